@@ -5,7 +5,9 @@
 use std::time::Instant;
 
 use dovetail_engine::{Area, Device, Operation, Options, Pass};
-use dovetail_model::{Buffer, Context, Element, Limits, Memory, NoDeviceQueue, Stop, Work};
+use dovetail_model::{
+    Buffer, Context, Element, Limits, Memory, NoDeviceQueue, Stop, Threads, Work,
+};
 use dovetail_workloads::{Source, Step};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -27,7 +29,7 @@ fn transfer(memory: &mut Memory, operation: &Operation) {
     bytes(to).zip(data.iter().cycle()).for_each(|(at, byte)| target[at] = *byte);
 }
 
-fn launch(memory: &mut Memory, work: &dyn Work, jobs: usize) -> Result<f64> {
+fn launch(memory: &mut Memory, work: &dyn Work, threads: &mut Threads) -> Result<f64> {
     let groups: Vec<u32> = (0..work.shape().range.groups() as u32).collect();
     let (mut footprint, printed, started) = (Vec::new(), &mut String::new(), Instant::now());
     for group in &groups {
@@ -40,7 +42,7 @@ fn launch(memory: &mut Memory, work: &dyn Work, jobs: usize) -> Result<f64> {
             footprint,
             printed,
             slice_instructions: u64::MAX,
-            jobs,
+            threads,
             upcoming,
         };
         if !matches!(work.start(*group, &mut context).stop, Stop::Done) {
@@ -66,7 +68,7 @@ fn main() -> Result<()> {
     let steps = source.take_journal();
     let mut best = vec![f64::INFINITY; steps.len()];
     for _ in 0..repeats.parse()? {
-        let mut memory = Memory::default();
+        let (mut memory, mut threads) = (Memory::default(), Threads::new(jobs.parse()?));
         for (step, best) in steps.iter().zip(&mut best) {
             match step {
                 Step::Buffer { bytes, .. } => {
@@ -75,7 +77,7 @@ fn main() -> Result<()> {
                 Step::Other(operation) => transfer(&mut memory, operation),
                 Step::Launch { program, kernel, range, arguments } => {
                     let work = program.program.kernel(kernel)?.bind(*range, arguments, None)?;
-                    *best = best.min(launch(&mut memory, &*work, jobs.parse()?)?);
+                    *best = best.min(launch(&mut memory, &*work, &mut threads)?);
                 }
             }
         }

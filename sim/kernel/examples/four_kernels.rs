@@ -6,7 +6,7 @@
 use std::time::Instant;
 
 use dovetail_kernel::{Argument, Program, compile};
-use dovetail_model::{Buffer, Context, Element, Memory, NdRange, NoDeviceQueue, Stop};
+use dovetail_model::{Buffer, Context, Element, Memory, NdRange, NoDeviceQueue, Stop, Threads};
 
 fn hash(mut x: u32) -> u32 {
     x = (x ^ x >> 16).wrapping_mul(0x7feb_352d);
@@ -61,6 +61,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let kernel = Program::from_spirv(&compile("four_kernels.cl".as_ref(), "")?)?.kernel(name)?;
 
     let groups: Vec<u32> = (0..range.groups() as u32).collect();
+    let mut threads = Threads::new(jobs);
     let (mut footprint, mut best) = (Vec::new(), f64::INFINITY);
     for _ in 0..repeats {
         let started = Instant::now();
@@ -73,7 +74,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 footprint: &mut footprint,
                 printed: &mut String::new(),
                 slice_instructions: u64::MAX,
-                jobs,
+                threads: &mut threads,
                 upcoming: &groups[*group as usize + 1..],
             };
             if let Stop::Fault(fault) = work.start(*group, &mut context).stop {

@@ -37,7 +37,7 @@ pub struct Launch {
     pub grid: [u32; 3],
     /// Differs between any two launches of the process.
     pub id: u64,
-    pub ahead: exec::Ahead,
+
     footprints: access::Footprints,
     /// For the groups that pause.
     this: Weak<Launch>,
@@ -173,21 +173,9 @@ impl Launch {
                 ));
             }
         }
-        let (grid, (ahead, footprints, this)) =
+        let (grid, (footprints, this)) =
             (shape.range.grid().map(|groups| groups as u32), Default::default());
-        Ok(Launch {
-            kernel,
-            shape,
-            words,
-            objects,
-            locals,
-            depth,
-            grid,
-            id: 0,
-            ahead,
-            footprints,
-            this,
-        })
+        Ok(Launch { kernel, shape, words, objects, locals, depth, grid, id: 0, footprints, this })
     }
 
     /// The launch of a block. `arguments` has its captured words, and then its local sizes.

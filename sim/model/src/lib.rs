@@ -13,6 +13,7 @@ mod nd_range;
 mod random;
 mod spec;
 mod text;
+mod threads;
 mod time;
 mod work;
 
@@ -27,6 +28,7 @@ pub use nd_range::NdRange;
 pub use random::random_stream;
 pub use spec::{Parameter, Settings, Spec};
 pub use text::read_text;
+pub use threads::Threads;
 pub use time::Time;
 pub use work::{
     BufferArgument, Context, Explanation, KernelInfo, Paused, Shape, SizedArgument, Slice, Spin,

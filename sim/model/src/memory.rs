@@ -1,5 +1,6 @@
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::{BufferId, Error, Region, suggest};
 
@@ -55,6 +56,7 @@ impl fmt::Display for Element {
 }
 
 /// One buffer of global memory, in little-endian bytes. It has one copy, whatever the devices.
+/// Clones share their bytes until one of them is written.
 #[derive(Clone, Debug)]
 pub struct Buffer {
     /// The name in reports and dumps.
@@ -66,10 +68,21 @@ pub struct Buffer {
     /// Whether a group may be polling it, so that accesses to it must happen at their proper
     /// simulated time. See [`Stop::Shared`](crate::Stop::Shared).
     pub watched: bool,
-    /// Words and not bytes, so that the contents can be viewed as any scalar type.
-    words: Vec<u64>,
+    words: Arc<Words>,
     len: usize,
     version: u64,
+}
+
+/// Words and not bytes, so that the contents can be viewed as any scalar type. Aligned, so that no
+/// other buffer's count of references shares a cache line with it.
+#[derive(Clone, Debug)]
+#[repr(align(64))]
+struct Words(Vec<u64>);
+
+impl Default for Buffer {
+    fn default() -> Buffer {
+        Buffer::zeroed("", Element::U8, 0)
+    }
 }
 
 impl Buffer {
@@ -80,7 +93,7 @@ impl Buffer {
             element,
             host_visible: false,
             watched: false,
-            words: vec![0; len.div_ceil(8)],
+            words: Arc::new(Words(vec![0; len.div_ceil(8)])),
             len,
             version: 0,
         }
@@ -96,14 +109,14 @@ impl Buffer {
     /// The contents, aligned to 8 bytes.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words)[..self.len]
+        &bytemuck::cast_slice(&self.words.0)[..self.len]
     }
 
     /// The contents, for writing. Each call raises the [`version`](Buffer::version).
     #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         self.version += 1;
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len]
+        &mut bytemuck::cast_slice_mut(&mut Arc::make_mut(&mut self.words).0)[..self.len]
     }
 
     /// A number that is the same for as long as nothing has written to the buffer.

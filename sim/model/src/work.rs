@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Access, AccessKind, Counters, DeviceQueue, Fault, Memory, NdRange, Region};
+use crate::{Access, AccessKind, Counters, DeviceQueue, Fault, Memory, NdRange, Region, Threads};
 
 /// The groups of one launch: a kernel with its range and arguments.
 pub trait Work: Send + Sync {
@@ -58,10 +58,10 @@ pub struct Context<'a> {
     pub printed: &'a mut String,
     /// Warp instructions after which the slice stops at its next loop turn or barrier.
     pub slice_instructions: u64,
-    /// Threads that may be used. No result depends on it.
-    pub jobs: usize,
+    /// The threads that may be used, which are the same for all slices against one memory.
+    pub threads: &'a mut Threads,
     /// Linear ids of groups of this launch that are ready and likely to start next. With several
-    /// jobs they can be run ahead, as long as nothing shows before each is started.
+    /// threads they can be run ahead, as long as nothing shows before each is started.
     pub upcoming: &'a [u32],
 }
 

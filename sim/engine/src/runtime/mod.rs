@@ -25,7 +25,7 @@ mod view;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use dovetail_model::{Access, Error, GroupId, Memory, Result, Time};
+use dovetail_model::{Access, Error, GroupId, Memory, Result, Threads, Time};
 use rustc_hash::FxHashMap;
 
 pub(crate) use dispatch::divisible;
@@ -145,6 +145,7 @@ struct State {
     dispatch_order: Vec<u32>,
 
     memory: Memory,
+    threads: Threads,
     residency: Option<Residency>,
     footprint: Vec<Access>,
     /// Used by the reference pass alone.
@@ -233,6 +234,7 @@ impl State {
             schedule: Schedule { stays: vec![Stay::NONE; nodes], ..Schedule::default() },
             dispatch_order: Vec::with_capacity(nodes),
             memory: Memory::default(),
+            threads: Threads::new(options.jobs),
             residency: transfers::moves_data(&specs, &reference).then(Residency::default),
             footprint: Vec::new(),
             overwrites: Default::default(),

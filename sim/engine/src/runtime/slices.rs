@@ -188,16 +188,14 @@ impl State {
         let Operation::Launch(work) = task.command.operation.clone() else {
             return Ok(Stop::Done);
         };
-        let (first, group) = (task.ids.start, node - task.ids.start);
+        let group = node - task.ids.start;
         let mut live = task.live.take();
         if let Some(live) = &mut live {
-            let has_started =
-                |group: &u32| self.phases[(first + group) as usize] != super::Phase::Offered;
-            live.started +=
-                live.upcoming[live.started..].iter().take_while(|group| has_started(group)).count();
+            live.upcoming.start(group);
         }
         let (mut memory, mut printed) =
             (std::mem::take(&mut self.memory), std::mem::take(&mut self.printed));
+        let mut threads = std::mem::take(&mut self.threads);
         let outcome = loop {
             let mut context = Context {
                 memory: &mut memory,
@@ -207,8 +205,8 @@ impl State {
                     .options
                     .slice_instructions
                     .min(self.options.limits.instructions),
-                jobs: self.options.jobs,
-                upcoming: live.as_ref().map_or(&[], |live| &live.upcoming[live.started..]),
+                threads: &mut threads,
+                upcoming: live.as_ref().map_or(&[], |live| live.upcoming.groups()),
                 queue: &mut GroupQueue::new(self, slot),
             };
             let slice = match paused.take() {
@@ -232,6 +230,7 @@ impl State {
             }
         };
         (self.memory, self.printed, self.tasks[index as usize].live) = (memory, printed, live);
+        self.threads = threads;
         outcome
     }
 

@@ -87,11 +87,35 @@ pub(super) struct Live {
     /// Each group's part of `accesses`.
     pub parts: Vec<Range<u32>>,
     pub accesses: Vec<Access>,
-    /// Groups in the order in which they became ready, and how many of the first have started.
-    pub upcoming: Vec<u32>,
-    pub started: usize,
+    pub upcoming: Upcoming,
     /// What a finished read holds.
     pub bytes: Option<Vec<u8>>,
+}
+
+/// A launch's groups in the order in which they became ready, from the first that has not started.
+#[derive(Default)]
+pub(super) struct Upcoming {
+    ready: Vec<u32>,
+    first: usize,
+    /// By group.
+    is_waiting: Vec<bool>,
+}
+
+impl Upcoming {
+    pub fn push(&mut self, group: u32) {
+        self.ready.push(group);
+        self.is_waiting.resize(self.is_waiting.len().max(group as usize + 1), false);
+        self.is_waiting[group as usize] = true;
+    }
+
+    pub fn start(&mut self, group: u32) {
+        self.is_waiting.get_mut(group as usize).into_iter().for_each(|waits| *waits = false);
+        self.first += self.groups().iter().take_while(|it| !self.is_waiting[**it as usize]).count();
+    }
+
+    pub fn groups(&self) -> &[u32] {
+        &self.ready[self.first..]
+    }
 }
 
 impl Live {

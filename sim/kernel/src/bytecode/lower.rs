@@ -6,7 +6,7 @@ use dovetail_model::AccessKind;
 use smallvec::SmallVec;
 
 use super::allocate::allocate;
-use super::straight::straight;
+use super::ragged::ragged;
 use super::{
     Address, Block, Call, Code, Edge, Extend, Input, Instr, Loop, Move, Operation, Site, Storage,
 };
@@ -47,7 +47,7 @@ pub fn lower(
             blocks: around.header as u32..around.latch as u32 + 1,
             counts,
             waits,
-            straight: None,
+            ragged: None,
         });
     }
     let types = f.values.iter().map(|inst| inst.ty).collect();
@@ -67,7 +67,7 @@ pub fn lower(
     let Lowering { mut code, types, .. } = lowering;
     allocate(&mut code, &types, &flow, &f.homes());
     for index in 0..code.loops.len() {
-        code.loops[index].straight = straight(&code, &code.loops[index]);
+        code.loops[index].ragged = ragged(&code, &code.loops[index]);
     }
     Ok(code)
 }
@@ -280,7 +280,7 @@ impl Lowering<'_> {
                     Some(index) if edge.target <= block => {
                         Instr::Turn(self.edge(edge, line), index as u32)
                     }
-                    Some(_) => Instr::Enter(self.edge(edge, line)),
+                    Some(index) => Instr::Enter(self.edge(edge, line), index as u32),
                     None => Instr::Jump(self.edge(edge, line)),
                 }
             }

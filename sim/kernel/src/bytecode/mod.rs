@@ -2,7 +2,7 @@
 
 mod allocate;
 mod lower;
-mod straight;
+mod ragged;
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ use crate::exec::LaneKernel;
 use crate::ir::{Atomic, Op, Pure, Query, Ty, pointer};
 use crate::price::BlockPrice;
 pub use lower::lower;
-pub use straight::Straight;
+pub use ragged::{Bound, Column, Ragged, Stage, Test};
 
 /// An index into [`Code::registers`].
 pub type Reg = u32;
@@ -77,7 +77,7 @@ pub struct Loop {
     pub counts: bool,
     /// Whether its end depends on reading one address again and again.
     pub waits: bool,
-    pub straight: Option<Straight>,
+    pub ragged: Option<Ragged>,
 }
 
 #[repr(u8)]
@@ -92,8 +92,8 @@ pub enum Instr {
     Call(u32),
     Copy(Move),
     Jump(Edge),
-    /// The jump into a loop.
-    Enter(Edge),
+    /// The jump into the loop with this index.
+    Enter(Edge, u32),
     /// The jump back to the header of the loop with this index.
     Turn(Edge, u32),
     Branch(Reg, [Edge; 2]),

@@ -1,11 +1,43 @@
 //! Atomics. They take effect in the order of the lanes.
 
-use super::address::Store;
+use dovetail_model::{AccessKind, BufferId, Memory};
+
+use super::address::{Pattern, Store};
 use super::registers::{Registers, WARP, bits, form};
 use super::single::{read_bits, write_bits};
-use super::{Run, Step};
-use crate::bytecode::Site;
+use super::{Halt, Run, Step};
+use crate::bytecode::{Code, Site};
 use crate::ir::{Atomic, Combine, Ty, evaluate};
+
+/// A group with more gives up running ahead.
+const MOST_DEFERRED: usize = 1 << 20;
+
+/// One work-item's atomic whose result is not used, to be made later.
+pub struct Update {
+    site: u32,
+    buffer: BufferId,
+    offset: u32,
+    value: u64,
+}
+
+impl Update {
+    pub fn make_all(updates: &[Update], code: &Code, memory: &mut Memory) {
+        for run in updates.chunk_by(|a, b| (a.site, a.buffer) == (b.site, b.buffer)) {
+            let Site { ty, atomic, .. } = code.sites[run[0].site as usize];
+            let Some(Atomic::Apply(combine)) = atomic else { continue };
+            let (bytes, operation) = (memory[run[0].buffer].bytes_mut(), combine.operation());
+            for Update { offset, value, .. } in run {
+                let old = read_bits(bytes, *offset, ty.bytes());
+                write_bits(
+                    bytes,
+                    *offset,
+                    ty.bytes(),
+                    evaluate(operation, ty, ty, [old, *value, 0]),
+                );
+            }
+        }
+    }
+}
 
 /// What the atomic of `lane` leaves in place of `old`.
 #[inline(always)]
@@ -28,8 +60,23 @@ impl Run<'_> {
         let (registers, active, offsets) =
             (&mut frame.strand.registers, &frame.strand.active, &mut self.scratch.offsets);
         pattern.expand(&frame.geometry, active, offsets);
+        if let (Some(deferred), Store::Global(buffer), AccessKind::Update) =
+            (&mut self.deferred, target.store, site.kind)
+        {
+            deferred.extend(active.lanes().map(|lane| Update {
+                site: index,
+                buffer,
+                offset: offsets[lane / WARP][lane % WARP],
+                value: registers.get(site.data[1], lane),
+            }));
+            if deferred.len() > MOST_DEFERRED {
+                return Err(Halt::Shared);
+            }
+            self.observe_atomic(index, site, target.store, &pattern);
+            return Ok(());
+        }
         let present = match target.store {
-            Store::Global(buffer) => self.memory.bytes(buffer),
+            Store::Global(buffer) => self.memory[buffer].bytes(),
             Store::Local => &frame.local,
             _ => return self.access_singly(index, site),
         };
@@ -49,7 +96,7 @@ impl Run<'_> {
         } else {
             frame.writes += 1;
             let bytes = match target.store {
-                Store::Global(buffer) => self.memory.bytes_mut(buffer),
+                Store::Global(buffer) => self.memory[buffer].bytes_mut(),
                 _ => &mut frame.local,
             };
             let adds_words = site.ty == Ty::I32 && site.atomic == Some(Atomic::Apply(Combine::Add));
@@ -80,11 +127,15 @@ impl Run<'_> {
                 }
             }
         }
-        self.count_atomics(site, target.store);
-        if let Store::Global(buffer) = target.store {
-            self.trace(index, site, buffer, &pattern);
-        }
+        self.observe_atomic(index, site, target.store, &pattern);
         Ok(())
+    }
+
+    fn observe_atomic(&mut self, index: u32, site: &Site, store: Store, pattern: &Pattern) {
+        self.count_atomics(site, store);
+        if let Store::Global(buffer) = store {
+            self.trace(index, site, buffer, pattern);
+        }
     }
 
     /// Counts an atomic whose offsets are in the scratch.

@@ -133,8 +133,8 @@ impl Run<'_> {
         true
     }
 
-    #[inline(always)]
     /// The edge that the work-items which stay active are to take.
+    #[inline(always)]
     pub fn branch<'e>(&mut self, condition: Reg, edges: &'e [Edge; 2]) -> &'e Edge {
         let strand = &mut self.frame.strand;
         let tag = strand.registers.tag(condition);
@@ -178,6 +178,15 @@ impl Run<'_> {
     }
 
     #[inline(always)]
+    pub fn enter_loop(&mut self, edge: &Edge, index: u32) {
+        self.frame.strand.enter_loop();
+        self.jump(edge);
+        if self.frame.strand.block == edge.target {
+            self.try_ragged(&self.code.loops[index as usize]);
+        }
+    }
+
+    #[inline(always)]
     pub fn turn(&mut self, edge: &Edge, index: u32) -> Step {
         let around = &self.code.loops[index as usize];
         let strand = &self.frame.strand;
@@ -190,7 +199,6 @@ impl Run<'_> {
                 || (strand.watch.probe.is_none() && self.code.moves(edge).iter().any(differs)))
         {
             self.follow(edge);
-            self.try_burst(around)?;
         } else {
             self.watched_turn(edge, index)?;
         }

@@ -127,7 +127,7 @@ impl Run<'_> {
             }
             _ => {
                 let region = self.launch.objects[index].region;
-                let buffer = self.memory.buffer(region.buffer);
+                let buffer = &self.memory[region.buffer];
                 let part =
                     if region.len as usize == buffer.bytes().len() { "" } else { "its part of " };
                 format!("{part}the buffer `{}`", buffer.name)

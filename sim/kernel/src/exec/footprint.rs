@@ -264,6 +264,11 @@ impl Tracer<'_> {
     }
 
     #[inline(always)]
+    pub fn add_all(&mut self, offsets: &[u32]) {
+        self.trace.log.extend_from_slice(offsets);
+    }
+
+    #[inline(always)]
     pub fn add_one(&mut self, offset: u32) {
         self.trace.log.push(offset);
     }

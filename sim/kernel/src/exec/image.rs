@@ -40,7 +40,7 @@ impl Run<'_> {
     pub fn use_image(&mut self, call: &Call, lanes: &[usize]) -> Step {
         let writes = call.op == Op::ImageWrite;
         let first = self.image(call, lanes[0])?.0;
-        if self.memory.buffer(first.region.buffer).watched {
+        if self.memory[first.region.buffer].watched {
             self.await_turn()?;
         }
         for lanes in lanes.chunk_by(|a, b| a / WARP == b / WARP) {
@@ -105,7 +105,7 @@ impl Run<'_> {
                 let mut fetch = |column: usize, row: usize| {
                     let Some((x, y)) = x.0[column].zip(y.0[row]) else { return format.border() };
                     let offset = *accessed.insert(self.touch_pixel(call, &image, format, [x, y]));
-                    format.read(&self.memory.bytes(image.region.buffer)[offset as usize..])
+                    format.read(&self.memory[image.region.buffer].bytes()[offset as usize..])
                 };
                 let texel = if sampler & LINEAR == 0 {
                     fetch(0, 0)
@@ -128,7 +128,7 @@ impl Run<'_> {
                 }
                 let offset = self.touch_pixel(call, &image, format, [x, y]);
                 format.write(
-                    &mut self.memory.bytes_mut(image.region.buffer)[offset as usize..],
+                    &mut self.memory[image.region.buffer].bytes_mut()[offset as usize..],
                     texel,
                 );
                 self.frame.strand.note_progress();

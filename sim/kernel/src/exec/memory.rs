@@ -4,7 +4,7 @@ use dovetail_model::{BufferId, Span};
 
 use super::active::{Active, Extent};
 use super::address::{Pattern, Store, Target};
-use super::global::Global;
+
 use super::registers::{Registers, WARP, Warp, bits, blend, vectorised};
 use super::single::{read_bits, write_bits};
 use super::traffic::consecutive;
@@ -42,37 +42,14 @@ impl Run<'_> {
         let resolved = if self.frame.strand.is_probing() { None } else { self.resolve(site) };
         match resolved {
             None => self.access_singly(index, site)?,
-            Some((Target { store: Store::Global(buffer), .. }, ref pattern)) => {
-                if self.memory.buffer(buffer).watched {
-                    self.await_turn()?;
-                } else if matches!(self.memory, Global::Ahead(..)) {
-                    self.fetch(buffer, site, pattern);
-                }
+            Some((Target { store: Store::Global(buffer), .. }, _))
+                if self.memory[buffer].watched =>
+            {
+                self.await_turn()?;
             }
             _ => {}
         }
         Ok(resolved)
-    }
-
-    /// Brings what an access touches into the buffer's shadow.
-    fn fetch(&mut self, buffer: BufferId, site: &Site, pattern: &Pattern) {
-        let Some((shadow, original)) = self.memory.needs_fetch(buffer, site.kind.writes()) else {
-            return;
-        };
-        let (bytes, active, offsets) =
-            (site.bytes as usize, &self.frame.strand.active, &mut self.scratch.offsets);
-        if let Pattern::Strided(first, steps @ [0..=64, ..], extent) = pattern {
-            return rows(*first, *steps, extent, self.size, |_, offset| {
-                shadow.fetch(
-                    original,
-                    offset..offset + (extent.size[0] as usize - 1) * steps[0] as usize + bytes,
-                );
-            });
-        }
-        pattern.expand(&self.frame.geometry, active, offsets);
-        for offset in active.lanes().map(|lane| offsets[lane / WARP][lane % WARP] as usize) {
-            shadow.fetch(original, offset..offset + bytes);
-        }
     }
 
     #[inline(never)]
@@ -81,7 +58,7 @@ impl Run<'_> {
         let Some((target, pattern)) = self.prepare(index, site)? else { return Ok(()) };
         let (frame, module) = (&mut *self.frame, self.launch.kernel.program.module());
         let bytes = match target.store {
-            Store::Global(buffer) => self.memory.bytes(buffer),
+            Store::Global(buffer) => self.memory[buffer].bytes(),
             Store::Local => &frame.local,
             Store::Constant(index) => &module.constant_data[index as usize].bytes,
             Store::Private => return self.access_private(index, site, &pattern),
@@ -116,7 +93,7 @@ impl Run<'_> {
         let frame = &mut *self.frame;
         frame.writes += 1;
         let bytes = match target.store {
-            Store::Global(buffer) => self.memory.bytes_mut(buffer),
+            Store::Global(buffer) => self.memory[buffer].bytes_mut(),
             Store::Local => &mut frame.local,
             Store::Private | Store::Constant(_) => {
                 return self.access_private(index, site, &pattern);

@@ -62,6 +62,18 @@ impl Meter {
         path[0] * warps
     }
 
+    /// Counts the runs of a block by one warp: its own, and those summed over its work-items.
+    pub fn repeat(&mut self, block: u32, path: &Path, warp: usize, more: [u64; 2]) -> u64 {
+        let runs = &mut self.runs[block as usize];
+        if runs[0] == 0 && more[0] > 0 {
+            self.ran.push(block);
+        }
+        *runs = [runs[0] + more[0], runs[1] + more[1]];
+        add(&mut self.own[warp], &path.map(|price| price * more[0]));
+        self.is_even = false;
+        path[0] * more[0]
+    }
+
     /// Comes before every change of the mask.
     #[inline(always)]
     pub fn settle(&mut self, active: &Active) {

@@ -6,14 +6,14 @@ mod affine;
 mod ahead;
 mod arithmetic;
 mod atomics;
-mod burst;
+
 mod calls;
 mod control;
 mod enqueue;
 mod faults;
 mod footprint;
 mod frame;
-mod global;
+
 mod image;
 mod lanes;
 mod memory;
@@ -21,6 +21,7 @@ mod meter;
 mod pixels;
 mod printf;
 mod quick;
+mod ragged;
 mod registers;
 mod single;
 mod spin;
@@ -30,15 +31,16 @@ mod traffic;
 use std::cell::Cell;
 use std::sync::Arc;
 
-use dovetail_model::{Context, Counters, DeviceQueue, Fault, Paused, Slice, Spin, Stop};
+use dovetail_model::{Context, Counters, DeviceQueue, Fault, Memory, Paused, Slice, Spin, Stop};
 
 use crate::bytecode::{Code, Instr};
 use crate::ir::pointer;
 use crate::launch::{GlobalObject, Launch};
 use crate::price;
-pub use ahead::Ahead;
+
+use atomics::Update;
 use frame::{Frame, Pool};
-use global::{Global, Shadow};
+
 pub use lanes::{LaneKernel, lane_kernel};
 pub use pixels::pixel_bytes;
 use registers::{Warp, vectorised};
@@ -67,9 +69,7 @@ struct Scratch {
     offsets: Vec<Warp>,
     traffic: traffic::Analyser,
     bitmap: Vec<u64>,
-    /// The registers of a burst.
-    packed: Vec<Warp>,
-    shadows: Vec<Shadow>,
+    ragged: ragged::Bench,
 }
 
 thread_local! {
@@ -89,7 +89,7 @@ struct Run<'a> {
     code: &'a Code,
     frame: &'a mut Frame,
     scratch: &'a mut Scratch,
-    memory: Global<'a>,
+    memory: &'a mut Memory,
     queue: &'a mut dyn DeviceQueue,
     printed: &'a mut String,
     size: [u32; 3],
@@ -105,6 +105,8 @@ struct Run<'a> {
     /// What runs in place of the code.
     tape: Option<&'a Tape>,
     recorder: Option<Box<Recorder>>,
+    /// Where a group that runs ahead leaves its updates of global memory.
+    deferred: Option<&'a mut Vec<Update>>,
 }
 
 impl Run<'_> {
@@ -182,9 +184,9 @@ impl Run<'_> {
         let edge = match instr {
             Instr::Jump(edge) => edge,
             Instr::Branch(condition, edges) => self.branch(*condition, edges),
-            Instr::Enter(edge) => {
-                self.frame.strand.enter_loop();
-                edge
+            Instr::Enter(edge, index) => {
+                self.enter_loop(edge, *index);
+                return Ok(());
             }
             Instr::Turn(edge, index) => return self.turn(edge, *index),
             Instr::Barrier => return self.barrier(),
@@ -213,10 +215,11 @@ enum Start {
 }
 
 struct Surroundings<'a> {
-    memory: Global<'a>,
+    memory: &'a mut Memory,
     queue: &'a mut dyn DeviceQueue,
     printed: &'a mut String,
     instructions: u64,
+    deferred: Option<&'a mut Vec<Update>>,
 }
 
 fn run(
@@ -228,9 +231,9 @@ fn run(
 ) -> (Counters, Halt) {
     let (code, budget) =
         (&launch.kernel.unit().code, around.instructions.saturating_mul(price::ONE.into()));
-    let Surroundings { memory, queue, printed, .. } = around;
+    let Surroundings { memory, queue, printed, deferred, .. } = around;
     let watched =
-        |it: &GlobalObject| (it.readable || it.writable) && memory.buffer(it.region.buffer).watched;
+        |it: &GlobalObject| (it.readable || it.writable) && memory[it.region.buffer].watched;
     let may_tape = start == Start::First && !launch.objects.iter().any(watched);
     let recorder = (may_tape && frame.deck.wants_tape(launch))
         .then(|| Recorder::new(code, &frame.strand.active));
@@ -252,6 +255,7 @@ fn run(
         admitted: start == Start::Admitted,
         tape: tape.as_deref(),
         recorder,
+        deferred,
     };
     let mut halt = run.proceed(start);
     let held = !matches!(halt, Halt::OffTape);
@@ -278,10 +282,11 @@ fn slice(
     start: Start,
 ) -> Slice {
     let around = Surroundings {
-        memory: Global::Direct(context.memory),
+        memory: context.memory,
         queue: context.queue,
         printed: context.printed,
         instructions: context.slice_instructions,
+        deferred: None,
     };
     let (counters, halt) = run(launch, &mut frame, scratch, around, start);
     let pause = |frame, start| Box::new(Suspended { launch: launch.shared(), frame, start });
@@ -302,8 +307,7 @@ fn slice(
 
 /// Runs the first slice of `group`.
 pub fn start(launch: &Launch, group: u32, context: &mut Context<'_>) -> Slice {
-    let alone = context.jobs <= 1 || launch.grid == [1; 3];
-    if alone {
+    if context.threads.count() == 1 {
         start_directly(launch, group, context)
     } else {
         ahead::start(launch, group, context)

@@ -46,9 +46,7 @@ impl Run<'_> {
                 .get(global)
                 .filter(|it| if writes { it.writable } else { it.readable })?;
             let region = object.region;
-            if self.memory.buffer(region.buffer).watched
-                || self.memory.needs_fetch(region.buffer, writes).is_some()
-            {
+            if self.memory[region.buffer].watched {
                 return None;
             }
             (Store::Global(region.buffer), region.start, region.len)
@@ -127,7 +125,7 @@ impl Run<'_> {
         }
         let Some((first, steps, extent)) = self.rectangle(site, &origin) else { return false };
         let bytes = match origin.store {
-            Store::Global(buffer) => self.memory.bytes(buffer),
+            Store::Global(buffer) => self.memory[buffer].bytes(),
             _ => &self.frame.local,
         };
         let registers = &mut self.frame.strand.registers;
@@ -153,7 +151,7 @@ impl Run<'_> {
         let Some((first, steps, extent)) = self.rectangle(site, &origin) else { return false };
         self.frame.writes += 1;
         let bytes = match origin.store {
-            Store::Global(buffer) => self.memory.bytes_mut(buffer),
+            Store::Global(buffer) => self.memory[buffer].bytes_mut(),
             _ => &mut self.frame.local,
         };
         let registers = &mut self.frame.strand.registers;
@@ -181,7 +179,7 @@ impl Run<'_> {
         }
         let offset = origin.start + offset as u32;
         let bytes = match origin.store {
-            Store::Global(buffer) => self.memory.bytes(buffer),
+            Store::Global(buffer) => self.memory[buffer].bytes(),
             _ => &self.frame.local,
         };
         for (part, register) in site.data.iter().enumerate() {
@@ -209,7 +207,7 @@ impl Run<'_> {
             return false;
         }
         let (bytes, indices, results) = (
-            self.memory.bytes(buffer),
+            self.memory[buffer].bytes(),
             registers.whole(address.index),
             registers.output(site.data[0]),
         );

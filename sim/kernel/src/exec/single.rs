@@ -1,6 +1,6 @@
 //! Accesses made lane by lane: those that reach several objects, fault, or are being probed.
 
-use dovetail_model::{Region, Span};
+use dovetail_model::{AccessKind, Region, Span};
 
 use super::address::{Pattern, Store};
 use super::registers::WARP;
@@ -62,7 +62,7 @@ impl Run<'_> {
 
     pub fn read(&self, spot: Spot, size: u32) -> u64 {
         let bytes = match spot.store {
-            Store::Global(buffer) => self.memory.bytes(buffer),
+            Store::Global(buffer) => self.memory[buffer].bytes(),
             Store::Local => &self.frame.local,
             Store::Constant(index) => {
                 &self.launch.kernel.program.module().constant_data[index as usize].bytes
@@ -86,7 +86,7 @@ impl Run<'_> {
         self.frame.strand.note_progress();
         match spot.store {
             Store::Global(buffer) => {
-                write_bits(self.memory.bytes_mut(buffer), spot.offset, size, bits)
+                write_bits(self.memory[buffer].bytes_mut(), spot.offset, size, bits)
             }
             Store::Local => write_bits(&mut self.frame.local, spot.offset, size, bits),
             Store::Private | Store::Constant(_) => {
@@ -106,15 +106,12 @@ impl Run<'_> {
             self.frame.strand.active.lanes().map(locate).collect::<Result<_, _>>()?;
         if spots
             .iter()
-            .any(|spot| matches!(spot.store, Store::Global(id) if self.memory.buffer(id).watched))
+            .any(|spot| matches!(spot.store, Store::Global(id) if self.memory[id].watched))
         {
             self.await_turn()?;
         }
-        // A group that runs ahead gives up here, and runs again at its time.
-        if spots
-            .iter()
-            .any(|spot| matches!(spot.store, Store::Global(id) if self.memory.is_shadowed(id)))
-        {
+        // Only the usual way defers updates, so a group that runs ahead gives up here.
+        if self.deferred.is_some() && site.kind == AccessKind::Update {
             return Err(Halt::Shared);
         }
         let warps = self.frame.strand.registers.warps;

@@ -101,6 +101,9 @@ impl Run<'_> {
         }
         if unchanged && watch.rest > 0 {
             watch.rest -= 1;
+        } else if unchanged && self.deferred.is_some() {
+            // A probe compares stores with the old bytes, which a group that runs ahead may lack.
+            return Err(Halt::Shared);
         } else if unchanged {
             watch.probe = Some(Probe {
                 blocks: around.blocks.clone(),
@@ -135,7 +138,7 @@ impl Run<'_> {
 
     fn can_run(&self, strand: &Strand, state: State) -> bool {
         let outdated = |(region, bits): (&Region, &u64)| {
-            read_bits(self.memory.bytes(region.buffer), region.start, region.len) != *bits
+            read_bits(self.memory[region.buffer].bytes(), region.start, region.len) != *bits
         };
         match state {
             State::Ready => true,

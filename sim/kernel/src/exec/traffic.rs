@@ -2,7 +2,7 @@
 //!
 //! The answer depends only on the offsets relative to a line, so it is remembered by that.
 
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Mul};
 
 use super::Run;
 use super::address::{Pattern, SPARSE, Store};
@@ -26,6 +26,19 @@ impl AddAssign for Traffic {
         self.sectors += more.sectors;
         self.lines += more.lines;
         self.passes += more.passes;
+    }
+}
+
+impl Mul<u32> for Traffic {
+    type Output = Traffic;
+
+    #[inline(always)]
+    fn mul(self, times: u32) -> Traffic {
+        Traffic {
+            sectors: self.sectors * times,
+            lines: self.lines * times,
+            passes: self.passes * times,
+        }
     }
 }
 

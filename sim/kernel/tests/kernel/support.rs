@@ -7,7 +7,7 @@ use std::sync::Arc;
 use dovetail_kernel::{Argument, Compiler, Program};
 use dovetail_model::{
     Access, AccessKind, Buffer, Context, Counters, DeviceQueue, Element, Fault, FaultKind, Memory,
-    NdRange, NoDeviceQueue, Paused, Region, Result, Slice, Stop, Work,
+    NdRange, NoDeviceQueue, Paused, Region, Result, Slice, Stop, Threads, Work,
 };
 
 /// The compilers that every kernel test runs under.
@@ -40,7 +40,7 @@ pub struct Machine {
     pub counters: Counters,
     /// Unlimited if none.
     pub slice_instructions: Option<u64>,
-    pub jobs: usize,
+    pub threads: Threads,
     pub upcoming: Vec<u32>,
 }
 
@@ -81,7 +81,7 @@ impl Machine {
             footprint: &mut self.footprint,
             printed: &mut self.printed,
             slice_instructions: self.slice_instructions.unwrap_or(u64::MAX),
-            jobs: self.jobs.max(1),
+            threads: &mut self.threads,
             upcoming: &self.upcoming,
         });
         self.counters += &slice.counters;

@@ -97,7 +97,7 @@ impl Trial {
             footprint: &mut footprint,
             printed: &mut printed,
             slice_instructions: 200_000,
-            jobs: 1,
+            threads: &mut Default::default(),
             upcoming: &[],
         };
         matches!(self.work.start(group, &mut context).stop, Stop::Done).then_some(footprint)

@@ -1,0 +1,283 @@
+//! The buffers that helpers work on, and what has changed in the real ones since.
+//!
+//! A buffer that the launch only reads is lent. For one that it only writes, any bytes will do. For
+//! one that it reads and writes, each helper has a copy, which is brought up to date between shifts.
+
+use std::time::Duration;
+
+use dovetail_model::{Access, AccessKind, Buffer, BufferId, Element, Memory, Span};
+use smallvec::SmallVec;
+
+use super::marks::Marks;
+use crate::exec::memory::copy_row;
+use crate::launch::Launch;
+
+/// Over all helpers.
+const MOST_BYTES: usize = 256 << 20;
+/// A copy into fresh pages.
+const BYTES_PER_NS: usize = 2;
+/// Bringing a span up to date takes as long as this many more bytes would.
+const SPAN_BYTES: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Use {
+    Lent,
+    Blank,
+    Copied,
+}
+
+/// One helper's copy of a buffer.
+#[derive(Default)]
+struct Replica {
+    /// None while the helper has it.
+    buffer: Option<Buffer>,
+    /// Whether it equals the real buffer outside of `stale`.
+    follows: bool,
+    stale: Vec<Span>,
+    stale_bytes: usize,
+}
+
+#[derive(Default)]
+struct Tracked {
+    /// The buffer's, after the last write that was noted.
+    version: u64,
+    /// In the present shift.
+    usage: Option<Use>,
+    /// What has been written during the shift, if the shift reads the buffer.
+    marks: Marks,
+    /// Whether something has written to it during the shift without a note.
+    is_lost: bool,
+    replicas: Vec<Replica>,
+    /// What shifts would have gained that were not worth a fresh copy.
+    forgone: Duration,
+}
+
+#[derive(Default)]
+pub struct Copies {
+    /// By buffer.
+    tracked: Vec<Tracked>,
+    /// The buffers of the present shift, and the helpers that have them.
+    in_use: SmallVec<[(BufferId, Use); 6]>,
+    equipped: usize,
+    is_spoiled: bool,
+    /// By helper, the largest last.
+    blanks: Vec<Vec<Buffer>>,
+    bytes: usize,
+    /// Holds the place of any buffer that a helper does not have.
+    nothing: Buffer,
+}
+
+fn uses(launch: &Launch) -> SmallVec<[(BufferId, Use); 6]> {
+    let all = &launch.shape.buffers;
+    let usage = |buffer: BufferId| {
+        let mut same = all.iter().filter(|it| it.region.buffer == buffer);
+        match (same.clone().any(|it| it.read), same.any(|it| it.written)) {
+            (_, false) => (buffer, Use::Lent),
+            (false, true) => (buffer, Use::Blank),
+            (true, true) => (buffer, Use::Copied),
+        }
+    };
+    let mut uses: SmallVec<_> = all.iter().map(|it| usage(it.region.buffer)).collect();
+    uses.sort_unstable_by_key(|(buffer, _)| *buffer);
+    uses.dedup();
+    uses
+}
+
+impl Replica {
+    fn lose_track(&mut self) {
+        (self.follows, self.stale_bytes) = (false, 0);
+        self.stale.clear();
+    }
+
+    fn note_stale(&mut self, span: Span, buffer_bytes: usize) {
+        self.stale.push(span);
+        self.stale_bytes += span.len as usize * span.count as usize + SPAN_BYTES;
+        if self.stale_bytes > 2 * buffer_bytes {
+            self.lose_track();
+        }
+    }
+
+    fn take_fresh(&mut self, real: &[u8], bytes: &mut usize) -> Buffer {
+        let mut buffer = self.buffer.take().unwrap_or_else(|| {
+            *bytes += real.len();
+            Buffer::zeroed("", Element::U8, real.len())
+        });
+        let own = buffer.bytes_mut();
+        if !self.follows {
+            own.copy_from_slice(real);
+        }
+        for row in self.stale.drain(..).flat_map(Span::rows) {
+            let row = row.start as usize..row.end as usize;
+            copy_row(&mut own[row.clone()], &real[row]);
+        }
+        (self.follows, self.stale_bytes) = (true, 0);
+        buffer
+    }
+}
+
+impl Copies {
+    /// Finds the writes to the buffers of `launch` that were not noted, such as a transfer's.
+    #[inline]
+    pub fn catch_up(&mut self, launch: &Launch, memory: &Memory) {
+        if self.tracked.len() < memory.buffers().len() {
+            self.tracked.resize_with(memory.buffers().len(), Tracked::default);
+        }
+        for buffer in launch.shape.buffers.iter().map(|it| it.region.buffer) {
+            let (tracked, version) = (&mut self.tracked[buffer.index()], memory[buffer].version());
+            if std::mem::replace(&mut tracked.version, version) != version {
+                tracked.is_lost = tracked.usage.is_some();
+                tracked.replicas.iter_mut().for_each(Replica::lose_track);
+            }
+        }
+    }
+
+    /// Notes the writes of a group of `launch`, which may have run on `helper`.
+    pub fn note_writes(
+        &mut self,
+        launch: &Launch,
+        footprint: &[Access],
+        helper: Option<usize>,
+        memory: &Memory,
+    ) {
+        for buffer in launch.shape.buffers.iter().filter(|it| it.written).map(|it| it.region.buffer)
+        {
+            let tracked = &mut self.tracked[buffer.index()];
+            tracked.version = memory[buffer].version();
+            let is_read = tracked.usage.is_some_and(|usage| usage != Use::Blank);
+            if !is_read && tracked.replicas.is_empty() {
+                continue;
+            }
+            for access in footprint.iter().filter(|it| it.buffer == buffer && it.kind.writes()) {
+                let is_contested = is_read && tracked.marks.add(access.span);
+                let author_has_it = is_read && !is_contested && access.kind != AccessKind::Update;
+                for (index, replica) in tracked.replicas.iter_mut().enumerate() {
+                    if replica.follows && !(author_has_it && helper == Some(index)) {
+                        replica.note_stale(access.span, memory[buffer].bytes().len());
+                    }
+                }
+            }
+        }
+    }
+
+    /// Whether what a group of the shift has read is as it was when the shift began.
+    pub fn is_current(&self, footprint: &[Access]) -> bool {
+        let may_differ = |(buffer, _): &&(BufferId, Use)| {
+            let tracked = &self.tracked[buffer.index()];
+            tracked.is_lost || !tracked.marks.is_empty()
+        };
+        self.in_use.iter().filter(may_differ).all(|(buffer, _)| {
+            let tracked = &self.tracked[buffer.index()];
+            let mut reads = footprint.iter().filter(|it| it.buffer == *buffer && observes(it));
+            !reads.any(|access| tracked.is_lost || tracked.marks.meets(access.span))
+        })
+    }
+
+    pub fn has_lent_what_is_written(&self, launch: &Launch) -> bool {
+        let is_lent = |buffer: BufferId| self.tracked[buffer.index()].usage == Some(Use::Lent);
+        self.equipped > 0
+            && launch.shape.buffers.iter().any(|it| it.written && is_lent(it.region.buffer))
+    }
+
+    /// How many of `helpers` can be given the buffers of `launch`, for a shift that saves `gain`.
+    pub fn afford(
+        &mut self,
+        launch: &Launch,
+        helpers: usize,
+        gain: Duration,
+        memory: &Memory,
+    ) -> usize {
+        let (uses, size) = (uses(launch), |buffer: BufferId| memory[buffer].bytes().len());
+        let own: usize = uses.iter().filter(|it| it.1 != Use::Lent).map(|it| size(it.0)).sum();
+        let mut helpers = helpers.min(MOST_BYTES / own.max(1));
+        if self.bytes > MOST_BYTES {
+            self.tracked.iter_mut().for_each(|tracked| tracked.replicas.clear());
+            (self.blanks, self.bytes) = Default::default();
+        }
+        for (buffer, _) in uses.iter().filter(|it| it.1 == Use::Copied) {
+            let tracked = &mut self.tracked[buffer.index()];
+            let following = tracked.replicas.iter().take_while(|it| it.follows).count();
+            tracked.forgone += gain;
+            let fresh = tracked.forgone.as_nanos() as usize * BYTES_PER_NS / size(*buffer).max(1);
+            helpers = helpers.min(following + fresh);
+        }
+        helpers
+    }
+
+    pub fn begin(&mut self, launch: &Launch, helpers: usize) {
+        (self.in_use, self.equipped) = (uses(launch), helpers);
+        self.blanks.resize_with(self.blanks.len().max(helpers), Vec::new);
+        for (buffer, usage) in &self.in_use {
+            let tracked = &mut self.tracked[buffer.index()];
+            (tracked.usage, tracked.forgone) = (Some(*usage), Duration::ZERO);
+            if *usage == Use::Copied && tracked.replicas.len() < helpers {
+                tracked.replicas.resize_with(helpers, Replica::default);
+            }
+        }
+    }
+
+    /// Puts the shift's buffers into `own`, the memory of `helper`.
+    pub fn equip(&mut self, helper: usize, own: &mut Memory, real: &Memory) {
+        while own.buffers().len() < real.buffers().len() {
+            own.add(self.nothing.clone());
+        }
+        for &(buffer, usage) in &self.in_use {
+            let (real, blanks) = (&real[buffer], &mut self.blanks[helper]);
+            let size = real.bytes().len();
+            own[buffer] = match usage {
+                Use::Lent => real.clone(),
+                Use::Copied => self.tracked[buffer.index()].replicas[helper]
+                    .take_fresh(real.bytes(), &mut self.bytes),
+                Use::Blank => match blanks.iter().position(|it| it.bytes().len() >= size) {
+                    Some(fitting) => blanks.remove(fitting),
+                    None => {
+                        self.bytes += size;
+                        Buffer::zeroed("", Element::U8, size)
+                    }
+                },
+            };
+        }
+    }
+
+    pub fn equipped(&self) -> usize {
+        self.equipped
+    }
+
+    /// Takes back what `helper` was equipped with.
+    pub fn collect(&mut self, helper: usize, own: &mut Memory) {
+        for &(buffer, usage) in &self.in_use {
+            let used = std::mem::replace(&mut own[buffer], self.nothing.clone());
+            match usage {
+                Use::Lent => {}
+                Use::Blank => self.blanks[helper].push(used),
+                Use::Copied => self.tracked[buffer.index()].replicas[helper].buffer = Some(used),
+            }
+        }
+        self.blanks[helper].sort_by_key(|blank| blank.bytes().len());
+    }
+
+    pub fn note_collected(&mut self) {
+        self.equipped = 0;
+    }
+
+    /// A helper's copies have writes that will never be made.
+    pub fn spoil(&mut self) {
+        self.is_spoiled = true;
+    }
+
+    pub fn end(&mut self) {
+        for (buffer, usage) in self.in_use.drain(..) {
+            let tracked = &mut self.tracked[buffer.index()];
+            (tracked.usage, tracked.is_lost) = (None, false);
+            tracked.marks.clear();
+            if self.is_spoiled && usage == Use::Copied {
+                tracked.replicas.iter_mut().for_each(Replica::lose_track);
+            }
+        }
+        self.is_spoiled = false;
+    }
+}
+
+/// Whether what a group does depends on the bytes of `access`. Updates are made anew on committing.
+pub fn observes(access: &Access) -> bool {
+    matches!(access.kind, AccessKind::Read | AccessKind::Exchange)
+}

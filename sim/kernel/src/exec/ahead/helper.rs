@@ -1,0 +1,171 @@
+//! A thread that runs groups ahead.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use dovetail_model::{Access, AccessKind, Memory, NoDeviceQueue};
+
+use super::copies::observes;
+use super::marks::Marks;
+use super::outcome::Outcomes;
+use super::shift::Shift;
+use super::spin;
+use crate::exec::{Halt, Start, Surroundings, run, with_scratch};
+
+/// How long an idle helper stays awake for the next shift.
+const PATIENCE: Duration = Duration::from_micros(300);
+
+pub struct Helper {
+    post: Arc<Post>,
+    thread: Option<JoinHandle<()>>,
+}
+
+#[derive(Default)]
+struct Post {
+    /// The helper holds it while it works.
+    desk: Mutex<Desk>,
+    assignments: AtomicUsize,
+    quits: AtomicBool,
+}
+
+#[derive(Default)]
+struct Desk {
+    /// With the helper's number.
+    shift: Option<(Arc<Shift>, usize)>,
+    memory: Memory,
+    /// For each buffer of the launch, in order: what the helper has written in this shift.
+    marks: Vec<Marks>,
+}
+
+impl Helper {
+    /// None if the system refuses another thread.
+    pub fn spawn() -> Option<Helper> {
+        let post = Arc::new(Post::default());
+        let own = post.clone();
+        let thread = std::thread::Builder::new().spawn(move || own.serve()).ok()?;
+        Some(Helper { post, thread: Some(thread) })
+    }
+
+    pub fn assign(&self, shift: &Arc<Shift>, number: usize, equip: impl FnOnce(&mut Memory)) {
+        let mut desk = self.post.desk();
+        equip(&mut desk.memory);
+        desk.shift = Some((shift.clone(), number));
+        drop(desk);
+        self.wake();
+    }
+
+    /// Waits for the end of the helper's present chunk.
+    pub fn dismiss(&self, collect: impl FnOnce(&mut Memory)) {
+        let mut desk = self.post.desk();
+        desk.shift = None;
+        collect(&mut desk.memory);
+    }
+
+    fn wake(&self) {
+        self.post.assignments.fetch_add(1, Ordering::Release);
+        self.thread.iter().for_each(|handle| handle.thread().unpark());
+    }
+}
+
+impl Drop for Helper {
+    fn drop(&mut self) {
+        self.post.quits.store(true, Ordering::Relaxed);
+        self.wake();
+        drop(self.thread.take().map(JoinHandle::join));
+    }
+}
+
+impl Post {
+    fn desk(&self) -> MutexGuard<'_, Desk> {
+        spin(PATIENCE, || self.desk.try_lock().ok())
+            .unwrap_or_else(|| self.desk.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn serve(&self) {
+        let mut seen = 0;
+        while !self.quits.load(Ordering::Relaxed) {
+            let news = || Some(self.assignments.load(Ordering::Acquire)).filter(|it| *it != seen);
+            match spin(PATIENCE, news) {
+                Some(assignments) => {
+                    seen = assignments;
+                    self.desk().work();
+                }
+                None => std::thread::park(),
+            }
+        }
+    }
+}
+
+impl Desk {
+    fn work(&mut self) {
+        let Some((shift, number)) = self.shift.take() else { return };
+        self.marks.resize_with(shift.launch.shape.buffers.len(), Marks::default);
+        let mut claimed = shift.exchange(None, true);
+        while let Some((chunk, mut outcomes)) = claimed {
+            outcomes.clear();
+            outcomes.helper = number;
+            let mut groups = shift.groups(chunk).iter();
+            let all = || groups.all(|group| self.run_ahead(&shift, *group, &mut outcomes));
+            // The chunk is handed in whatever happens. A bug shows again where the group runs next.
+            let succeeded = catch_unwind(AssertUnwindSafe(all)).unwrap_or(false);
+            claimed = shift.exchange(Some((chunk, outcomes)), succeeded);
+        }
+        self.marks.iter_mut().for_each(Marks::clear);
+    }
+
+    /// False unless the group ends within its first slice, having seen nothing of another's.
+    fn run_ahead(&mut self, shift: &Shift, group: u32, outcomes: &mut Outcomes) -> bool {
+        let (launch, first_access) = (&*shift.launch, outcomes.accesses.len());
+        let first_update = outcomes.updates.len();
+        let ended = with_scratch(|scratch| {
+            let mut frame = scratch.pool.take(launch, &launch.kernel.unit().code, group);
+            let around = Surroundings {
+                memory: &mut self.memory,
+                queue: &mut NoDeviceQueue,
+                printed: &mut outcomes.printed,
+                instructions: shift.instructions,
+                deferred: Some(&mut outcomes.updates),
+            };
+            let (counters, halt) = run(launch, &mut frame, scratch, around, Start::First);
+            matches!(halt, Halt::Done).then(|| {
+                frame.footprint.finish(&mut scratch.bitmap, &mut outcomes.accesses);
+                scratch.pool.give_back(frame);
+                counters
+            })
+        });
+        let Some(counters) = ended else { return false };
+        let footprint = &outcomes.accesses[first_access..];
+        if outcomes.updates.len() > first_update && mixes_updates(footprint) {
+            return false;
+        }
+        let buffers = &launch.shape.buffers;
+        for (argument, marks) in buffers.iter().zip(&mut self.marks).filter(|it| it.0.written) {
+            let buffer = argument.region.buffer;
+            if buffers.iter().any(|it| it.read && it.region.buffer == buffer) {
+                let own = footprint.iter().filter(|access| access.buffer == buffer);
+                if own.clone().any(|access| observes(access) && marks.meets(access.span)) {
+                    return false;
+                }
+                for access in own.filter(|access| access.kind.writes()) {
+                    marks.add(access.span);
+                }
+            }
+        }
+        outcomes.finish_group(counters, first_access, &self.memory);
+        true
+    }
+}
+
+/// Whether a buffer has deferred updates and other accesses, whose order would be lost.
+fn mixes_updates(footprint: &[Access]) -> bool {
+    let (mut updated, is_update) = (Vec::new(), |it: &&Access| it.kind == AccessKind::Update);
+    for access in footprint.iter().filter(is_update) {
+        if !updated.contains(&access.buffer) {
+            updated.push(access.buffer);
+        }
+    }
+    footprint.iter().any(|access| !is_update(&access) && updated.contains(&access.buffer))
+}
