@@ -194,7 +194,8 @@ impl Run<'_> {
                     |[x, y, z]: [u32; 3]| u64::from(x) | u64::from(y) << 14 | u64::from(z) << 28;
                 let [x, y, z] =
                     [steps[0] as u32 as u64, steps[1] as u32 as u64, steps[2] as u32 as u64];
-                let start = first % if is_local { 4 } else { LINE };
+                // Only the passes of a local access count, and those are the same from any word.
+                let start = if is_local { LINE + first % 4 } else { first % LINE };
                 let small = u64::from(start | width << 8 | least << 16);
                 let key = [
                     x << 32 | y,

@@ -17,6 +17,12 @@ kernel void banks(global const int* in, global int* out) {
   barrier(CLK_LOCAL_MEM_FENCE);
   out[ID] = tile[5];
 }
+kernel void local_first(global const int* in, global int* out) {
+  local int tile[65];
+  tile[ID + 1] = ID;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[ID] = tile[5];
+}
 kernel void atomics(global int* in, global int* out) {
   atomic_add(in + ID % 2, 1);
   out[ID] = atomic_add(in + 8, 1);
@@ -54,6 +60,11 @@ fn run(kernel: &str, first: i32) -> (Machine, Region, Region) {
 
 fn counters(kernel: &str, first: i32) -> Counters {
     run(kernel, first).0.counters
+}
+
+#[test]
+fn a_local_access_of_the_same_shape_does_not_change_a_global_ones_sectors() {
+    assert_eq!(counters("local_first", 0).sectors_stored, 2 * 4);
 }
 
 #[test]
