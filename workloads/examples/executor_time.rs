@@ -1,6 +1,7 @@
 //! Times the executor alone, with footprints and counters, on all launches of a workload.
 //!
-//! `executor_time WORKLOAD REPEATS JOBS` prints the sum of each launch's best time, in seconds.
+//! `executor_time WORKLOAD REPEATS JOBS...` prints the sum of each launch's best time, in seconds,
+//! for each number of jobs. Those take turns, so that all meet the same load on the machine.
 
 use std::time::Instant;
 
@@ -52,9 +53,30 @@ fn launch(memory: &mut Memory, work: &dyn Work, threads: &mut Threads) -> Result
     Ok(started.elapsed().as_secs_f64())
 }
 
+/// The time of each step, of which only launches take any.
+fn perform(steps: &[Step], jobs: usize) -> Result<Vec<f64>> {
+    let (mut memory, mut threads) = (Memory::default(), Threads::new(jobs));
+    let time = |step: &Step| {
+        match step {
+            Step::Buffer { bytes, .. } => {
+                memory.add(Buffer::from_bytes("", Element::U8, bytes));
+            }
+            Step::Other(operation) => transfer(&mut memory, operation),
+            Step::Launch { program, kernel, range, arguments } => {
+                let work = program.program.kernel(kernel)?.bind(*range, arguments, None)?;
+                return launch(&mut memory, &*work, &mut threads);
+            }
+        }
+        Ok(0.0)
+    };
+    steps.iter().map(time).collect()
+}
+
 fn main() -> Result<()> {
-    let [workload, repeats, jobs] =
-        [1, 2, 3].map(|index| std::env::args().nth(index).unwrap_or_default());
+    let words: Vec<String> = std::env::args().collect();
+    let [_, workload, repeats, jobs @ ..] = &words[..] else {
+        return Err("usage: executor_time WORKLOAD REPEATS JOBS...".into());
+    };
     let source = Source::open(&workload.parse()?, Limits::default())?;
     let policies = dovetail_policies::bundled();
     let barrier = policies
@@ -66,22 +88,14 @@ fn main() -> Result<()> {
     Pass::run(&source.workload(0)?, None, &[device], policy, &Options::default())?;
 
     let steps = source.take_journal();
-    let mut best = vec![f64::INFINITY; steps.len()];
+    let mut best = vec![vec![f64::INFINITY; steps.len()]; jobs.len()];
     for _ in 0..repeats.parse()? {
-        let (mut memory, mut threads) = (Memory::default(), Threads::new(jobs.parse()?));
-        for (step, best) in steps.iter().zip(&mut best) {
-            match step {
-                Step::Buffer { bytes, .. } => {
-                    memory.add(Buffer::from_bytes("", Element::U8, bytes));
-                }
-                Step::Other(operation) => transfer(&mut memory, operation),
-                Step::Launch { program, kernel, range, arguments } => {
-                    let work = program.program.kernel(kernel)?.bind(*range, arguments, None)?;
-                    *best = best.min(launch(&mut memory, &*work, &mut threads)?);
-                }
+        for (jobs, best) in jobs.iter().zip(&mut best) {
+            for (best, time) in best.iter_mut().zip(perform(&steps, jobs.parse()?)?) {
+                *best = best.min(time);
             }
         }
     }
-    println!("{:.6}", best.iter().filter(|time| time.is_finite()).sum::<f64>());
+    best.iter().for_each(|times| println!("{:.6}", times.iter().sum::<f64>()));
     Ok(())
 }

@@ -218,8 +218,12 @@ impl Kernel {
         self.unit().function.to_string()
     }
 
+    #[inline]
     pub(crate) fn unit(&self) -> &Unit {
-        self.program.unit(self.entry).expect("a kernel is made only once its family has compiled")
+        match self.program.0.units[self.entry].get() {
+            Some(Ok(unit)) => unit,
+            _ => unreachable!("a kernel is made only once its family has compiled"),
+        }
     }
 
     pub(crate) fn summary(&self) -> &access::Summary {

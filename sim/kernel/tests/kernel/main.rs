@@ -5,6 +5,7 @@ mod counters;
 mod enqueue;
 mod fuzz;
 mod program_test;
+mod ragged;
 mod random;
 mod slices;
 mod suites;

@@ -1,6 +1,8 @@
 //! Groups that run ahead on other threads leave what one thread leaves.
 
-use crate::support::{Machine, launch, program};
+use dovetail_model::Threads;
+
+use crate::support::{Machine, Random, launch, program};
 
 const SOURCE: &str = "
 int churn(int x) { for (int i = 0; i < 400; i++) x = x * 1103515245 + (x >> 7) + i; return x; }
@@ -14,14 +16,30 @@ kernel void racing(global const int* in, global int* out) {
   int i = get_global_id(0);
   out[i] = churn(i % 1280 < 1216 ? i : out[i - 64]);
 }
+kernel void counting(global const int* in, global int* out) {
+  int x = churn(in[get_global_id(0)]);
+  atomic_add(out + (x & 15), x);
+  atomic_max(out + (x & 31), x);
+}
+kernel void drawing(global const int* in, global int* out) {
+  int i = get_global_id(0), x = churn(in[i]);
+  out[i | 1] = i % 640 ? x : atomic_inc(out);
+}
+kernel void overlapping(global const int* in, global int* out) {
+  int i = get_global_id(0);
+  out[i % 6400] = churn(in[i] + out[6400 + i % 6400]);
+}
 kernel void overrunning(global const int* in, global int* out) { out[get_global_id(0) * 3] = churn(in[get_global_id(0)]); }";
+
+const KERNELS: [&str; 7] =
+    ["apart", "in_place", "racing", "counting", "drawing", "overlapping", "overrunning"];
 
 #[test]
 fn the_number_of_jobs_changes_nothing() {
     let program = program(SOURCE, "");
-    for kernel in ["apart", "in_place", "racing", "overrunning"] {
+    for kernel in KERNELS {
         let run = |jobs| {
-            let mut machine = Machine { jobs, ..Machine::default() };
+            let mut machine = Machine { threads: Threads::new(jobs), ..Machine::default() };
             let numbers: Vec<i32> = (0..64 * 200).collect();
             let (input, out) = (machine.ints(&numbers), machine.ints(&numbers));
             let result = machine.run(&*launch(&program, kernel, (200, 64), &[input, out]));
@@ -33,7 +51,8 @@ fn the_number_of_jobs_changes_nothing() {
 
 #[test]
 fn what_ran_ahead_shows_only_when_it_starts_and_sees_the_memory_of_that_time() {
-    let mut machine = Machine { jobs: 2, upcoming: (1..200).collect(), ..Machine::default() };
+    let mut machine =
+        Machine { threads: Threads::new(2), upcoming: (1..200).collect(), ..Machine::default() };
     let (input, out) = (machine.ints(&[0; 64 * 200]), machine.ints(&[0; 64 * 200]));
     let work = launch(&program(SOURCE, ""), "apart", (200, 64), &[input, out]);
     (0..10).for_each(|group| drop(machine.start(&*work, group)));
@@ -42,4 +61,43 @@ fn what_ran_ahead_shows_only_when_it_starts_and_sees_the_memory_of_that_time() {
     machine.start(&*work, 10);
     let result = machine.read(out);
     assert!(result[640] == result[0] && result[641] != result[0]);
+}
+
+#[test]
+fn launches_in_any_interleaving_and_the_hosts_writes_give_what_one_thread_gives() {
+    const GROUPS: u32 = 200;
+    let program = program(SOURCE, "");
+    let run = |seed, jobs| {
+        let (mut random, threads) = (Random(seed), Threads::new(jobs));
+        let mut machine = Machine { threads, ..Machine::default() };
+        let numbers: Vec<i32> = (0..64 * GROUPS as i32).collect();
+        let buffers = [(); 3].map(|()| machine.ints(&numbers));
+        let mut launches = Vec::new();
+        for _ in 0..8 {
+            // `in_place` takes its number of turns from its input, so that buffer is never written.
+            let (kernel, out) = (KERNELS[random.below(6)], 1 + random.below(2));
+            let input = if kernel == "in_place" { 0 } else { random.below(3) };
+            let work =
+                launch(&program, kernel, (GROUPS.into(), 64), &[buffers[input], buffers[out]]);
+            launches.push((work, (0..GROUPS).collect::<Vec<_>>()));
+        }
+        while !launches.is_empty() {
+            let chosen = random.below(launches.len().min(2));
+            let (work, left) = &mut launches[chosen];
+            let window = [1, 1, 5, 200][random.below(4)];
+            for _ in 0..random.below(150).min(left.len()) {
+                let group = left.remove(random.below(window.min(left.len())));
+                machine.upcoming.clone_from(left);
+                machine.start(&**work, group);
+            }
+            launches.retain(|(_, left)| !left.is_empty());
+            if random.below(3) == 0 {
+                machine.write(buffers[1 + random.below(2)], random.below(numbers.len()), -1);
+            }
+        }
+        (buffers.map(|it| machine.read(it)), machine.counters, machine.footprint, machine.printed)
+    };
+    for seed in 0..6 {
+        assert!(run(seed, 1) == run(seed, 2 + seed as usize % 2), "seed {seed}");
+    }
 }

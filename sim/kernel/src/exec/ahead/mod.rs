@@ -99,10 +99,12 @@ impl Crew {
         let pace = self.paces.entry(launch.kernel.unit().code.id).or_default();
         let Some(outcome) = outcome.filter(|it| self.copies.is_current(it.footprint)) else {
             pace.note_wasted(1);
+
             self.copies.spoil();
             return None;
         };
         pace.note_useful();
+
         let slice = outcome.commit(launch, context);
         self.copies.note_writes(launch, outcome.footprint, Some(outcome.helper), context.memory);
         Some(slice)
@@ -130,6 +132,7 @@ impl Crew {
         let shift = Shift::new(launch, groups, each, helpers, context.slice_instructions);
         let shift: Arc<Shift> = self.foreman.begin(shift);
         self.copies.begin(launch, helpers);
+
         for (index, helper) in self.helpers[..helpers].iter().enumerate() {
             helper.assign(&shift, index, |own| self.copies.equip(index, own, memory));
         }
