@@ -25,8 +25,8 @@ const MAX_GROUP_BYTES: u64 = 256 << 20;
 pub struct Launch {
     pub kernel: Kernel,
     pub shape: Shape,
-    /// The arguments, each from its [`Unit::offsets`](crate::program::Unit::offsets).
-    words: SmallVec<[u64; 8]>,
+    /// The arguments, each from its [`Unit::offsets`](crate::program::Unit::offsets). A block has its own.
+    pub words: SmallVec<[u64; 8]>,
     /// What pointers to global memory index. Children share it, so captured pointers hold.
     pub objects: Arc<[GlobalObject]>,
     /// The bytes that each local argument may use. Their pointers index this, before the variables.
@@ -178,33 +178,19 @@ impl Launch {
         Ok(Launch { kernel, shape, words, objects, locals, depth, grid, id: 0, footprints, this })
     }
 
-    /// The launch of a block. `arguments` has its captured words, and then its local sizes.
+    /// The launch of a [`Block`](crate::block::Block), without its arguments.
     pub fn child(
         &self,
         entry: usize,
         range: NdRange,
-        arguments: &[u64],
+        locals: SmallVec<[u32; 2]>,
     ) -> Result<Arc<Launch>, EnqueueError> {
         let kernel = self.kernel.child(entry);
         check_range(&kernel, &range).map_err(|_| EnqueueError::InvalidNdRange)?;
-        let mut shape = shape(&kernel, range, hash_of(arguments));
-        let mut words = SmallVec::from_elem(0, kernel.unit().offsets[arguments.len()] as usize / 8);
-        let mut locals = SmallVec::new();
-        for ((word, argument), parameter) in
-            words.iter_mut().zip(arguments).zip(kernel.parameters())
-        {
-            *word = *argument;
-            if parameter.kind == ParameterKind::Local {
-                let bytes = u32::try_from(*argument).map_err(|_| EnqueueError::OutOfResources)?;
-                *word = pointer::to(Kind::Local, locals.len() as u32, self.depth + 1);
-                locals.push(
-                    Some(bytes).filter(|bytes| *bytes > 0).ok_or(EnqueueError::InvalidArgSize)?,
-                );
-                shape.sized.push(SizedArgument { local: true, bytes });
-            }
-        }
-        let child =
-            Launch::assemble(kernel, shape, words, self.objects.clone(), locals, self.depth + 1);
+        let mut shape = shape(&kernel, range, 0);
+        shape.sized.extend(locals.iter().map(|&bytes| SizedArgument { local: true, bytes }));
+        let (words, objects) = (SmallVec::new(), self.objects.clone());
+        let child = Launch::assemble(kernel, shape, words, objects, locals, self.depth + 1);
         child.map(Launch::share).map_err(|_| EnqueueError::OutOfResources)
     }
 
@@ -228,15 +214,15 @@ impl Launch {
 
     /// The value of an [`Op::Argument`](crate::ir::Op::Argument) of the type `ty`.
     pub fn argument(&self, index: u32, offset: u32, ty: Ty) -> u64 {
-        self.argument_at(self.kernel.unit().offsets[index as usize] + offset, ty)
+        argument_at(&self.words, self.kernel.unit().offsets[index as usize] + offset, ty)
     }
+}
 
-    /// The same, by its offset among the bytes of all arguments.
-    #[inline]
-    pub fn argument_at(&self, offset: u32, ty: Ty) -> u64 {
-        let word = |index: u32| u128::from(self.words.get(index as usize).copied().unwrap_or(0));
-        ((word(offset / 8 + 1) << 64 | word(offset / 8)) >> (offset % 8 * 8)) as u64 & ty.mask()
-    }
+/// The argument at `offset` among the bytes of `words`.
+#[inline]
+pub fn argument_at(words: &[u64], offset: u32, ty: Ty) -> u64 {
+    let word = |index: u32| u128::from(words.get(index as usize).copied().unwrap_or(0));
+    ((word(offset / 8 + 1) << 64 | word(offset / 8)) >> (offset % 8 * 8)) as u64 & ty.mask()
 }
 
 fn shape(kernel: &Kernel, range: NdRange, arguments_hash: u64) -> Shape {

@@ -6,6 +6,7 @@
 
 mod access;
 mod analysis;
+mod block;
 mod bytecode;
 mod compiler;
 mod exec;

@@ -99,6 +99,14 @@ impl Program {
         &self.0.module
     }
 
+    #[inline]
+    pub(crate) fn built(&self, entry: usize) -> &Unit {
+        match self.0.units[entry].get() {
+            Some(Ok(unit)) => unit,
+            _ => unreachable!("a kernel is made only once its family has compiled"),
+        }
+    }
+
     fn unit(&self, entry: usize) -> Result<&Unit> {
         self.0.units[entry].get_or_init(|| self.build(entry)).as_ref().map_err(Error::clone)
     }
@@ -220,10 +228,7 @@ impl Kernel {
 
     #[inline]
     pub(crate) fn unit(&self) -> &Unit {
-        match self.program.0.units[self.entry].get() {
-            Some(Ok(unit)) => unit,
-            _ => unreachable!("a kernel is made only once its family has compiled"),
-        }
+        self.program.built(self.entry)
     }
 
     pub(crate) fn summary(&self) -> &access::Summary {

@@ -29,7 +29,11 @@ impl NdRange {
     /// Groups along each dimension.
     #[inline]
     pub fn grid(&self) -> [u64; 3] {
-        from_fn(|axis| self.global[axis].div_ceil(u64::from(self.local[axis])))
+        from_fn(|axis| match (self.global[axis], u64::from(self.local[axis])) {
+            // Most axes are unused, and a division is slow.
+            (global, local) if global == local => 1,
+            (global, local) => global.div_ceil(local),
+        })
     }
 
     /// Groups in the launch, saturating.

@@ -143,7 +143,7 @@ pub struct Shape {
     pub buffers: Vec<BufferArgument>,
     /// The local and constant arguments, in order.
     pub sized: Vec<SizedArgument>,
-    /// A hash of the values of all arguments, to tell whether two launches are the same.
+    /// A hash of the values of all arguments, to tell whether two of the host's launches are the same.
     pub arguments_hash: u64,
 }
 

@@ -105,7 +105,10 @@ impl State {
         if let Operation::Launch(work) = &mut task.command.operation {
             let finished = &mut self.devices[task.home.device.index()].nursery.finished;
             let key = (work.shape().kernel.identity, work.shape().range);
-            *work = finished.entry(key).or_insert_with(|| work.clone()).clone();
+            match finished.get(&key) {
+                Some(alike) => *work = alike.clone(),
+                None => drop(finished.insert(key, work.clone())),
+            }
         }
         if task.command.origin != Origin::UserEvent {
             let status = task.status;

@@ -73,10 +73,11 @@ impl Heap {
         }
         let before = self.by_address.range(..address).next_back();
         if let Some((&start, &room)) = before.filter(|(start, room)| *start + *room == address) {
-            self.remove_free(start, room);
+            self.by_size.remove(&(room, start));
             (address, size) = (start, size + room);
         }
         if address + size == self.top {
+            self.by_address.remove(&address);
             self.top = address;
         } else {
             self.add_free(address, size);

@@ -55,6 +55,9 @@ impl Units {
     }
 
     pub fn class(&mut self, need: Holding) -> Class {
+        if self.classes.last().is_some_and(|last| last.need == need) {
+            return Class(self.classes.len() as u32 - 1);
+        }
         *self.class_ids.entry(need).or_insert_with(|| {
             let per_unit = self.capacity.room_for(need);
             self.classes.push(ClassRooms {
@@ -167,7 +170,7 @@ impl Units {
             for change in *changes_seen..self.changes {
                 let unit = self.changed[change & (leaves - 1)] as usize;
                 let (mut node, mut best) = (leaves + unit, key(unit));
-                while node > 0 {
+                while node > 0 && keys[node] != best {
                     keys[node] = best;
                     best = best.max(keys[node ^ 1]);
                     node /= 2;

@@ -56,9 +56,6 @@ struct Shelf {
 impl Footprints {
     /// Adds to `footprint` accesses that contain all that `group` can touch.
     pub fn of_group(&self, launch: &Launch, group: u32, footprint: &mut Vec<Access>) {
-        if launch.depth > 0 {
-            return footprint.extend(launch.shape.whole_arguments());
-        }
         self.0
             .lock()
             .unwrap_or_else(PoisonError::into_inner)

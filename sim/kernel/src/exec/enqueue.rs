@@ -1,13 +1,15 @@
 //! Device-side enqueue and events (OpenCL C 2.0, 6.13.17).
 
+use std::sync::Arc;
+
 use dovetail_model::{
     AccessKind, Child, DeviceEvent, EnqueueError, FaultKind, NdRange, Span, WaitFlag,
 };
-use smallvec::SmallVec;
 
 use super::address::Store;
 use super::single::Spot;
 use super::{Halt, Run, Step};
+use crate::block::Block;
 use crate::bytecode::Call;
 use crate::ir::QueueCall;
 
@@ -128,15 +130,16 @@ impl Run<'_> {
     }
 
     fn child(
-        &self,
+        &mut self,
         call: &Call,
         entry: usize,
         lane: usize,
         after: Vec<DeviceEvent>,
         wants_event: bool,
     ) -> Result<Child, EnqueueError> {
-        let operands: SmallVec<[u64; 32]> =
-            (0..call.args.len()).map(|index| self.operand(call, index, lane)).collect();
+        let (registers, operands) = (&self.frame.strand.registers, &mut self.scratch.operands);
+        operands.clear();
+        operands.extend(call.args.iter().map(|(register, _)| registers.get(*register, lane)));
         let (given, arguments) = operands.split_at(QueueCall::CHILD_ARGUMENTS);
         let wait = match given[4] {
             0 => WaitFlag::NoWait,
@@ -144,8 +147,9 @@ impl Run<'_> {
             _ => WaitFlag::Kernel,
         };
         let range = nd_range(given[5], &given[6..], self.launch.kernel.allows_short_groups());
+        let range = range.ok_or(EnqueueError::InvalidNdRange)?;
         let work =
-            self.launch.child(entry, range.ok_or(EnqueueError::InvalidNdRange)?, arguments)?;
+            Arc::new(Block::new(self.launch, entry, range, arguments, &mut self.scratch.sibling)?);
         let captured_bytes =
             self.launch.kernel.program.module().entries[entry].literal_bytes.unwrap_or(0);
         Ok(Child { work, item: lane as u32, wait, after, wants_event, captured_bytes })

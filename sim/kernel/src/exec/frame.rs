@@ -10,7 +10,7 @@ use super::spin::State;
 use super::tape::Deck;
 use crate::bytecode::{Code, Input, Storage};
 use crate::ir::{Query, pointer};
-use crate::launch::Launch;
+use crate::launch::{Launch, argument_at};
 
 const POOLED: usize = 32;
 
@@ -38,7 +38,8 @@ pub struct Pool(Vec<Box<Frame>>);
 
 impl Pool {
     /// A frame at the start of `group`.
-    pub fn take(&mut self, launch: &Launch, code: &Code, group: u32) -> Box<Frame> {
+    pub fn take(&mut self, launch: &Launch, words: &[u64], group: u32) -> Box<Frame> {
+        let code = &launch.kernel.unit().code;
         let [width, height, _] = launch.grid;
         let coordinates = if group < width {
             [group, 0, 0]
@@ -48,10 +49,13 @@ impl Pool {
         let size = launch.shape.range.local_size(coordinates);
         let fitting =
             self.0.iter().rposition(|frame| frame.code == code.id && frame.geometry.size == size);
-        let mut frame =
-            fitting.map_or_else(|| Frame::new(code, size), |index| self.0.remove(index));
+        let mut frame = match fitting {
+            Some(index) if index + 1 == self.0.len() => self.0.swap_remove(index),
+            Some(index) => self.0.remove(index),
+            None => Frame::new(code, size),
+        };
         frame.coordinates = coordinates;
-        frame.reset(launch, code);
+        frame.reset(launch, words);
         frame
     }
 
@@ -86,7 +90,8 @@ impl Frame {
     }
 
     /// Memory starts as zeros, so that no result depends on which group had the frame before.
-    pub fn reset(&mut self, launch: &Launch, code: &Code) {
+    pub fn reset(&mut self, launch: &Launch, words: &[u64]) {
+        let code = &launch.kernel.unit().code;
         self.strand.active.reset(&self.geometry);
         (self.strand.pc, self.strand.watch) = Default::default();
         self.meter.reset();
@@ -108,7 +113,7 @@ impl Frame {
         }
         for (register, input) in &code.inputs {
             let value = match *input {
-                Input::Argument(offset, ty) => Affine::uniform(launch.argument_at(offset, ty)),
+                Input::Argument(offset, ty) => Affine::uniform(argument_at(words, offset, ty)),
                 Input::Variable(kind, index) => {
                     Affine::uniform(pointer::to(kind, index, launch.depth))
                 }

@@ -28,11 +28,12 @@ mod spin;
 mod tape;
 mod traffic;
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use dovetail_model::{Context, Counters, DeviceQueue, Fault, Memory, Paused, Slice, Spin, Stop};
 
+use crate::block::Sibling;
 use crate::bytecode::{Code, Instr};
 use crate::ir::pointer;
 use crate::launch::{GlobalObject, Launch};
@@ -70,17 +71,16 @@ struct Scratch {
     traffic: traffic::Analyser,
     bitmap: Vec<u64>,
     ragged: ragged::Bench,
+    operands: Vec<u64>,
+    sibling: Sibling,
 }
 
 thread_local! {
-    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
 }
 
 fn with_scratch<R>(work: impl FnOnce(&mut Scratch) -> R) -> R {
-    let mut scratch = SCRATCH.take().unwrap_or_default();
-    let result = work(&mut scratch);
-    SCRATCH.set(Some(scratch));
-    result
+    SCRATCH.with_borrow_mut(work)
 }
 
 /// One slice of one group.
@@ -215,6 +215,8 @@ enum Start {
 }
 
 struct Surroundings<'a> {
+    /// The arguments, for a first slice.
+    words: &'a [u64],
     memory: &'a mut Memory,
     queue: &'a mut dyn DeviceQueue,
     printed: &'a mut String,
@@ -231,12 +233,12 @@ fn run(
 ) -> (Counters, Halt) {
     let (code, budget) =
         (&launch.kernel.unit().code, around.instructions.saturating_mul(price::ONE.into()));
-    let Surroundings { memory, queue, printed, deferred, .. } = around;
+    let Surroundings { words, memory, queue, printed, deferred, .. } = around;
     let watched =
         |it: &GlobalObject| (it.readable || it.writable) && memory[it.region.buffer].watched;
     let may_tape = start == Start::First && !launch.objects.iter().any(watched);
     let recorder = (may_tape && frame.deck.wants_tape(launch))
-        .then(|| Recorder::new(code, &frame.strand.active));
+        .then(|| Recorder::new(launch, &frame.strand.active));
     let tape = frame.deck.tape.take_if(|tape| may_tape && tape.price < budget);
     let mut run = Run {
         launch,
@@ -261,7 +263,7 @@ fn run(
     let held = !matches!(halt, Halt::OffTape);
     if !held {
         run.frame.footprint.finish(&mut run.scratch.bitmap, &mut Vec::new());
-        run.frame.reset(launch, code);
+        run.frame.reset(launch, words);
         (run.tape, run.counters) = Default::default();
         halt = run.proceed(start);
     }
@@ -276,12 +278,14 @@ fn run(
 
 fn slice(
     launch: &Launch,
+    words: &[u64],
     mut frame: Box<Frame>,
     scratch: &mut Scratch,
     context: &mut Context<'_>,
     start: Start,
 ) -> Slice {
     let around = Surroundings {
+        words,
         memory: context.memory,
         queue: context.queue,
         printed: context.printed,
@@ -308,16 +312,22 @@ fn slice(
 /// Runs the first slice of `group`.
 pub fn start(launch: &Launch, group: u32, context: &mut Context<'_>) -> Slice {
     if context.threads.count() == 1 {
-        start_directly(launch, group, context)
+        start_directly(launch, &launch.words, group, context)
     } else {
         ahead::start(launch, group, context)
     }
 }
 
-fn start_directly(launch: &Launch, group: u32, context: &mut Context<'_>) -> Slice {
+/// The same on this thread, with the arguments in `words`.
+pub fn start_directly(
+    launch: &Launch,
+    words: &[u64],
+    group: u32,
+    context: &mut Context<'_>,
+) -> Slice {
     with_scratch(|scratch| {
-        let frame = scratch.pool.take(launch, &launch.kernel.unit().code, group);
-        slice(launch, frame, scratch, context, Start::First)
+        let frame = scratch.pool.take(launch, words, group);
+        slice(launch, words, frame, scratch, context, Start::First)
     })
 }
 
@@ -329,7 +339,7 @@ struct Suspended {
 
 impl Paused for Suspended {
     fn resume(self: Box<Self>, context: &mut Context<'_>) -> Slice {
-        with_scratch(|scratch| slice(&self.launch, self.frame, scratch, context, self.start))
+        with_scratch(|scratch| slice(&self.launch, &[], self.frame, scratch, context, self.start))
     }
 
     fn position(&self) -> String {

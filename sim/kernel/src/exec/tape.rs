@@ -13,7 +13,7 @@ use super::address::{Pattern, Store};
 use super::memory::{gather_rows, spread_rows};
 use super::registers::{Registers, Saved, form};
 use super::{Halt, Run, Step};
-use crate::bytecode::{Code, Edge, Input, Instr, Move, Reg, Site};
+use crate::bytecode::{Edge, Input, Instr, Move, Reg, Site};
 use crate::ir::Query;
 use crate::ir::pointer::{self, Kind};
 use crate::launch::{Launch, Setting};
@@ -68,10 +68,13 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(code: &Code, active: &Active) -> Box<Recorder> {
+    pub fn new(launch: &Launch, active: &Active) -> Box<Recorder> {
+        let code = &launch.kernel.unit().code;
         let mut registers = vec![Knowledge::Restored; code.registers.len()];
         for (register, input) in &code.inputs {
-            if let Input::Query(Query::GlobalId | Query::GroupId, _) = input {
+            // Blocks with other arguments share a launch, and so its tape.
+            let is_captured = matches!(input, Input::Argument(..)) && launch.depth > 0;
+            if is_captured || matches!(input, Input::Query(Query::GlobalId | Query::GroupId, _)) {
                 registers[*register as usize] = Knowledge::Unknown;
             }
         }

@@ -121,8 +121,9 @@ impl Desk {
         let (launch, first_access) = (&*shift.launch, outcomes.accesses.len());
         let first_update = outcomes.updates.len();
         let ended = with_scratch(|scratch| {
-            let mut frame = scratch.pool.take(launch, &launch.kernel.unit().code, group);
+            let mut frame = scratch.pool.take(launch, &launch.words, group);
             let around = Surroundings {
+                words: &launch.words,
                 memory: &mut self.memory,
                 queue: &mut NoDeviceQueue,
                 printed: &mut outcomes.printed,

@@ -41,8 +41,8 @@ struct Crew {
 
 pub fn start(launch: &Launch, group: u32, context: &mut Context<'_>) -> Slice {
     let watched = launch.shape.buffers.iter().any(|it| context.memory[it.region.buffer].watched);
-    if watched || launch.kernel.unit().effects.calls_queue || launch.depth > 0 {
-        return start_directly(launch, group, context);
+    if watched || launch.kernel.unit().effects.calls_queue {
+        return start_directly(launch, &launch.words, group, context);
     }
     let mut crew: Box<Crew> = context.threads.take_kept().unwrap_or_default();
     let slice = crew.start(launch, group, context);
@@ -83,7 +83,8 @@ impl Crew {
     /// Runs `group` on this thread.
     fn run(&mut self, launch: &Launch, group: u32, context: &mut Context<'_>) -> Slice {
         let before = context.footprint.len();
-        let slice = self.pace(launch).time(|| start_directly(launch, group, context));
+        let slice =
+            self.pace(launch).time(|| start_directly(launch, &launch.words, group, context));
         if let Stop::Done = slice.stop {
             self.copies.note_writes(launch, &context.footprint[before..], None, context.memory);
         }
