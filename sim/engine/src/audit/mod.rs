@@ -89,7 +89,8 @@ impl Pass {
         let mut admit = |id: u32, stay: &Stay| {
             let Some(unit) = stay.unit() else { return Ok(()) };
             let device = unit.device.index();
-            let need = self.evidence.holdings[self.evidence.task_of[id as usize] as usize][device];
+            let task = self.evidence.task_of[id as usize] as usize;
+            let need = self.evidence.holdings[task * self.specs.len() + device];
             let capacity = capacities[device].0;
             let (sums, residents) = &mut loads[device][unit.id.index()];
             let is_over = |sums: &[u64; 4]| {

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::State;
 use super::heap::{Block, Heap};
-use super::task::Bond;
+use super::task::{Bond, Task};
 use crate::command::{Command, Operation, Origin};
 use crate::device::Device;
 use crate::device::occupancy::refusal;
@@ -101,14 +101,13 @@ impl State {
     pub(super) fn child_completes(&mut self, index: u32) {
         let task = &mut self.tasks[index as usize];
         let Some(parent) = task.kin.parent else { return };
-        task.live = None;
-        if let Operation::Launch(work) = &mut task.command.operation {
+        (task.live, task.block) = (None, None);
+        if let Some(Command { operation: Operation::Launch(work), .. }) =
+            Arc::get_mut(&mut task.command)
+        {
             let finished = &mut self.devices[task.home.device.index()].nursery.finished;
             let key = (work.shape().kernel.identity, work.shape().range);
-            match finished.get(&key) {
-                Some(alike) => *work = alike.clone(),
-                None => drop(finished.insert(key, work.clone())),
-            }
+            *work = finished.entry(key).or_insert_with(|| work.clone()).clone();
         }
         if task.command.origin != Origin::UserEvent {
             let status = task.status;
@@ -146,11 +145,13 @@ pub(super) struct GroupQueue<'a> {
     slot: u32,
     /// When the merged launch of each kernel and warp is issued.
     merged: FxHashMap<(u64, u32), Time>,
+    /// Of the last child.
+    sibling: Option<Arc<Command>>,
 }
 
 impl GroupQueue<'_> {
     pub fn new(state: &mut State, slot: u32) -> GroupQueue<'_> {
-        GroupQueue { state, slot, merged: FxHashMap::default() }
+        GroupQueue { state, slot, merged: FxHashMap::default(), sibling: None }
     }
 
     fn device(&self) -> usize {
@@ -162,9 +163,13 @@ impl GroupQueue<'_> {
         &mut self.state.devices[device].nursery
     }
 
+    /// The launch of the group.
+    fn above(&self) -> &Task {
+        &self.state.tasks[self.state.residents[self.slot as usize].task as usize]
+    }
+
     fn parent(&self, item: u32) -> Parent {
-        let resident = &self.state.residents[self.slot as usize];
-        let task = &self.state.tasks[resident.task as usize];
+        let (resident, task) = (&self.state.residents[self.slot as usize], self.above());
         let (root, depth) =
             task.kin.parent.map_or((resident.task, 0), |above| (above.root, above.depth));
         Parent {
@@ -224,19 +229,35 @@ impl GroupQueue<'_> {
         record
     }
 
+    fn command(&self, origin: Origin, operation: Operation) -> Arc<Command> {
+        let place = self.above().command.place.clone();
+        Arc::new(Command { origin, operation, after: Default::default(), place })
+    }
+
+    /// The command of the last child, if `work` has the very same shape.
+    fn command_for(&mut self, work: &Arc<dyn Work>) -> Arc<Command> {
+        let is_alike = |command: &&Arc<Command>| {
+            command.operation.shape().is_some_and(|shape| std::ptr::eq(shape, work.shape()))
+        };
+        if let Some(command) = self.sibling.as_ref().filter(is_alike) {
+            return command.clone();
+        }
+        let command = self.command(self.above().command.origin, Operation::Launch(work.clone()));
+        self.sibling.insert(command).clone()
+    }
+
     fn add(
         &mut self,
-        operation: Operation,
+        command: Arc<Command>,
         parent: Parent,
         record: Option<Block>,
         after: &[DeviceEvent],
     ) -> u32 {
         let state = &mut *self.state;
         let above = &mut state.tasks[parent.task as usize];
-        let origin = if record.is_some() { above.command.origin } else { Origin::UserEvent };
         above.kin.unfinished_children += u32::from(record.is_some());
-        let (home, number, place) = (above.home, above.number, above.command.place.clone());
-        let index = state.add_task(Command { origin, operation, after: Default::default(), place });
+        let (home, number) = (above.home, above.number);
+        let index = state.add_task(command);
         state.children += 1;
         let task = &mut state.tasks[index as usize];
         task.kin = Kin { parent: Some(parent), record, ..Kin::default() };
@@ -289,7 +310,8 @@ impl DeviceQueue for GroupQueue<'_> {
         let record = self.reserve(child.captured_bytes, &child.after, child.wants_event)?;
         let (issued, local_bytes) =
             (self.issue(shape.kernel.identity, child.item), shape.local_bytes());
-        let index = self.add(Operation::Launch(child.work), parent, Some(record), &child.after);
+        let command = self.command_for(&child.work);
+        let index = self.add(command, parent, Some(record), &child.after);
         let state = &mut *self.state;
         state.prepare_launch(index, local_bytes);
         match child.wait {
@@ -304,7 +326,7 @@ impl DeviceQueue for GroupQueue<'_> {
         }
         let task = &mut state.tasks[index as usize];
         task.gate += u32::from(child.wait != WaitFlag::NoWait);
-        task.kin.issued = issued;
+        (task.kin.issued, task.block) = (issued, Some(child.work));
         Ok(child.wants_event.then(|| self.event_of(index)))
     }
 
@@ -315,7 +337,8 @@ impl DeviceQueue for GroupQueue<'_> {
         let parent = self.parent(0);
         self.check_limits(parent, 0)?;
         let record = self.reserve(0, after, true)?;
-        let index = self.add(Operation::Marker, parent, Some(record), after);
+        let command = self.command(self.above().command.origin, Operation::Marker);
+        let index = self.add(command, parent, Some(record), after);
         Ok(self.event_of(index))
     }
 
@@ -326,7 +349,7 @@ impl DeviceQueue for GroupQueue<'_> {
         if self.nursery().events.len() >= most_events {
             return Err(EnqueueError::EventAllocationFailure);
         }
-        let index = self.add(Operation::Marker, parent, None, &[]);
+        let index = self.add(self.command(Origin::UserEvent, Operation::Marker), parent, None, &[]);
         Ok(self.event_of(index))
     }
 

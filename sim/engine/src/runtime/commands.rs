@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
 
 use dovetail_model::{Access, GroupId, Time};
 use rustc_hash::FxHashSet;
@@ -34,7 +35,7 @@ impl Admission {
 
 impl State {
     /// Adds a task that the recording does not predict, with ids of its own.
-    pub(super) fn add_task(&mut self, command: Command) -> u32 {
+    pub(super) fn add_task(&mut self, command: Arc<Command>) -> u32 {
         let (task, first) = (self.tasks.len() as u32, self.phases.len());
         let end = first + command.operation.nodes() as usize;
         self.task_of.resize(end, task);
@@ -202,7 +203,6 @@ impl State {
         let is_watched =
             !self.options.replay && buffers.any(|buffer| self.memory[buffer.region.buffer].watched);
         let task = &mut self.tasks[index as usize];
-        task.enqueues = task.shape().is_some_and(|shape| shape.kernel.enqueues);
         task.timed = is_watched || task.enqueues;
         if task.timed {
             self.unrepeatable.get_or_insert("its groups poll memory or enqueue children");
@@ -216,7 +216,7 @@ impl State {
     pub(super) fn open(&mut self, index: u32) {
         let task = &mut self.tasks[index as usize];
         task.open = true;
-        if task.skipped() && !task.void && task.shape().is_some() {
+        if task.skipped() && !task.void && task.is_launch() {
             self.devices[task.home.device.index()].backlog -= task.ids.len() as u64;
         }
         for node in task.ids.clone() {

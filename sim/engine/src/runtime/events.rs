@@ -127,7 +127,8 @@ impl EventQueue {
             None => (self.heap.pop(), self.heap.peek()),
         };
         self.fronts[self.first] = next.map_or(EMPTY, |next| next.key);
-        self.first = (0..=LANES).min_by_key(|&place| self.fronts[place]).unwrap_or(0);
+        let earlier = |a: usize, b: usize| if self.fronts[b] < self.fronts[a] { b } else { a };
+        self.first = earlier(earlier(earlier(0, 1), earlier(2, 3)), LANES);
         entry.map(|entry| entry.event)
     }
 }

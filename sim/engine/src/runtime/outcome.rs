@@ -5,11 +5,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use dovetail_model::{Buffer, Element, Error, GroupId, Result, Time};
-use smallvec::SmallVec;
 
 use super::host::{Host, Runtime};
 use super::task::Task;
-use super::{HeapUse, State};
+use super::{DeviceState, HeapUse, State};
+use crate::command::Command;
 use crate::device::Device;
 use crate::device::occupancy::Holding;
 use crate::footprints::Footprints;
@@ -27,8 +27,8 @@ pub(crate) struct Evidence {
     /// The groups in the order in which they took their slots.
     pub dispatch_order: Vec<u32>,
     pub task_of: Vec<u32>,
-    /// What a group of each task holds on each device.
-    pub holdings: Vec<SmallVec<[Holding; 1]>>,
+    /// What a group of each task holds on each device, task by task.
+    pub holdings: Vec<Holding>,
     /// The first id of each of the host's commands in this pass, unless it failed before it ran.
     pub firsts: Vec<Option<u32>>,
     pub descendants: Vec<Descendants>,
@@ -181,7 +181,7 @@ impl Runtime {
         let record = |&index: &u32| {
             let finished =
                 state.tasks[index as usize].done && !state.tasks[index as usize].skipped();
-            let is_launch = state.tasks[index as usize].shape().is_some();
+            let is_launch = state.tasks[index as usize].is_launch();
             if is_launch && !finished {
                 state.tasks[index as usize].live.get_or_insert_default();
                 state.keep_results(index);
@@ -194,7 +194,7 @@ impl Runtime {
                     .intern(Footprints::collect(task.ids.len() as u32, |_, all| all.extend(&reach)))
             });
             Recorded {
-                command: task.command.clone(),
+                command: Command::clone(&task.command),
                 footprints,
                 costs: task.costs.clone(),
                 finished,
@@ -215,7 +215,7 @@ impl Runtime {
 impl State {
     /// Lists the launches in `schedule`: the host's, then children by parent, group, work-item and call.
     fn number_launches(&mut self, commands: &[u32], schedule: &mut Schedule) -> Evidence {
-        let is_launch = |&index: &u32| self.tasks[index as usize].shape().is_some();
+        let is_launch = |&index: &u32| self.tasks[index as usize].is_launch();
         let mut order: Vec<(u32, Option<u32>)> =
             commands.iter().copied().filter(is_launch).map(|task| (task, None)).collect();
         let children = (0..self.tasks.len() as u32).filter(is_launch).filter_map(|index| {
@@ -225,12 +225,13 @@ impl State {
                 .map(|parent| (parent.task, parent.group, parent.item, index))
         });
         let mut children: Vec<_> = children.collect();
-        children.sort_unstable();
+        // Children come in long runs that are in order already.
+        children.sort();
         let mut evidence = Evidence::default();
         schedule.launches.reserve_exact(order.len() + children.len());
         while let Some(&(index, parent)) = order.get(schedule.launches.len()) {
             let (task, number) = (&self.tasks[index as usize], schedule.launches.len() as u32);
-            if task.shape().is_some_and(|shape| shape.kernel.enqueues) {
+            if task.enqueues {
                 let own = children[children.partition_point(|child| child.0 < index)..].iter();
                 order.extend(
                     own.take_while(|child| child.0 == index).map(|child| (child.3, Some(number))),
@@ -239,14 +240,13 @@ impl State {
             evidence.flags.extend(self.awaited_groups(task).map(|ids| (number, ids)));
             schedule.launches.extend(self.launch_run(task, parent, schedule.makespan));
         }
-        let holdings = |task: &Task| {
-            task.classes
-                .iter()
-                .zip(&self.devices)
-                .map(|(&class, device)| device.units.need(class))
-                .collect()
-        };
-        evidence.holdings = self.tasks.iter().map(holdings).collect();
+        evidence.holdings.reserve_exact(self.tasks.len() * self.devices.len());
+        for task in &self.tasks {
+            let holding = |(at, device): (usize, &DeviceState)| {
+                task.classes.get(at).map_or(Holding([0; 4]), |&class| device.units.need(class))
+            };
+            evidence.holdings.extend(self.devices.iter().enumerate().map(holding));
+        }
         for (command, &index) in commands.iter().enumerate() {
             let task = &mut self.tasks[index as usize];
             evidence.firsts.push((!task.skipped()).then_some(task.ids.start));

@@ -164,7 +164,7 @@ impl State {
         if ends {
             self.spent = 0;
             let device = resident.unit.device.index();
-            self.keep_group(slot, profile, &footprint);
+            self.keep_group(slot, &profile, &footprint);
             arrival = self.move_data(device, &footprint);
         } else {
             (resident.earlier, resident.next) = (earlier, next);
@@ -185,8 +185,9 @@ impl State {
         let (index, node) =
             (self.residents[slot as usize].task, self.residents[slot as usize].node);
         let task = &mut self.tasks[index as usize];
-        let Operation::Launch(work) = task.command.operation.clone() else {
-            return Ok(Stop::Done);
+        let work = match (&task.block, &task.command.operation) {
+            (Some(work), _) | (None, Operation::Launch(work)) => work.clone(),
+            _ => return Ok(Stop::Done),
         };
         let group = node - task.ids.start;
         let mut live = task.live.take();
@@ -278,7 +279,7 @@ impl State {
 
     /// Keeps what a group that has ended did, for the recording and the audit.
     #[inline(always)]
-    fn keep_group(&mut self, slot: u32, profile: Profile, footprint: &[dovetail_model::Access]) {
+    fn keep_group(&mut self, slot: u32, profile: &Profile, footprint: &[dovetail_model::Access]) {
         let (index, node) =
             (self.residents[slot as usize].task, self.residents[slot as usize].node);
         if self.tasks[index as usize].kin.parent.is_some() {
@@ -291,7 +292,7 @@ impl State {
         let (group, live) = ((node - task.ids.start) as usize, task.live.get_or_insert_default());
         live.profiles.resize_with(task.ids.len(), Profile::default);
         live.parts.resize(task.ids.len(), 0..0);
-        live.profiles[group] = profile;
+        live.profiles[group].clone_from(profile);
         live.parts[group] =
             live.accesses.len() as u32..(live.accesses.len() + footprint.len()) as u32;
         live.accesses.extend_from_slice(footprint);

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dovetail_model::{Access, QueueId, Shape, Time};
+use dovetail_model::{Access, QueueId, Shape, Time, Work};
 use smallvec::SmallVec;
 
 use super::children::Kin;
 use super::units::Class;
-use crate::command::{Command, Origin};
+use crate::command::{Command, Operation, Origin};
 use crate::cost::{Profile, Traffic};
 use crate::device::SubDevice;
 use crate::footprints::Footprints;
@@ -19,7 +19,9 @@ use crate::recording::{GroupCosts, Recording};
 /// when their producers are; done, with all its descendants; and complete, with all that the host
 /// ordered before it.
 pub(super) struct Task {
-    pub command: Command,
+    /// Children that are alike share one, and each has its own `block` until it is complete.
+    pub command: Arc<Command>,
+    pub block: Option<Arc<dyn Work>>,
     pub ids: Range<u32>,
     pub home: SubDevice,
     /// By device.
@@ -128,9 +130,11 @@ impl Live {
 }
 
 impl Task {
-    pub fn new(command: Command, ids: Range<u32>) -> Task {
+    #[inline]
+    pub fn new(command: Arc<Command>, ids: Range<u32>) -> Task {
         Task {
             command,
+            block: None,
             remaining: ids.len() as u32,
             ids,
             home: SubDevice { device: Default::default(), first_unit: 0, units: 0 },
@@ -177,13 +181,18 @@ impl Task {
             costs: recorded.costs.clone(),
             footprints: Some(recorded.footprints.clone()),
             number,
-            ..Task::new(recorded.command.clone(), ids)
+            ..Task::new(Arc::new(recorded.command.clone()), ids)
         }
     }
 
     #[inline]
     pub fn shape(&self) -> Option<&Shape> {
         self.command.operation.shape()
+    }
+
+    #[inline]
+    pub fn is_launch(&self) -> bool {
+        matches!(self.command.operation, Operation::Launch(_))
     }
 
     pub fn queue(&self) -> QueueId {
@@ -198,7 +207,7 @@ impl Task {
 
     /// Whether it is a launch that will run groups.
     pub fn runs_groups(&self) -> bool {
-        !self.skipped() && !self.ids.is_empty() && self.shape().is_some()
+        !self.skipped() && !self.ids.is_empty() && self.is_launch()
     }
 
     /// How reports name it.

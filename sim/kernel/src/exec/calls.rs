@@ -20,7 +20,7 @@ impl Run<'_> {
             Op::Queue(which) => {
                 self.await_turn()?;
                 self.frame.strand.note_progress();
-                lanes.iter().try_for_each(|lane| self.call_queue(call, which, *lane))
+                self.call_queue(call, which, &lanes)
             }
             _ => self.use_image(call, &lanes),
         }

@@ -5,8 +5,10 @@ use std::sync::Arc;
 use dovetail_model::{
     AccessKind, Child, DeviceEvent, EnqueueError, FaultKind, NdRange, Span, WaitFlag,
 };
+use smallvec::SmallVec;
 
 use super::address::Store;
+use super::registers::form;
 use super::single::Spot;
 use super::{Halt, Run, Step};
 use crate::block::Block;
@@ -21,7 +23,22 @@ const MAX_WAIT_LIST: u64 = 1 << 16;
 const CHOSEN_SIZES: [[u64; 3]; 3] = [[256, 1, 1], [16, 16, 1], [8, 8, 4]];
 
 impl Run<'_> {
-    pub fn call_queue(&mut self, call: &Call, which: QueueCall, lane: usize) -> Step {
+    pub fn call_queue(&mut self, call: &Call, which: QueueCall, lanes: &[usize]) -> Step {
+        // Most of an enqueue's many operands are the same in all lanes, and are fetched once.
+        let tag = |at: usize| self.frame.strand.registers.tag(call.args[at].0);
+        let all = 0..call.args.len();
+        let varied: SmallVec<[usize; 8]> =
+            all.clone().filter(|at| tag(*at).form != form::UNIFORM).collect();
+        self.scratch.operands.clear();
+        self.scratch.operands.extend(all.map(|at| tag(at).value.base));
+        for &lane in lanes {
+            varied.iter().for_each(|&at| self.scratch.operands[at] = self.operand(call, at, lane));
+            self.call_queue_once(call, which, lane)?;
+        }
+        Ok(())
+    }
+
+    fn call_queue_once(&mut self, call: &Call, which: QueueCall, lane: usize) -> Step {
         let event = self.valid_event(self.operand(call, 0, lane));
         let result = match (which, event) {
             (QueueCall::Enqueue { .. } | QueueCall::Marker, _) => {
@@ -118,7 +135,7 @@ impl Run<'_> {
             .transpose()?;
         let enqueued = match which {
             QueueCall::Enqueue { entry } => self
-                .child(call, entry as usize, lane, after, out.is_some())
+                .child(entry as usize, lane, after, out.is_some())
                 .and_then(|child| self.queue.enqueue(child)),
             _ => self.queue.marker(&after).map(Some),
         };
@@ -131,16 +148,12 @@ impl Run<'_> {
 
     fn child(
         &mut self,
-        call: &Call,
         entry: usize,
         lane: usize,
         after: Vec<DeviceEvent>,
         wants_event: bool,
     ) -> Result<Child, EnqueueError> {
-        let (registers, operands) = (&self.frame.strand.registers, &mut self.scratch.operands);
-        operands.clear();
-        operands.extend(call.args.iter().map(|(register, _)| registers.get(*register, lane)));
-        let (given, arguments) = operands.split_at(QueueCall::CHILD_ARGUMENTS);
+        let (given, arguments) = self.scratch.operands.split_at(QueueCall::CHILD_ARGUMENTS);
         let wait = match given[4] {
             0 => WaitFlag::NoWait,
             2 => WaitFlag::Group,

@@ -96,7 +96,7 @@ struct Run<'a> {
     objects: &'a [GlobalObject],
     /// The pointer to the first object in local memory.
     first_local: u64,
-    counters: Counters,
+    counters: &'a mut Counters,
     /// In the units of prices.
     spent: u64,
     budget: u64,
@@ -121,11 +121,7 @@ impl Run<'_> {
             || {
                 let Err(halt) = self.interpret();
                 if self.tape.is_none() {
-                    self.frame.meter.report(
-                        self.code,
-                        &self.frame.strand.active,
-                        &mut self.counters,
-                    );
+                    self.frame.meter.report(self.code, &self.frame.strand.active, self.counters);
                 }
                 halt
             },
@@ -220,6 +216,7 @@ struct Surroundings<'a> {
     memory: &'a mut Memory,
     queue: &'a mut dyn DeviceQueue,
     printed: &'a mut String,
+    counters: &'a mut Counters,
     instructions: u64,
     deferred: Option<&'a mut Vec<Update>>,
 }
@@ -230,16 +227,19 @@ fn run(
     scratch: &mut Scratch,
     around: Surroundings<'_>,
     start: Start,
-) -> (Counters, Halt) {
+) -> Halt {
     let (code, budget) =
         (&launch.kernel.unit().code, around.instructions.saturating_mul(price::ONE.into()));
-    let Surroundings { words, memory, queue, printed, deferred, .. } = around;
+    let Surroundings { words, memory, queue, printed, counters, deferred, .. } = around;
     let watched =
         |it: &GlobalObject| (it.readable || it.writable) && memory[it.region.buffer].watched;
     let may_tape = start == Start::First && !launch.objects.iter().any(watched);
     let recorder = (may_tape && frame.deck.wants_tape(launch))
         .then(|| Recorder::new(launch, &frame.strand.active));
     let tape = frame.deck.tape.take_if(|tape| may_tape && tape.price < budget);
+    if let Some(tape) = &tape {
+        *counters = tape.counters;
+    }
     let mut run = Run {
         launch,
         code,
@@ -251,7 +251,7 @@ fn run(
         memory,
         queue,
         printed,
-        counters: tape.as_ref().map_or_else(Counters::default, |tape| tape.counters),
+        counters,
         spent: 0,
         budget,
         admitted: start == Start::Admitted,
@@ -264,16 +264,16 @@ fn run(
     if !held {
         run.frame.footprint.finish(&mut run.scratch.bitmap, &mut Vec::new());
         run.frame.reset(launch, words);
-        (run.tape, run.counters) = Default::default();
+        (run.tape, *run.counters) = Default::default();
         halt = run.proceed(start);
     }
     let Run { counters, recorder, spent, .. } = run;
     if let (Some(recorder), Halt::Done) = (recorder, &halt) {
-        frame.deck.tape = Some(Box::new(recorder.finish(&counters, spent)));
+        frame.deck.tape = Some(Box::new(recorder.finish(counters, spent)));
     } else if let Some(tape) = tape {
         frame.deck.give_back(tape, held);
     }
-    (counters, halt)
+    halt
 }
 
 fn slice(
@@ -284,17 +284,19 @@ fn slice(
     context: &mut Context<'_>,
     start: Start,
 ) -> Slice {
+    let mut slice = Slice { counters: Counters::default(), stop: Stop::Done };
     let around = Surroundings {
         words,
         memory: context.memory,
         queue: context.queue,
         printed: context.printed,
+        counters: &mut slice.counters,
         instructions: context.slice_instructions,
         deferred: None,
     };
-    let (counters, halt) = run(launch, &mut frame, scratch, around, start);
+    let halt = run(launch, &mut frame, scratch, around, start);
     let pause = |frame, start| Box::new(Suspended { launch: launch.shared(), frame, start });
-    let stop = match halt {
+    slice.stop = match halt {
         Halt::Done => {
             frame.footprint.finish(&mut scratch.bitmap, context.footprint);
             scratch.pool.give_back(frame);
@@ -306,7 +308,7 @@ fn slice(
         Halt::Fault(fault) => Stop::Fault(*fault),
         Halt::OffTape => unreachable!("`run` starts such a group again"),
     };
-    Slice { counters, stop }
+    slice
 }
 
 /// Runs the first slice of `group`.

@@ -236,9 +236,9 @@ impl Run<'_> {
         recorder.has_written |= site.kind.writes() && !is_own;
         recorder.need(&strand.registers, operands);
         if let Some((first, steps, extent)) = rows {
-            std::mem::swap(&mut self.counters, &mut recorder.tape.counters);
+            std::mem::swap(self.counters, &mut recorder.tape.counters);
             self.count_traffic(site, Store::Local, &Pattern::Strided(first, steps, extent));
-            std::mem::swap(&mut self.counters, &mut recorder.tape.counters);
+            std::mem::swap(self.counters, &mut recorder.tape.counters);
             recorder.cue(Cue::Rows(index, (first, steps, extent)));
         } else {
             recorder.need(&strand.registers, &address);

@@ -1,5 +1,7 @@
 //! Makes commands: checks them, pays for them, and matches them with the recording's.
 
+use std::sync::Arc;
+
 use dovetail_model::{CommandId, Error, Limits, QueueId, Result};
 use smallvec::SmallVec;
 
@@ -10,9 +12,9 @@ use crate::device::SubDevice;
 use crate::device::occupancy::{Holding, refusal};
 use crate::pass::HostWaits;
 use crate::recording::Call;
+use crate::runtime::State;
 use crate::runtime::commands::Admission;
 use crate::runtime::task::Bond;
-use crate::runtime::{DeviceState, State};
 
 impl Runtime {
     pub fn add_queue(&mut self, device: SubDevice, out_of_order: bool) -> Result<QueueId> {
@@ -56,8 +58,9 @@ impl Runtime {
         let index = self.add_command(Origin::Queue(id), original, after, wait_list);
         let state = &mut self.state;
         let task = &mut state.tasks[index as usize];
-        (task.command.operation, task.home, task.enqueued) = (operation, device, true);
-        if task.shape().is_some() {
+        Arc::make_mut(&mut task.command).operation = operation;
+        (task.home, task.enqueued) = (device, true);
+        if task.is_launch() {
             task.number = self.launches;
             self.launches += 1;
             state.prepare_launch(index, local_bytes);
@@ -179,10 +182,10 @@ impl Runtime {
         }
         let after = command.after.clone();
         let index = if self.departed {
-            self.state.add_task(command)
+            self.state.add_task(Arc::new(command))
         } else {
-            let task = &mut self.state.tasks[self.commands.len()];
-            (task.command.after, task.command.operation) = (command.after, command.operation);
+            let predicted = Arc::make_mut(&mut self.state.tasks[self.commands.len()].command);
+            (predicted.after, predicted.operation) = (command.after, command.operation);
             self.commands.len() as u32
         };
         for earlier in after {
@@ -237,7 +240,7 @@ impl Runtime {
         self.any_failure |= status < 0;
         let task = &mut self.state.tasks[index];
         // All that the host has waited for comes before whatever waits for this event.
-        task.command.after.extend(self.last_wait);
+        Arc::make_mut(&mut task.command).after.extend(self.last_wait);
         (task.enqueued, task.status) = (true, status);
         self.state.agenda.push_back(index as u32);
         self.idle_polls = 0;
@@ -258,10 +261,10 @@ impl State {
     pub(in crate::runtime) fn prepare_launch(&mut self, index: u32, local_bytes: u64) {
         let task = &mut self.tasks[index as usize];
         let Some(shape) = task.command.operation.shape() else { return };
-        let class = |(device, spec): (&mut DeviceState, _)| {
-            device.units.class(Holding::of_group(spec, shape, local_bytes))
-        };
-        task.classes = self.devices.iter_mut().zip(&*self.specs).map(class).collect();
+        task.enqueues = shape.kernel.enqueues;
+        for (device, spec) in self.devices.iter_mut().zip(&*self.specs) {
+            task.classes.push(device.units.class(Holding::of_group(spec, shape, local_bytes)));
+        }
         self.devices[task.home.device.index()].backlog += task.ids.len() as u64;
         self.groups_enqueued += task.ids.len() as u64;
         for argument in shape.buffers.iter().filter(|_| task.kin.parent.is_none()) {

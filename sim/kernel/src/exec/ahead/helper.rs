@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use dovetail_model::{Access, AccessKind, Memory, NoDeviceQueue};
+use dovetail_model::{Access, AccessKind, Counters, Memory, NoDeviceQueue};
 
 use super::copies::observes;
 use super::marks::Marks;
@@ -122,7 +122,9 @@ impl Desk {
         let first_update = outcomes.updates.len();
         let ended = with_scratch(|scratch| {
             let mut frame = scratch.pool.take(launch, &launch.words, group);
+            let mut counters = Counters::default();
             let around = Surroundings {
+                counters: &mut counters,
                 words: &launch.words,
                 memory: &mut self.memory,
                 queue: &mut NoDeviceQueue,
@@ -130,7 +132,7 @@ impl Desk {
                 instructions: shift.instructions,
                 deferred: Some(&mut outcomes.updates),
             };
-            let (counters, halt) = run(launch, &mut frame, scratch, around, Start::First);
+            let halt = run(launch, &mut frame, scratch, around, Start::First);
             matches!(halt, Halt::Done).then(|| {
                 frame.footprint.finish(&mut scratch.bitmap, &mut outcomes.accesses);
                 scratch.pool.give_back(frame);
