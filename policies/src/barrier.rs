@@ -1,6 +1,6 @@
 //! What runtimes do: a command starts when all that the host ordered before it is complete.
 
-use dovetail_engine::{Mechanism, Plan, Policy, Result, Settings};
+use dovetail_engine::{Error, Mechanism, Plan, Policy, Result, Settings};
 
 use crate::chunks::{ChunkSize, Chunks};
 use crate::parts::{Dispatcher, greedy};
@@ -19,6 +19,9 @@ pub fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
     let chunk = settings.parsed("chunk", "none", help, ChunkSize::parse)?;
     let dispatcher = Dispatcher::new(settings)?;
     match chunk {
+        Some(_) if dispatcher.chooses() => Err(Error::input(
+            "with `chunk`, units take groups in their own order; leave out `order`, `place`, `children` and `child_place`",
+        )),
         Some(size) => Ok(Box::new(Chunks::new(dispatcher.complete(plan), size))),
         None => greedy(dispatcher, move |_| plan.clone()),
     }

@@ -136,16 +136,19 @@ impl Planner<'_> {
         let mut timelines: Vec<Timeline> =
             self.forecasts.iter().map(|forecast| Timeline::new(forecast.slots)).collect();
         let mut bookings = vec![Booking::default(); order.len()];
+        // When the inputs of the last group reach each device. In all-to-all, the next has the same.
+        let (mut last, mut arrivals) = (None, Vec::new());
         for group in order {
-            let producers = graph.producers(group);
+            let plain = Some(group).filter(|_| graph.edge_costs(group).is_empty());
+            if !std::mem::replace(&mut last, plain)
+                .zip(plain)
+                .is_some_and(|(a, b)| graph.share_producers(a, b))
+            {
+                arrivals = self.arrivals(group, &bookings);
+            }
             let offer = |device: usize| {
-                let arrival = |&producer: &GroupId| {
-                    let Booking { device: from, end, .. } = bookings[producer.index()];
-                    end + if from == device { Time::ZERO } else { self.transfer(producer, group) }
-                };
                 let time = self.time(group, device);
-                let start = timelines[device]
-                    .earliest(producers.iter().map(arrival).max().unwrap_or_default(), time);
+                let start = timelines[device].earliest(arrivals[device], time);
                 Booking { device, start, end: start + time }
             };
             let allowed = (0..self.devices.len()).filter(|&device| self.may_run(group, device));
@@ -154,6 +157,19 @@ impl Planner<'_> {
             bookings[group.index()] = booking;
         }
         bookings
+    }
+
+    /// When all that `group` needs can be on each device.
+    fn arrivals(&self, group: GroupId, bookings: &[Booking]) -> Vec<Time> {
+        let mut arrivals = vec![Time::ZERO; self.devices.len()];
+        for producer in self.graph.producers(group) {
+            let Booking { device: from, end, .. } = bookings[producer.index()];
+            let sent = if arrivals.len() > 1 { end + self.transfer(producer, group) } else { end };
+            for (device, arrival) in arrivals.iter_mut().enumerate() {
+                *arrival = (*arrival).max(if device == from { end } else { sent });
+            }
+        }
+        arrivals
     }
 
     /// Each group's distance from the end, summed over the devices to keep the mean exact.

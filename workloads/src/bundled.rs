@@ -26,7 +26,6 @@ mod tests {
     use sha2::{Digest, Sha256};
 
     use super::*;
-    use crate::files::hexadecimal;
 
     #[test]
     fn no_module_is_stale() {
@@ -39,7 +38,7 @@ mod tests {
                 script.kind == source.kind && String::from_utf8_lossy(script.bytes).contains(&call)
             });
             let options: &[u8] = if version_2 { b"-cl-std=CL2.0 -g\n" } else { b"\n" };
-            let hash = hexadecimal(&Sha256::digest([options, source.bytes, module].concat()));
+            let hash = hex::encode(Sha256::digest([options, source.bytes, module].concat()));
 
             let folder = if source.kind == Kind::Real { "real" } else { "scenarios" };
             let record = format!("bundled/{folder}/{name}.sha256");

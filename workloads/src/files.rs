@@ -35,10 +35,6 @@ pub(crate) fn read_text(path: &Path, limits: Limits) -> Result<String> {
     Ok(text)
 }
 
-pub(crate) fn hexadecimal(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
-
 /// Users' text for a message, cut short where it is long.
 pub(crate) fn excerpt(text: &str) -> String {
     match text.char_indices().nth(60) {

@@ -10,7 +10,6 @@ mod script;
 mod source;
 mod table;
 
-pub use npy::dump;
 pub use script::{BuiltProgram, Step};
 pub use source::{DEFAULT, Entry, Kind, Source, catalogue};
 pub use table::TableWriter;

@@ -1,11 +1,11 @@
 //! NumPy's `.npy` files.
 
 use std::collections::HashSet;
-use std::fs;
-use std::io::{self, Write};
-use std::path::Path;
 
-use dovetail_model::{Buffer, Element, Error, Memory, Result};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use dovetail_model::{Buffer, Element, Memory};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
 /// Elements of one type in little-endian bytes, the last axis fastest.
@@ -23,8 +23,9 @@ const HEADER_BYTES: usize = 1 << 16;
 pub(crate) fn read(mut file: Vec<u8>) -> Result<Array, String> {
     screen_header(&file)?;
     let mut rest = file.as_slice();
-    let header = NpyHeader::from_reader(&mut rest)
-        .map_err(|cause| format!("its .npy header is damaged: {cause}"))?;
+    let header = NpyHeader::from_reader(&mut rest).map_err(|cause| {
+        format!("its .npy header is damaged, or has field titles or Python 2 numbers: {cause}")
+    })?;
     let dtype = header.dtype();
     let element = element_of(&dtype)?;
     let item = dtype.num_bytes().unwrap_or(0);
@@ -105,7 +106,10 @@ fn find_big_endian(dtype: &DType, mut start: usize, found: &mut Vec<(usize, usiz
             let (len, half) = (size(dtype), size(dtype) / 2);
             match plain.type_char() {
                 TypeChar::Complex => found.extend([(start, half), (start + half, half)]),
-                TypeChar::RawData | TypeChar::ByteStr | TypeChar::UnicodeStr => {}
+                TypeChar::UnicodeStr => {
+                    found.extend((start..start + len).step_by(4).map(|at| (at, 4)))
+                }
+                TypeChar::RawData | TypeChar::ByteStr => {}
                 _ => found.push((start, len)),
             }
         }
@@ -155,26 +159,15 @@ pub fn write(out: &mut dyn Write, element: Element, bytes: &[u8]) -> io::Result<
         .write_all(bytes)
 }
 
-/// Writes each buffer that was not released to `folder`, as `NAME.npy`.
+/// A path in `folder`, `NAME.npy`, for each buffer that was not released.
 ///
 /// Characters that could lead elsewhere become `_`, and a name that is taken gets `-2`, `-3` and
-/// so on. A file appears only once it is whole.
-pub fn dump(memory: &Memory, folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder).map_err(|cause| Error::writing(folder, cause))?;
+/// so on.
+pub fn files<'a>(memory: &'a Memory, folder: &Path) -> Vec<(PathBuf, &'a Buffer)> {
     let buffers: Vec<&Buffer> =
         memory.buffers().iter().filter(|buffer| !buffer.bytes().is_empty()).collect();
-    for (buffer, name) in buffers.iter().zip(file_names(&buffers)) {
-        let (path, partial) = (folder.join(format!("{name}.npy")), folder.join(".partial.npy"));
-        let mut file = Vec::new();
-        write(&mut file, buffer.element, buffer.bytes())
-            .and_then(|()| fs::write(&partial, file))
-            .and_then(|()| fs::rename(&partial, &path))
-            .map_err(|cause| {
-                let _ = fs::remove_file(&partial);
-                Error::writing(&path, cause)
-            })?;
-    }
-    Ok(())
+    let paths = file_names(&buffers).into_iter().map(|name| folder.join(format!("{name}.npy")));
+    paths.zip(buffers).collect()
 }
 
 fn file_names(buffers: &[&Buffer]) -> Vec<String> {
@@ -245,16 +238,9 @@ mod tests {
         for (index, name) in ["../up", "/root", "a", "A", "a-2", "", "a"].into_iter().enumerate() {
             memory.add(Buffer::from_bytes(name, Element::U8, &[index as u8]));
         }
-        let scratch = tempfile::tempdir().unwrap();
-        let folder = scratch.path().join("dump");
-        dump(&memory, &folder).unwrap();
-        for (index, name) in
-            ["_._up", "_root", "a", "A-3", "a-2", "buffer", "a-4"].iter().enumerate()
-        {
-            let array = read(fs::read(folder.join(format!("{name}.npy"))).unwrap()).unwrap();
-            assert_eq!(array.bytes, [index as u8]);
-        }
-        assert_eq!(fs::read_dir(scratch.path()).unwrap().count(), 1);
+        let expected = ["_._up", "_root", "a", "A-3", "a-2", "buffer", "a-4"];
+        let paths = files(&memory, Path::new("dump")).into_iter().map(|(path, _)| path);
+        assert!(paths.eq(expected.map(|name| PathBuf::from(format!("dump/{name}.npy")))));
     }
 
     proptest! {

@@ -1,15 +1,15 @@
 //! From a SPEC to the workload that it names.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use dovetail_engine::{Table, Workload};
 use dovetail_model::{Error, Limits, Parameter, Result, Spec, suggest};
 use sha2::{Digest, Sha256};
 
-use crate::files::{hexadecimal, read_text};
+use crate::files::read_text;
 use crate::generator::{Generator, PATTERNS};
-use crate::script::{BuiltProgram, Script, Step, description};
+use crate::script::{Script, Step, description};
 use crate::{bundled, table};
 
 /// The workload of a run that names none.
@@ -86,12 +86,12 @@ impl Source {
     }
 
     /// The keys that the SPEC may set, found without simulating.
-    pub fn parameters(&self) -> Result<Vec<Parameter>> {
-        Ok(match &self.0 {
+    pub fn parameters(&self) -> Vec<Parameter> {
+        match &self.0 {
             Opened::Script(script) => script.parameters(),
             Opened::Table { .. } => Vec::new(),
             Opened::Generator(generator) => generator.parameters.clone(),
-        })
+        }
     }
 
     /// A hash of every file that the workload may read, headers and data included, found without
@@ -100,14 +100,14 @@ impl Source {
         match &self.0 {
             Opened::Script(script) => script.fingerprint(),
             Opened::Table { fingerprint, .. } => Ok(fingerprint.clone()),
-            Opened::Generator(_) => Ok(hexadecimal(&Sha256::digest([]))),
+            Opened::Generator(_) => Ok(hex::encode(Sha256::digest([]))),
         }
     }
 
-    /// The programs that the script has built so far, in order.
-    pub fn programs(&self) -> Vec<BuiltProgram> {
+    /// The kernels and data files that the script has read so far.
+    pub fn loaded_files(&self) -> Vec<PathBuf> {
         match &self.0 {
-            Opened::Script(script) => script.library.programs(),
+            Opened::Script(script) => script.library.loaded_files(),
             _ => Vec::new(),
         }
     }
@@ -142,7 +142,7 @@ fn open_file(spec: &Spec, limits: Limits) -> Result<Opened> {
             spec.expect_keys([])?;
             let text = read_text(path, limits)?;
             let table = Arc::new(table::read(&spec.name, &text, limits)?);
-            Ok(Opened::Table { table, fingerprint: hexadecimal(&Sha256::digest(&text)) })
+            Ok(Opened::Table { table, fingerprint: hex::encode(Sha256::digest(&text)) })
         }
         "cl" | "spv" => refuse(
             "holds kernels, and a workload is a .rhai script that launches them; \

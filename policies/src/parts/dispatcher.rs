@@ -71,6 +71,12 @@ impl Dispatcher {
         })
     }
 
+    /// Whether any key on order or place is not at its default.
+    pub(crate) fn chooses(&self) -> bool {
+        (self.order, self.place, self.children_first, self.children_stay)
+            != (Order::Fifo, Place::Roomiest, true, false)
+    }
+
     /// `plan` with the settings that only the engine can carry out.
     pub fn complete(&self, mut plan: Plan) -> Plan {
         plan.merge = self.merge;

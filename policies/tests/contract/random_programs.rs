@@ -63,6 +63,26 @@ fn steps(queues: usize) -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step, 1..9)
 }
 
+/// Many launches on a few bytes, which the host seldom orders across its queues.
+fn long_histories() -> impl Strategy<Value = Vec<Step>> {
+    let after = prop_oneof![20 => Just(vec![]), 1 => prop::collection::vec(1..60usize, 1..3)];
+    let step = (0..3usize, after, 0..2u32, prop::bool::weighted(0.7)).prop_map(
+        |(queue, after, start, writes)| {
+            let kind = if writes { AccessKind::Write } else { AccessKind::Read };
+            let access =
+                Access { buffer: BufferId(0), span: Span::contiguous(start, 2), kind, line: 0 };
+            Step {
+                queue,
+                after,
+                groups: vec![(1, vec![access])],
+                is_write: false,
+                host_waits: false,
+            }
+        },
+    );
+    prop::collection::vec(step, 100..128)
+}
+
 fn workload(steps: &[Step]) -> Workload {
     let steps = steps.to_vec();
     program(move |host| {
@@ -102,8 +122,8 @@ fn closure(mut before: Vec<u128>) -> Vec<u128> {
     before
 }
 
-/// For each group, a bit for every group that must come before it.
-fn oracle(steps: &[Step]) -> Vec<u128> {
+/// For each command, a bit for every one that the host ordered before it.
+fn host_order(steps: &[Step]) -> Vec<u128> {
     let direct = |(later, step): (usize, &Step)| {
         let orders = |&earlier: &usize| {
             step.after.contains(&(later - earlier))
@@ -112,7 +132,12 @@ fn oracle(steps: &[Step]) -> Vec<u128> {
         };
         (0..later).filter(orders).fold(0, |all, earlier| all | 1 << earlier)
     };
-    let host_order = closure(steps.iter().enumerate().map(direct).collect());
+    closure(steps.iter().enumerate().map(direct).collect())
+}
+
+/// For each group, a bit for every group that must come before it.
+fn oracle(steps: &[Step]) -> Vec<u128> {
+    let host_order = host_order(steps);
     let touched = |accesses: &[Access]| {
         let mut bytes = vec![0u8; (BUFFERS * BYTES) as usize];
         for access in accesses {
@@ -194,6 +219,16 @@ proptest! {
 
 proptest! {
     #![proptest_config(cases(40))]
+
+    #[test]
+    fn long_unordered_histories_lose_no_edge_and_gain_none_against_the_hosts_order(steps in long_histories()) {
+        let graph = reference(&workload(&steps), &machine(&["ideal"])).recording.graph(Dependences::Traced);
+        let direct = |id| graph.producers(GroupId(id)).iter().fold(0, |all, producer| all | 1 << producer.0);
+        let ordered = closure((0..graph.groups()).map(direct).collect());
+        for ((ordered, needed), allowed) in ordered.iter().zip(oracle(&steps)).zip(host_order(&steps)) {
+            prop_assert_eq!((needed & !ordered, ordered & !allowed), (0, 0));
+        }
+    }
 
     #[test]
     fn every_policy_gives_the_same_bytes(steps in steps(1).prop_map(without_races), real in any::<bool>()) {

@@ -7,13 +7,17 @@ mod console;
 mod options;
 mod outputs;
 mod report;
+mod signals;
 mod text_table;
 
 use std::process::ExitCode;
 
 use clap::Parser;
-pub use dovetail_engine as engine;
-pub use dovetail_engine::*;
+pub use dovetail_engine::{
+    BuildPolicy, Costs, Decision, Dependences, Device, DeviceId, Error, Forecast, Graph, GroupId,
+    LaunchView, Mechanism, Merge, Plan, Policy, PolicyEntry, RecordedLaunch, Recording, Result,
+    Settings, Spec, SubDevice, Time, Unit, UnitId, View,
+};
 pub use dovetail_policies as policies;
 
 /// Runs the whole command line, with `extra` beside the bundled policies.

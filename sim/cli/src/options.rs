@@ -1,10 +1,11 @@
 //! The options that several subcommands share.
 
 use std::num::NonZeroUsize;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use dovetail_engine::HostWaits;
-use dovetail_model::{Limits, Result, Spec};
+use dovetail_model::{Error, Limits, Result, Spec};
 use dovetail_study::Options;
 
 use crate::console::Terminal;
@@ -103,4 +104,27 @@ pub fn named_values(text: &str) -> Result<(String, String), &'static str> {
     let (name, values) =
         text.split_once('=').ok_or("write AXIS=VALUES, such as policy.size=1,2,4")?;
     Ok((name.to_owned(), values.to_owned()))
+}
+
+/// The values of `--vary`, unless one axis has two.
+pub fn distinct_axes(all: &[(String, String)]) -> Result<&[(String, String)]> {
+    let repeats = |at: &usize| all[..*at].iter().any(|(earlier, _)| *earlier == all[*at].0);
+    match (0..all.len()).find(repeats) {
+        Some(at) => Err(Error::input(format!(
+            "`{}` is varied twice; list its values with commas",
+            all[at].0
+        ))),
+        None => Ok(all),
+    }
+}
+
+/// `A..B` with both ends included, either of which may be left out, or `A` alone.
+pub fn launch_range(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
+    let (first, last) = text.split_once("..").unwrap_or((text, text));
+    let end = |text: &str, open| if text.is_empty() { Ok(open) } else { text.parse() };
+    match (end(first.trim(), 0), end(last.trim_start_matches('=').trim(), usize::MAX)) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        (Ok(_), Ok(_)) => Err("the first launch comes after the last"),
+        _ => Err("write two launch numbers, such as 0..3"),
+    }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use dovetail_engine::PolicyEntry;
 use dovetail_model::{Error, Result};
 use dovetail_study::plot::{Picture, Track, timeline};
-use dovetail_study::{Outcome, Sheet, Subject, export, protect_inputs};
+use dovetail_study::{Outcome, Sheet, Subject, check_result_path, export};
 use serde_json::{Map, Value};
 
 use crate::console;
@@ -58,24 +58,28 @@ pub struct Outputs {
 }
 
 impl Outputs {
+    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.plot, &self.trace, &self.schedule, &self.launch_stats].into_iter().flatten()
+    }
+
     /// Refuses, before any long work, what could not be written after it.
     pub fn check(&self, scenario: &Scenario) -> Result<()> {
         self.plot.as_deref().map_or(Ok(()), Picture::check_path)?;
-        for path in
-            [&self.plot, &self.trace, &self.schedule, &self.launch_stats].into_iter().flatten()
-        {
-            protect_inputs(path, scenario.devices.iter().chain([&scenario.workload]))?;
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-            if let Some(folder) =
-                folder.filter(|folder| !folder.is_dir() && Some(*folder) != self.dump.as_deref())
-            {
-                return Err(Error::writing(
-                    path,
-                    format!("there is no folder {}", folder.display()),
-                ));
-            }
+        let inputs = scenario.devices.iter().chain([&scenario.workload]).map(|spec| &spec.name);
+        let paths = self.files();
+        let is_repeated = |path: &&PathBuf| {
+            !path.starts_with("/dev") && self.files().filter(|it| it == path).count() > 1
+        };
+        if let Some(path) = self.files().find(is_repeated) {
+            return Err(Error::input(format!(
+                "{} is named for two results; give each its own file",
+                path.display()
+            )));
         }
-        Ok(())
+        let is_made = |path: &&PathBuf| path.parent() == self.dump.as_deref() && !path.exists();
+        paths
+            .filter(|path| !is_made(path))
+            .try_for_each(|path| check_result_path(path, inputs.clone()))
     }
 
     /// The workload of `scenario`, set to keep what these files need.
@@ -94,7 +98,7 @@ impl Outputs {
     }
 
     /// Writes the files of one run. A `tag` tells them from those of other runs.
-    pub fn write(&self, outcome: &Outcome, tag: Option<&str>) -> Result<()> {
+    pub fn write(&self, subject: &Subject, outcome: &Outcome, tag: Option<&str>) -> Result<()> {
         let tagged = |path: &Path| match (tag, path.extension()) {
             (Some(tag), Some(ending)) => path.with_extension(tag).with_added_extension(ending),
             (Some(tag), None) => path.with_extension(tag),
@@ -102,11 +106,13 @@ impl Outputs {
         };
         match (&self.dump, &outcome.memory) {
             (Some(folder), Some(memory)) => {
-                export::write_buffers(&folder.join(tag.unwrap_or("")), memory)?
+                export::write_buffers(&folder.join(tag.unwrap_or("")), memory, subject.source())?
             }
             (Some(_), None) => console::say("nothing to dump: this workload has no buffers"),
             (None, _) => {}
         }
+        let loaded = subject.source().loaded_files();
+        self.files().try_for_each(|path| check_result_path(path, &loaded))?;
         if let Some(path) = &self.schedule {
             export::write_schedule(&tagged(path), &outcome.schedule)?;
         }

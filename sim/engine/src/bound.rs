@@ -67,7 +67,7 @@ fn best_case(
     match costs {
         GroupCosts::Given(costs) => Demand { alone: costs.of(group, device), ..Demand::default() },
         GroupCosts::Profiles(all) => {
-            all.get(group as usize).map_or_else(Demand::default, |p| model.best_case(shape, p))
+            all.get(group).map_or_else(Demand::default, |it| model.best_case(shape, it.0))
         }
         GroupCosts::Unknown => Demand::default(),
     }

@@ -25,7 +25,11 @@ struct Stamp {
     /// Every command at a lower position comes before this one.
     floor: u32,
     clock: Clock,
+    fork: Option<Fork>,
 }
+
+/// A command's one direct predecessor, or that it has none. The same commands precede all of a fork.
+pub(crate) type Fork = Option<CommandId>;
 
 impl HostOrder {
     /// `after[c]` lists the direct predecessors of command `c`.
@@ -62,9 +66,20 @@ impl HostOrder {
             tails.resize(tails.len().max(chain as usize + 1), 0);
             tails[chain as usize] = position;
             loose_ends += 1;
-            stamps[command.index()] = Stamp { position, chain, floor, clock };
+            stamps[command.index()] = Stamp {
+                position,
+                chain,
+                floor,
+                clock,
+                fork: (before.len() <= 1).then(|| before.first().copied()),
+            };
         }
         HostOrder { sequence, stamps }
+    }
+
+    /// None for a command with several direct predecessors.
+    pub fn fork(&self, command: CommandId) -> Option<Fork> {
+        self.stamps[command.index()].fork
     }
 
     /// Whether the host ordered `first` before `second`.

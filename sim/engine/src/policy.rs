@@ -222,7 +222,7 @@ impl PolicyEntry {
 
     /// The keys that it takes.
     pub fn parameters(&self) -> Vec<Parameter> {
-        let mut settings = Settings::new(Spec { name: self.name.to_owned(), settings: Vec::new() });
+        let mut settings = Settings::new(Spec::named(self.name));
         // A policy that refuses its own defaults has still declared the keys before that one.
         drop((self.build)(&mut settings));
         settings.finish().unwrap_or_default()

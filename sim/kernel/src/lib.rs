@@ -18,6 +18,6 @@ mod price;
 mod program;
 mod spirv;
 
-pub use compiler::{Compiler, compile};
+pub use compiler::{Compiler, compile, join_options};
 pub use parameter::{Argument, Image, Parameter, ParameterKind, ValueType};
 pub use program::{Kernel, Program};

@@ -124,6 +124,17 @@ pub struct Access {
     pub line: u32,
 }
 
+impl Access {
+    /// From its first byte to its last.
+    pub fn bounds(&self) -> Region {
+        Region {
+            buffer: self.buffer,
+            start: self.span.start,
+            len: self.span.end() - self.span.start,
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;

@@ -25,7 +25,7 @@ pub use ids::{BufferId, CommandId, DeviceId, GroupId, QueueId, UnitId};
 pub use limits::Limits;
 pub use memory::{Buffer, Element, Memory};
 pub use nd_range::NdRange;
-pub use random::random_stream;
+pub use random::{random_stream, scramble};
 pub use spec::{Parameter, Settings, Spec};
 pub use text::read_text;
 pub use threads::Threads;

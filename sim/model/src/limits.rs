@@ -39,11 +39,13 @@ macro_rules! limits {
 limits! {
     buffer_bytes = 768 << 20, "Bytes in all live buffers together. One buffer stays below 4 GiB.";
     groups = 20_000_000, "Work-groups in a run.";
+    recorded_bytes = 384 << 20, "Bytes of a pass's record of its kernels' groups: 64 each, and what they touched.";
     launches = 500_000, "Commands that the host enqueues in a run.";
     children = 1_500_000, "Launches that kernels enqueue in a run.";
     nesting = 1_000, "Generations of launches below one of the host's.";
-    instructions = 300_000_000, "Warp instructions executed since any group last ended.";
+    instructions = 300_000_000, "Warp instructions since any group last ended, with the cache lines that they asked for.";
     script_operations = 100_000_000, "Operations of a workload's script.";
+    script_seconds = 6, "Seconds of processor time that a script computes by itself, in one pass.";
     script_bytes = 1 << 28, "Bytes in the arrays and strings of a script.";
     sweep_points = 1_000_000, "Points in a sweep.";
 }

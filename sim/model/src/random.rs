@@ -12,3 +12,12 @@ pub fn random_stream(seed: u64, purpose: &str) -> ChaCha8Rng {
     generator.set_stream(stream);
     generator
 }
+
+/// Well-mixed bits that depend on `index` alone: SplitMix64's finaliser.
+#[inline]
+pub fn scramble(index: u64) -> u64 {
+    let mixed = index.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mixed = (mixed ^ (mixed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ (mixed >> 31)
+}

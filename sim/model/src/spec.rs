@@ -15,6 +15,11 @@ pub struct Spec {
 }
 
 impl Spec {
+    /// `name`, whatever it holds, without settings.
+    pub fn named(name: &str) -> Spec {
+        Spec { name: name.to_owned(), settings: Vec::new() }
+    }
+
     /// The value given for `key`.
     pub fn get(&self, key: &str) -> Option<&str> {
         self.settings.iter().find(|(given, _)| given == key).map(|(_, value)| value.as_str())
@@ -54,7 +59,7 @@ impl FromStr for Spec {
         let head = &text[..text.find('=').unwrap_or(text.len())];
         let colon = head.rfind(':').filter(|&at| !head[at..].contains(['/', '\\']));
         let (name, rest) = colon.map_or((text, ""), |at| (&text[..at], &text[at + 1..]));
-        let mut spec = Spec { name: name.trim().to_owned(), settings: Vec::new() };
+        let mut spec = Spec::named(name.trim());
         if spec.name.is_empty() {
             return refuse("the name is missing".to_owned());
         }

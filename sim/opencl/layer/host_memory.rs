@@ -1,5 +1,7 @@
 //! The program's side of transfers, and those whose bytes can be taken only once they complete.
 
+use std::collections::BTreeMap;
+use std::ops::{Range, RangeBounds};
 use std::sync::{Arc, Mutex};
 
 use super::driver;
@@ -68,26 +70,46 @@ impl Drop for Pending {
     }
 }
 
-static PENDING: Mutex<Vec<Arc<Pending>>> = Mutex::new(Vec::new());
+/// A program may leave very many reads pending, so they are kept by address, and then by command.
+struct Awaited {
+    by_address: BTreeMap<(usize, u64), Arc<Pending>>,
+    longest: usize,
+}
+
+impl Awaited {
+    /// The keys of all that may overlap `host`.
+    fn near(&self, host: &HostArea) -> Range<(usize, u64)> {
+        (host.0.offset.saturating_sub(self.longest), 0)..(host.end(), 0)
+    }
+}
+
+static PENDING: Mutex<Awaited> = Mutex::new(Awaited { by_address: BTreeMap::new(), longest: 0 });
 
 /// Takes the bytes of `host` once `event` is complete.
 pub unsafe fn defer(command: u64, event: Handle, host: HostArea) {
     driver::retain_event(event);
-    lock(&PENDING).push(Arc::new(Pending { command, event, host, settled: Mutex::new(false) }));
+    let (mut awaited, key) = (lock(&PENDING), (host.0.offset, command));
+    awaited.longest = awaited.longest.max(host.end() - host.0.offset);
+    awaited
+        .by_address
+        .insert(key, Arc::new(Pending { command, event, host, settled: Mutex::new(false) }));
 }
 
 pub fn is_awaited(host: &HostArea) -> bool {
-    lock(&PENDING).iter().any(|pending| pending.host.overlaps(host))
+    let awaited = lock(&PENDING);
+    awaited.by_address.range(awaited.near(host)).any(|(_, pending)| pending.host.overlaps(host))
 }
 
 /// Gives up on the transfers whose bytes in `host` are about to be overwritten or unmapped.
 pub fn abandon(host: &HostArea) {
-    remove(|pending| pending.host.overlaps(host));
+    let near = lock(&PENDING).near(host);
+    remove(near, |pending| pending.host.overlaps(host));
 }
 
 /// Must run before the program can learn that any command has ended, and reuse its memory.
 pub unsafe fn settle(call: &Call) {
-    let all = lock(&PENDING).clone();
+    let mut all: Vec<_> = lock(&PENDING).by_address.values().cloned().collect();
+    all.sort_by_key(|pending| pending.command);
     for pending in &all {
         let status: i32 =
             driver::value(driver::event_info, pending.event, EXECUTION_STATUS).unwrap_or(-1);
@@ -96,11 +118,12 @@ pub unsafe fn settle(call: &Call) {
             pending.host.log(call, pending.command);
         }
     }
-    remove(|pending| *lock(&pending.settled));
+    remove(.., |pending| *lock(&pending.settled));
 }
 
-fn remove(unwanted: impl Fn(&Pending) -> bool) {
-    let removed: Vec<_> = lock(&PENDING).extract_if(.., |pending| unwanted(pending)).collect();
+fn remove(among: impl RangeBounds<(usize, u64)>, unwanted: impl Fn(&Pending) -> bool) {
+    let removed: Vec<_> =
+        lock(&PENDING).by_address.extract_if(among, |_, pending| unwanted(pending)).collect();
     // Dropping calls the driver, so it comes after the lock is given back.
     drop(removed);
 }

@@ -2,6 +2,7 @@
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use dovetail_engine::{Area, Operation};
@@ -208,7 +209,12 @@ impl Replay<'_> {
                 program.path.display()
             )));
         }
-        let built = self.device.build(&program.source, &program.options);
+        // A driver is given only the text, and must be told where its headers are.
+        let beside = program.path.canonicalize().ok();
+        let include =
+            beside.as_deref().and_then(Path::parent).map(|it| format!("-I{}", it.display()));
+        let options = format!("{} {}", dovetail_kernel::join_options(&include), program.options);
+        let built = self.device.build(&program.source, &options);
         let built = built.map_err(|error| error.at(program.path.display()))?;
         let kernel = built.kernel(name);
         self.programs.push((program.clone(), built));

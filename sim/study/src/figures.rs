@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use dovetail_engine::PolicyEntry;
 use dovetail_model::{Error, Result};
 
+use crate::columns::is_record_column;
 use crate::plot::{Figure, Kind, Picture, Track, draw_timeline};
-use crate::sweep::{Experiment, Plan, is_record_column, measure_all};
+use crate::sweep::{Experiment, Plan, Sweep, measure_all};
 use crate::{Options, Outcome, Sheet, Subject, parallel, write_file};
 
 const MOST_TRACKS: usize = 12;
@@ -60,7 +61,10 @@ impl Products {
                 let pictures = draw_all(&experiment, None, &folder)?;
                 return Ok(Products { sheet: None, pictures, jobs });
             }
-            if Sheet::read(&csv).is_ok_and(|kept| kept.column("inputs").is_err()) {
+            if csv.exists()
+                && !redraw
+                && Sheet::read(&csv).and_then(|kept| kept.column("inputs")).is_err()
+            {
                 let advice = "is no sweep's result and would be replaced by one; rename it";
                 return Err(Error::input(format!("{} {advice}", csv.display())));
             }
@@ -70,12 +74,6 @@ impl Products {
             Ok(Products { sheet: (!redraw).then_some((csv, sheet)), pictures, jobs })
         };
         made().map_err(|error: Error| error.at(file.display()))
-    }
-
-    /// The figures of `plan`, whose rows are `sheet`. They belong in `folder`.
-    pub(crate) fn of_sweep(plan: &Plan, sheet: &Sheet, folder: &Path) -> Result<Products> {
-        let pictures = draw_all(plan.experiment(), Some((plan, sheet)), folder)?;
-        Ok(Products { sheet: None, pictures, jobs: plan.options().jobs })
     }
 
     /// Writes the CSV, and each picture as SVG and PNG. Gives the paths.
@@ -111,6 +109,19 @@ impl Products {
             found.extend(missing.map(|path| format!("{}: it is missing", path.display())));
         }
         found
+    }
+}
+
+impl Sweep {
+    /// Draws the experiment's figures beside the CSV, if no point is missing. Gives their paths.
+    pub fn draw(&self) -> Result<Vec<PathBuf>> {
+        let plan = self.plan();
+        if plan.experiment().figures.is_empty() || !self.missing(None).is_empty() {
+            return Ok(Vec::new());
+        }
+        let (sheet, folder) = self.whole()?;
+        let pictures = draw_all(plan.experiment(), Some((plan, &sheet)), folder)?;
+        Products { sheet: None, pictures, jobs: plan.options().jobs }.save()
     }
 }
 
@@ -160,8 +171,8 @@ fn draw_all(
     let named = |figure: &Figure| {
         let picture =
             draw(figure).map_err(|error| error.at(format!("figure `{}`", figure.file)))?;
-        let name = figure.file.trim_end_matches(".svg").trim_end_matches(".png");
-        Ok((folder.strip_prefix(".").unwrap_or(folder).join(name), picture))
+
+        Ok((folder.strip_prefix(".").unwrap_or(folder).join(figure.stem()), picture))
     };
     experiment.figures.iter().map(named).collect()
 }

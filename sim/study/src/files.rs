@@ -5,9 +5,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use dovetail_model::{Error, Result, Spec};
+use dovetail_model::{Error, Result};
 
 static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+static TOGETHER: Mutex<()> = Mutex::new(());
 
 fn drafts() -> MutexGuard<'static, Vec<PathBuf>> {
     DRAFTS.lock().unwrap_or_else(PoisonError::into_inner)
@@ -35,6 +37,7 @@ pub fn write_file(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
 
 /// Removes the drafts of [`write_file`] and blocks it for good. For a process about to exit.
 pub fn abandon_files() {
+    std::mem::forget(TOGETHER.lock());
     let drafts = drafts();
     for draft in drafts.iter() {
         let _ = fs::remove_file(draft);
@@ -42,20 +45,37 @@ pub fn abandon_files() {
     std::mem::forget(drafts);
 }
 
-/// Refuses to write a `result` over the file that one of `inputs` names.
-pub fn protect_inputs<'a>(result: &Path, inputs: impl IntoIterator<Item = &'a Spec>) -> Result<()> {
+/// Refuses to write a `result` over one of `inputs`.
+pub(crate) fn protect_inputs(
+    result: &Path,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<()> {
     let Ok(target) = fs::canonicalize(result) else { return Ok(()) };
-    if inputs.into_iter().any(|input| fs::canonicalize(&input.name).is_ok_and(|it| it == target)) {
+    if inputs.into_iter().any(|input| fs::canonicalize(input).is_ok_and(|it| it == target)) {
         let advice = "is an input, and the result would replace it; choose another name";
         return Err(Error::input(format!("{} {advice}", result.display())));
     }
     Ok(())
 }
 
-/// Runs `write`, which [`abandon_files`] then waits for.
-pub(crate) fn without_interruption<T>(write: impl FnOnce() -> T) -> T {
-    let _turn = drafts();
-    write()
+/// Refuses, before any long work, a `result` that has no folder or would replace one of `inputs`.
+pub fn check_result_path(
+    result: &Path,
+    inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+) -> Result<()> {
+    match folder_of(result) {
+        folder if folder.is_dir() => protect_inputs(result, inputs),
+        folder => Err(Error::writing(result, format!("there is no folder {}", folder.display()))),
+    }
+}
+
+/// Writes a file for each of `all`. [`abandon_files`] waits for the last.
+pub(crate) fn write_together<T>(
+    all: &[(PathBuf, T)],
+    fill: impl Fn(&T, &mut dyn Write) -> io::Result<()>,
+) -> Result<()> {
+    let _turn = TOGETHER.lock();
+    all.iter().try_for_each(|(path, contents)| write_file(path, |out| fill(contents, out)))
 }
 
 /// The folder that holds `path`.

@@ -1,5 +1,6 @@
 //! Dovetail's studies: a run end to end, comparisons, sweeps, tuning, tables and plots.
 
+mod columns;
 pub mod deps;
 pub mod export;
 pub mod figures;
@@ -14,9 +15,11 @@ mod sheet;
 pub mod sweep;
 pub mod tune;
 
-pub use files::{abandon_files, protect_inputs, write_file};
+pub use files::{abandon_files, check_result_path, write_file};
 pub use names::{applicable_policies, check_policy, host_waits};
-pub use run::{
-    DeviceReport, Observer, Options, Outcome, Report, Subject, default_devices, find_policy,
-};
-pub use sheet::{Sheet, write_csv};
+pub use run::{DeviceReport, Observer, Options, Outcome, Report, Subject, race_to_json};
+pub use sheet::Sheet;
+
+pub(crate) use files::protect_inputs;
+pub(crate) use run::{default_devices, find_policy};
+pub(crate) use sheet::write_csv;

@@ -21,7 +21,16 @@ pub struct Sheet {
 impl Sheet {
     /// Reads the CSV file at `path`. Rows without any value are left out.
     pub fn read(path: &Path) -> Result<Sheet> {
-        let refuse = |cause| Error::reading(path, cause);
+        let refuse = |cause: csv::Error| match cause.kind() {
+            csv::ErrorKind::UnequalLengths { pos: Some(at), expected_len, len } => Error::reading(
+                path,
+                format!(
+                    "line {} has {len} cells, and the first line {expected_len}; the header must come first, with no title above it",
+                    at.line()
+                ),
+            ),
+            _ => Error::reading(path, cause),
+        };
         let text = read_text(path, MOST_FILE_BYTES)?;
         let mut reader =
             csv::ReaderBuilder::new().trim(csv::Trim::Headers).from_reader(text.as_bytes());

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use dovetail_engine::PolicyEntry;
 use dovetail_model::{Error, Limits, Parameter, Result, Spec};
 
-use crate::sweep::{Axis, Owner};
+use crate::columns::Owner;
+use crate::sweep::Axis;
 use crate::{Options, Report, Subject, applicable_policies, check_policy, parallel};
 
 /// A policy with at most this many combinations has them all tried.
@@ -129,7 +130,12 @@ fn spaces(search: &Search, entries: &[PolicyEntry]) -> Result<Vec<(Spec, Vec<Par
                 .iter()
                 .find(|axis| axis.owner == Owner::Policy && axis.key == key.name)
             {
-                Some(axis) => key.candidates.clone_from(&axis.values),
+                Some(axis) => {
+                    for value in &axis.values {
+                        check_policy(entries, &policy.clone().with(&key.name, value))?;
+                    }
+                    key.candidates.clone_from(&axis.values);
+                }
                 None if policy.get(&key.name).is_some() => key.candidates.clear(),
                 None if !key.candidates.is_empty() && !key.candidates.contains(&key.default) => {
                     key.candidates.insert(0, key.default.clone());

@@ -52,7 +52,10 @@ pub(super) fn register(engine: &mut Engine, function: &'static Function, session
             engine.register_raw_fn(name, &types, move |context, values| {
                 let position = context.call_position();
                 let call = Call { session: &session, position, function, values, skipped };
-                match ((function.run)(&call), session.failed_wait.take()) {
+                match (
+                    session.stopwatch.paused(|| (function.run)(&call)),
+                    session.failed_wait.take(),
+                ) {
                     (Err(_), Some(status)) => Err(errors::failed_event(status, position)),
                     (outcome, _) => outcome.map_err(|error| errors::terminate(error, position)),
                 }

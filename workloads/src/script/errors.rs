@@ -14,7 +14,12 @@ pub(super) type Raised<T> = Result<T, Box<EvalAltResult>>;
 
 /// Ends the script with `error`. No `try` catches it.
 pub(super) fn terminate(error: Error, position: Position) -> Box<EvalAltResult> {
-    EvalAltResult::ErrorTerminated(Dynamic::from((error, position)), position).into()
+    EvalAltResult::ErrorTerminated(token(error, position), position).into()
+}
+
+/// What [`terminate`] carries.
+pub(super) fn token(error: Error, position: Position) -> Dynamic {
+    Dynamic::from((error, position))
 }
 
 /// The exception of a wait for a command that failed.
@@ -114,6 +119,9 @@ fn cause(script: &Script, error: &EvalAltResult, in_function: bool) -> String {
         }
         EvalAltResult::ErrorModuleNotFound(..) => {
             "`import` is not available; a script is one file".to_owned()
+        }
+        EvalAltResult::ErrorArithmetic(what, _) if what.contains("overflow") => {
+            format!("{what}; integers have 64 bits, so a size or a parameter is too large")
         }
         EvalAltResult::ErrorTooManyOperations(_) => too_many_operations(script.library.limits),
         EvalAltResult::ErrorStackOverflow(_) => {

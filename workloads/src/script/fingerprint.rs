@@ -1,4 +1,5 @@
-//! A hash of all that a script may read. It errs towards too many files, never too few.
+//! A hash of all that a script may read. Where the script computes a path, that is every
+//! source and data file beside it, and in or below the folders that its strings name.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,7 +11,7 @@ use sha2::{Digest, Sha256};
 use super::Script;
 use super::library::{Place, option_words, resolve};
 use crate::bundled;
-use crate::files::{hexadecimal, read_bytes, read_text};
+use crate::files::{read_bytes, read_text};
 
 const SOURCES: &[&str] = &["cl", "clh", "h", "hpp", "inc", "c", "ocl", "opencl"];
 const BINARIES: &[&str] = &["npy", "spv"];
@@ -34,7 +35,7 @@ impl Script {
                 }
             }
         }
-        Ok(hexadecimal(&hash.finalize()))
+        Ok(hex::encode(hash.finalize()))
     }
 
     fn inputs(&self, folder: &Path, strings: &[&String]) -> Vec<PathBuf> {
@@ -55,6 +56,14 @@ impl Script {
                     .filter_map(|p| p.parent())
                     .map(Path::to_owned),
             );
+            let is_below = |own: &&PathBuf| {
+                let real = own.canonicalize().ok().zip(folder.canonicalize().ok());
+                real.is_some_and(|(own, home)| own != home && own.starts_with(home))
+            };
+            let below = folders.iter().filter(is_below).flat_map(walkdir::WalkDir::new).flatten();
+            let below: Vec<_> =
+                below.filter(|it| it.file_type().is_dir()).map(|it| it.into_path()).collect();
+            folders.extend(below);
             pending.extend(
                 folders.iter().flat_map(|folder| files_in(folder, &[SOURCES, BINARIES].concat())),
             );

@@ -1,10 +1,10 @@
 //! The programs and data that a script reads, each built or loaded once for all passes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use dovetail_kernel::Program;
+use dovetail_kernel::{Program, join_options};
 use dovetail_model::{Element, Error, Limits, Result};
 
 use crate::files::{read_bytes, read_text};
@@ -39,20 +39,16 @@ pub(super) enum Place {
 pub(crate) struct Library {
     pub(super) place: Place,
     pub(super) limits: Limits,
-    programs: Mutex<Programs>,
+    /// By file and options.
+    programs: Mutex<HashMap<(String, String), Arc<BuiltProgram>>>,
     loaded: Mutex<Loaded>,
-}
-
-#[derive(Default)]
-struct Programs {
-    by_request: HashMap<(String, String), Arc<BuiltProgram>>,
-    in_order: Vec<Arc<BuiltProgram>>,
 }
 
 #[derive(Default)]
 struct Loaded {
     by_path: HashMap<String, Data>,
     bytes: u64,
+    files: BTreeSet<PathBuf>,
 }
 
 impl Library {
@@ -60,23 +56,32 @@ impl Library {
         Library { place, limits, programs: Mutex::default(), loaded: Mutex::default() }
     }
 
-    pub fn programs(&self) -> Vec<BuiltProgram> {
+    pub fn loaded_files(&self) -> Vec<PathBuf> {
         let programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
-        programs.in_order.iter().map(|built| BuiltProgram::clone(built)).collect()
+        let built =
+            programs.values().map(|it| &it.path).filter(|_| matches!(self.place, Place::Folder(_)));
+        self.loaded
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .files
+            .iter()
+            .chain(built)
+            .cloned()
+            .collect()
     }
 
     pub(super) fn build(&self, file: &str, options: &str) -> Result<Arc<BuiltProgram>> {
         let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
         let request = (file.to_owned(), options.to_owned());
-        if let Some(built) = programs.by_request.get(&request) {
+        if let Some(built) = programs.get(&request) {
             return Ok(built.clone());
         }
         let built = Arc::new(match &self.place {
             Place::Folder(folder) => self.compile(folder, file, options)?,
             Place::Bundled(kind) => precompiled(*kind, file, options)?,
         });
-        programs.by_request.insert(request, built.clone());
-        programs.in_order.push(built.clone());
+        programs.insert(request, built.clone());
+
         Ok(built)
     }
 
@@ -103,6 +108,7 @@ impl Library {
             Place::Folder(folder) => {
                 let path = resolve(folder, file);
                 let bytes = read_bytes(&path, self.limits)?;
+                loaded.files.insert(path.clone());
                 (path, bytes)
             }
             Place::Bundled(kind) => (PathBuf::from(file), embedded(*kind, file)?.to_vec()),
@@ -165,10 +171,6 @@ fn with_absolute_includes(options: &str, folder: &Path) -> Result<String> {
             let path = std::path::absolute(&path).map_err(|cause| Error::reading(&path, cause))?;
             *word = format!("-I{}", path.display());
         }
-        // Drivers do not take quotes off a word that needs none.
-        if word.contains([' ', '\t', '"', '\'', '\\']) {
-            *word = shlex::try_quote(word).map_err(Error::input)?.into_owned();
-        }
     }
-    Ok(words.join(" "))
+    Ok(join_options(&words))
 }

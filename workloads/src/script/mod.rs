@@ -12,6 +12,7 @@ mod outline;
 mod range;
 mod sandbox;
 mod session;
+mod stopwatch;
 
 use std::cell::RefCell;
 use std::path::Path;

@@ -9,13 +9,14 @@ use dovetail_model::{Error, Limits, Result};
 use rhai::module_resolvers::DummyModuleResolver;
 use rhai::packages::{Package, StandardPackage};
 use rhai::{
-    Array, Blob, Dynamic, Engine, ImmutableString, Map, Module, NativeCallContext, Position, Scope,
+    Array, Blob, Dynamic, Engine, FnPtr, ImmutableString, Map, Module, NativeCallContext, Position,
+    Scope,
 };
 
 use super::errors::{Raised, terminate};
 use super::outline::Outline;
 use super::session::Session;
-use super::{api, call};
+use super::{api, call, errors};
 
 pub(super) const CALL_LEVELS: usize = 100;
 /// Of expressions, and of arrays and maps within each other.
@@ -25,6 +26,8 @@ const VARIABLES: usize = 5000;
 const KEYS: usize = 20_000;
 /// About what a token takes in a syntax tree.
 const TOKEN_BYTES: u64 = 16;
+/// Operations between two looks at the clock.
+const TIMED_OPERATIONS: u64 = 32;
 
 thread_local! {
     static STANDARD: Rc<Module> = StandardPackage::new().as_shared_module();
@@ -77,6 +80,11 @@ pub(super) fn interpreter(session: &Rc<Session>) -> Engine {
     bound_allocations(&mut engine, limits);
     hide_the_wall_clock(&mut engine);
 
+    let timed = session.clone();
+    engine.on_progress(move |operations| {
+        let checked = operations.is_multiple_of(TIMED_OPERATIONS).then(|| timed.stopwatch.check());
+        checked?.err().map(|error| errors::token(error, Position::NONE))
+    });
     let watch = MemoryWatch::new(limits);
     #[allow(deprecated, reason = "Rhai marks the hook so only because it may change")]
     engine.on_var(move |_, _, context| match watch.check(context.scope()) {
@@ -127,7 +135,8 @@ fn bound_allocations(engine: &mut Engine, limits: Limits) {
     engine.register_fn(
         "pad",
         move |context: NativeCallContext, array: &mut Array, len: i64, item: Dynamic| {
-            let each = size_of::<Dynamic>() + heap_bytes(&item, 0).unwrap_or(0);
+            let each = size_of::<Dynamic>()
+                + heap_bytes(&item, 0, limits.script_bytes as usize).unwrap_or(0);
             allowed(&context, len, each).map(|len| array.resize(len.max(array.len()), item))
         },
     );
@@ -138,6 +147,25 @@ fn bound_allocations(engine: &mut Engine, limits: Limits) {
             Raised::Ok(())
         };
     engine.register_fn("pad", pad_text);
+    let replace =
+        move |context: &NativeCallContext, text: &mut ImmutableString, old: &str, new: &str| {
+            let growth = text.matches(old).count().saturating_mul(new.len());
+            allowed(context, growth.try_into().unwrap_or(i64::MAX), 1)?;
+            *text = text.replace(old, new).into();
+            Raised::Ok(())
+        };
+    engine.register_fn(
+        "replace",
+        move |context: NativeCallContext, text: &mut ImmutableString, old: &str, new: &str| {
+            replace(&context, text, old, new)
+        },
+    );
+    engine.register_fn(
+        "replace",
+        move |context: NativeCallContext, text: &mut ImmutableString, old: char, new: &str| {
+            replace(&context, text, &old.to_string(), new)
+        },
+    );
     engine.register_fn(
         "pad",
         move |context: NativeCallContext, text: &mut ImmutableString, len: i64, c: char| {
@@ -184,10 +212,16 @@ impl MemoryWatch {
         if now < self.next_measurement.get() {
             return Ok(());
         }
-        let bytes: Option<usize> = scope.iter_raw().map(|(.., value)| heap_bytes(value, 0)).sum();
+        let bytes: Option<usize> = scope
+            .iter_raw()
+            .map(|(.., value)| heap_bytes(value, 0, self.limits.script_bytes as usize))
+            .sum();
         self.next_measurement.set(now + 8 * now.elapsed() + Duration::from_micros(200));
-        let too_deep =
-            || Error::input(format!("arrays and maps nest deeper than the limit of {NESTING}"));
+        let too_deep = || {
+            Error::input(format!(
+                "arrays, maps and closures nest deeper than the limit of {NESTING}"
+            ))
+        };
         reserve(
             bytes.ok_or_else(too_deep)? as u64,
             "the size of the script's variables",
@@ -196,18 +230,26 @@ impl MemoryWatch {
     }
 }
 
-/// `None` where the value nests too deeply.
-fn heap_bytes(value: &Dynamic, depth: usize) -> Option<usize> {
-    let inner = |value: &Dynamic| {
-        let plain = value.is_int() || value.is_float();
-        Some(size_of::<Dynamic>() + if plain { 0 } else { heap_bytes(value, depth + 1)? })
+/// `None` where the value nests too deeply. It stops counting past `most`, since closures can share
+/// a value any number of times.
+fn heap_bytes(value: &Dynamic, depth: usize, most: usize) -> Option<usize> {
+    let sum = |values: &mut dyn Iterator<Item = &Dynamic>, mut bytes: usize| {
+        for value in values.filter(|value| !value.is_int() && !value.is_float()) {
+            if bytes <= most {
+                bytes += heap_bytes(value, depth + 1, most - bytes)?;
+            }
+        }
+        Some(bytes)
     };
     if depth > NESTING {
         None
     } else if let Some(array) = value.read_lock::<Array>() {
-        array.iter().map(inner).sum()
+        sum(&mut array.iter(), size_of_val(&array[..]))
     } else if let Some(map) = value.read_lock::<Map>() {
-        map.iter().map(|(key, value)| Some(3 * size_of_val(key) + key.len() + inner(value)?)).sum()
+        let entries = map.keys().map(|key| 3 * size_of_val(key) + key.len() + size_of::<Dynamic>());
+        sum(&mut map.values(), entries.sum())
+    } else if let Some(function) = value.read_lock::<FnPtr>() {
+        sum(&mut function.curry().iter(), size_of::<FnPtr>() + size_of_val(function.curry()))
     } else if let Some(text) = value.read_lock::<ImmutableString>() {
         Some(text.len())
     } else {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use dovetail_engine::{Host, Operation};
 use dovetail_model::{Buffer, CommandId, Error, Fault, FaultKind, Limits, QueueId, Region, Result};
 
-use super::api::byte_count;
 use super::oracle::Oracle;
+use super::stopwatch::Stopwatch;
 use super::{Script, Step, errors};
 
 const BUFFER_BYTES_PER_OPERATION: u64 = 128;
@@ -16,6 +16,7 @@ const BUFFER_BYTES_PER_OPERATION: u64 = 128;
 pub(super) struct Session {
     pub script: Arc<Script>,
     pub host: Host,
+    pub stopwatch: Stopwatch,
     /// The names that `param` was called with.
     pub parameters: RefCell<BTreeSet<String>>,
     /// How many random buffers have had each name.
@@ -36,6 +37,7 @@ pub(super) struct Session {
 impl Session {
     pub fn new(script: Arc<Script>, host: Host) -> Session {
         Session {
+            stopwatch: Stopwatch::new(script.library.limits),
             steps: RefCell::new(script.journal.claim().then(Vec::new)),
             script,
             host,
@@ -91,7 +93,7 @@ impl Session {
     ) -> Result<CommandId> {
         if let Operation::Read { from } = &operation {
             let most = self.script.library.limits.buffer_bytes;
-            self.untaken_bytes.update(|untaken| untaken + byte_count(from));
+            self.untaken_bytes.update(|untaken| untaken + from.bytes());
             if self.untaken_bytes.get() > most {
                 let what = "the size of the reads whose values() are not yet taken";
                 return Err(Error::Input(Limits::refusal(what, "buffer_bytes", most)));

@@ -12,12 +12,19 @@ pub(super) fn is_blank(cell: &str) -> bool {
             .any(|blank| cell.eq_ignore_ascii_case(blank))
 }
 
-/// A number of at least 0, in a file whose cells `separator` divides.
-fn number(cell: &str, separator: u8) -> Result<f64, String> {
+/// A number of at least 0, in a file that may have `decimal_commas`.
+fn number(cell: &str, decimal_commas: bool) -> Result<f64, String> {
     if let Ok(whole) = cell.parse::<u64>() {
         return Ok(whole as f64);
     }
-    let mut text = cell.replace([' ', '\u{a0}', '\u{202f}', '_', '\'', '’'], "");
+    let unreadable = || format!("`{}` is not a number of at least 0", excerpt(cell));
+    let gaps = [' ', '\u{a0}', '\u{202f}', '_', '\'', '’'];
+    // Two numbers side by side are not one.
+    let digits = |part: &str| part.bytes().take_while(u8::is_ascii_digit).count();
+    if cell.trim_matches(gaps).split(gaps).skip(1).any(|part| digits(part) != 3) {
+        return Err(unreadable());
+    }
+    let mut text = cell.replace(gaps, "");
     if let Some(last) = text.rfind([',', '.']) {
         let mark = if text[last..].starts_with(',') { ',' } else { '.' };
         let (before, after) = (&text[..last], &text[last + 1..]);
@@ -33,7 +40,7 @@ fn number(cell: &str, separator: u8) -> Result<f64, String> {
             text = text.replace(mark, "");
         } else if before.contains(other) && thousands(before, other) {
             text = format!("{}.{after}", before.replace(other, ""));
-        } else if thousands(&text, mark) && (mark == ',' || separator == b';') {
+        } else if thousands(&text, mark) && (mark == ',' || decimal_commas) {
             return Err(format!(
                 "`{cell}` could mean {before}{after} or {before} and a fraction; write it without \
                  a thousands separator, or with a fourth decimal"
@@ -43,14 +50,14 @@ fn number(cell: &str, separator: u8) -> Result<f64, String> {
         }
     }
     let number = text.parse::<f64>().ok().filter(|number| number.is_finite() && *number >= 0.0);
-    number.ok_or_else(|| format!("`{}` is not a number of at least 0", excerpt(cell)))
+    number.ok_or_else(unreadable)
 }
 
-pub(super) fn whole_number(cell: &str, separator: u8) -> Result<u32, String> {
+pub(super) fn whole_number(cell: &str, decimal_commas: bool) -> Result<u32, String> {
     if let Ok(number) = cell.parse() {
         return Ok(number);
     }
-    let number = number(cell, separator)?;
+    let number = number(cell, decimal_commas)?;
     if number.fract() != 0.0 || number > f64::from(u32::MAX) {
         return Err(format!("`{}` is not a whole number up to {}", excerpt(cell), u32::MAX));
     }
@@ -58,9 +65,9 @@ pub(super) fn whole_number(cell: &str, separator: u8) -> Result<u32, String> {
 }
 
 /// A time in nanoseconds.
-pub(super) fn time(cell: &str, separator: u8) -> Result<Time, String> {
+pub(super) fn time(cell: &str, decimal_commas: bool) -> Result<Time, String> {
     const LONGEST_NS: f64 = 1e15;
-    match number(cell.strip_suffix("ns").unwrap_or(cell), separator)? {
+    match number(cell.strip_suffix("ns").unwrap_or(cell), decimal_commas)? {
         ns if ns <= LONGEST_NS => Ok(Time::from_ns(ns)),
         _ => Err(format!("`{}` is past the limit of {LONGEST_NS:e} ns", excerpt(cell))),
     }
@@ -99,12 +106,12 @@ pub(super) fn next_reference<'a>(cell: &mut &'a str) -> Result<Option<Reference<
             continue;
         }
         let (transfer, rest) = rest.split_at(rest.find(divides).unwrap_or(rest.len()));
-        let group = if group == "*" { None } else { Some(whole_number(group, b',')?) };
+        let group = if group == "*" { None } else { Some(whole_number(group, false)?) };
         let transfer = match transfer.strip_prefix('@') {
             Some(_) if group.is_none() => {
                 return Err("`*` takes no cost; list the groups".to_owned());
             }
-            Some(ns) => time(ns, b',')?,
+            Some(ns) => time(ns, false)?,
             None => Time::ZERO,
         };
         *cell = rest;
@@ -120,21 +127,21 @@ mod tests {
     #[test]
     fn numbers_are_read_as_spreadsheets_write_them() {
         for cell in ["1234567.5", "1234567,5", "1,234,567.5", "1.234.567,5", "1 234 567,5"] {
-            assert_eq!(number(cell, b';'), Ok(1_234_567.5), "{cell}");
+            assert_eq!(number(cell, true), Ok(1_234_567.5), "{cell}");
         }
-        assert_eq!(number("2.00E+03", b','), Ok(2000.0));
-        assert_eq!(number("1,234,567", b','), Ok(1_234_567.0));
-        assert_eq!(number("2.125", b','), Ok(2.125));
-        assert_eq!(number("0,125", b';'), Ok(0.125));
-        assert_eq!(whole_number("256.0", b','), Ok(256));
+        assert_eq!(number("2.00E+03", false), Ok(2000.0));
+        assert_eq!(number("1,234,567", false), Ok(1_234_567.0));
+        assert_eq!(number("2.125", false), Ok(2.125));
+        assert_eq!(number("0,125", true), Ok(0.125));
+        assert_eq!(whole_number("256.0", false), Ok(256));
     }
 
     #[test]
     fn an_ambiguous_number_is_refused() {
-        assert!(number("2,400", b',').unwrap_err().contains("could mean 2400 or"));
-        assert!(number("2.400", b';').unwrap_err().contains("could mean 2400 or"));
+        assert!(number("2,400", false).unwrap_err().contains("could mean 2400 or"));
+        assert!(number("2.400", true).unwrap_err().contains("could mean 2400 or"));
         for cell in ["-1", "nan", "inf", "1,2,3", "12 us", ""] {
-            assert!(number(cell, b',').is_err(), "{cell}");
+            assert!(number(cell, false).is_err(), "{cell}");
         }
     }
 

@@ -42,13 +42,14 @@ pub(super) fn reader(text: &str, separator: u8) -> Reader<&[u8]> {
     builder.has_headers(false).flexible(true).delimiter(separator).from_reader(text.as_bytes())
 }
 
-/// Turns `Cost (ns)` and `costNs` into `cost_ns`.
+/// Turns `Cost (ns)` and `costNs` into `cost_ns`. A name of the user's own stays as it is.
 pub(super) fn column_name(cell: &str) -> String {
     let words: String = cell.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
     match words.strip_prefix("costns") {
         Some("") => "cost_ns".to_owned(),
         Some(device) => format!("cost_ns_{device}"),
-        None => words,
+        None if NAMES.contains(&words.as_str()) => words,
+        None => cell.trim().to_owned(),
     }
 }
 
@@ -114,7 +115,10 @@ impl Header {
         // A misspelt optional column would silently change the workload.
         for name in others.iter().map(|&other| &names[other]) {
             let absent = ["items", "after", "launch"].into_iter().filter(|n| column(n).is_none());
-            if absent.clone().any(|known| strsim::damerau_levenshtein(&excerpt(name), known) < 2) {
+            if absent
+                .clone()
+                .any(|known| strsim::damerau_levenshtein(&excerpt(&name.to_lowercase()), known) < 2)
+            {
                 return Err(format!("unknown column `{name}`; {}", suggest(name, absent)));
             }
         }

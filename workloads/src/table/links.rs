@@ -154,6 +154,16 @@ impl Linked {
                 "after: `{}` is launched more than once; write the launch's number, as in 3:0",
                 name()
             )),
+            Target::Unknown
+                if name().split_once(':').is_some_and(|(hours, minutes)| {
+                    format!("{hours}{minutes}").parse::<u32>().is_ok()
+                }) =>
+            {
+                Err(format!(
+                    "after: `{}:..` is a time of day, which a spreadsheet makes of LAUNCH:GROUP; format the column as text",
+                    name()
+                ))
+            }
             Target::Unknown => {
                 let mut known: Vec<&str> =
                     launches.iter().take(20).map(|l| names[l.kernel as usize].as_str()).collect();

@@ -48,10 +48,14 @@ impl Reference {
     pub const ALL: u32 = u32::MAX;
 }
 
+const SPREADSHEET_ERRORS: [&str; 7] =
+    ["#NAME?", "#REF!", "#N/A", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"];
+
 pub(super) fn read(text: &str, limits: Limits) -> Result<Sheet, Mistake> {
     let header = Header::find(text)?;
     let body = &text[header.start..];
-    check_size(body, limits).map_err(|cause| Mistake { line: header.line, cause })?;
+    check_size(body, header.device_costs.len(), limits)
+        .map_err(|cause| Mistake { line: header.line, cause })?;
     let mut parser = Parser {
         sheet: Sheet {
             numbered: header.launch.is_some(),
@@ -59,6 +63,7 @@ pub(super) fn read(text: &str, limits: Limits) -> Result<Sheet, Mistake> {
             ..Sheet::default()
         },
         header: &header,
+        decimal_commas: has_decimal_commas(body, &header),
         limits,
         names: FxHashMap::default(),
         launches: FxHashMap::default(),
@@ -81,8 +86,9 @@ pub(super) fn read(text: &str, limits: Limits) -> Result<Sheet, Mistake> {
         {
             return Err(Mistake { line, cause: "a quote is not closed".to_owned() });
         }
-        if !parser.is_filler(&record) {
-            parser.row(&record, line).map_err(|cause| Mistake { line, cause })?;
+        let mistake = |cause| Mistake { line, cause };
+        if !parser.is_filler(&record).map_err(mistake)? {
+            parser.row(&record, line).map_err(mistake)?;
         }
     }
     if parser.sheet.rows.is_empty() {
@@ -91,14 +97,38 @@ pub(super) fn read(text: &str, limits: Limits) -> Result<Sheet, Mistake> {
     Ok(parser.sheet)
 }
 
+/// Semicolons are what goes with them. With tabs, only the costs themselves tell.
+fn has_decimal_commas(body: &str, header: &Header) -> bool {
+    let costs = || header.device_costs.iter().flatten().chain(&header.cost);
+    let has_one = |record: StringRecord| costs().any(|column| cell(&record, *column).contains(','));
+    match header.separator {
+        b',' | b';' => header.separator == b';',
+        other => {
+            body.contains(',')
+                && reader(body, other).into_records().map_while(Result::ok).any(has_one)
+        }
+    }
+}
+
 /// Counts rows and edges much sooner than reading them would.
-fn check_size(body: &str, Limits { groups: most, .. }: Limits) -> Result<(), String> {
+fn check_size(
+    body: &str,
+    devices: usize,
+    Limits { groups: most, .. }: Limits,
+) -> Result<(), String> {
     let filled = |line: &&str| line.bytes().any(|byte| byte.is_ascii_digit());
     let edge = |pair: &&[u8]| pair[0] == b':' && pair[1].is_ascii_digit();
-    if body.len() as u64 <= most {
+    let (rows, costs) =
+        (|| body.split(['\n', '\r']).skip(1).filter(filled).count() as u64, devices.max(1) as u64);
+    if body.len() as u64 * costs <= most {
         Ok(())
-    } else if body.split(['\n', '\r']).skip(1).filter(filled).count() as u64 > most {
-        Err(Limits::refusal("the number of rows", "groups", most))
+    } else if rows() * costs > most {
+        let what = if costs > 1 {
+            "the number of rows, times their costs by device,"
+        } else {
+            "the number of rows"
+        };
+        Err(Limits::refusal(what, "groups", most))
     } else if body.as_bytes().windows(2).filter(edge).count() as u64 > most {
         Err(Limits::refusal("the number of entries in `after`", "groups", most))
     } else {
@@ -109,6 +139,7 @@ fn check_size(body: &str, Limits { groups: most, .. }: Limits) -> Result<(), Str
 struct Parser<'a> {
     sheet: Sheet,
     header: &'a Header,
+    decimal_commas: bool,
     limits: Limits,
     names: FxHashMap<String, u32>,
     /// Indices into the sheet's launches, by launch number or else by kernel.
@@ -123,22 +154,45 @@ fn cell(record: &StringRecord, column: usize) -> &str {
 
 impl Parser<'_> {
     /// Whether the row is empty, a comment, or the header, which joined files repeat.
-    fn is_filler(&self, record: &StringRecord) -> bool {
-        let group = cell(record, self.header.group);
-        cell(record, 0).starts_with('#')
-            || !group.starts_with(|c: char| c.is_ascii_digit())
-                && (record.iter().all(|cell| cell.trim().is_empty())
-                    || column_name(group) == "group")
+    fn is_filler(&self, record: &StringRecord) -> Result<bool, String> {
+        let (header, group) = (self.header, cell(record, self.header.group));
+        let is_numbered = group.starts_with(|c: char| c.is_ascii_digit());
+        if cell(record, 0).starts_with('#') {
+            // What a spreadsheet or a column of the user's own holds may be no comment.
+            let is_error =
+                SPREADSHEET_ERRORS.iter().any(|error| cell(record, 0).eq_ignore_ascii_case(error));
+            if is_error
+                || (is_numbered && header.others.contains(&0) && record.len() == header.names.len())
+            {
+                let (text, name) = (excerpt(cell(record, 0)), excerpt(&header.names[0]));
+                return Err(format!(
+                    "`{text}` under `{name}` makes a comment of a whole row; remove the # or the row"
+                ));
+            }
+            return Ok(true);
+        }
+        if is_numbered || column_name(group) != "group" {
+            return Ok(!is_numbered && record.iter().all(|cell| cell.trim().is_empty()));
+        }
+        let agrees =
+            |(at, name): (usize, &String)| column_name(cell(record, at)) == column_name(name);
+        match header.names.iter().enumerate().all(agrees) {
+            true => Ok(true),
+            false => {
+                Err("this header differs from the first; give all parts the same columns"
+                    .to_owned())
+            }
+        }
     }
 
     fn row(&mut self, record: &StringRecord, line: u64) -> Result<(), String> {
-        let header = self.header;
+        let (header, decimal_commas) = (self.header, self.decimal_commas);
         let given =
             |column: Option<usize>| column.filter(|&column| !cells::is_blank(cell(record, column)));
         let in_column = |column: usize| move |cause| format!("{}: {cause}", header.names[column]);
         let whole = |column: usize| match cell(record, column) {
             "" => Err(format!("`{}` is empty", header.names[column])),
-            text => cells::whole_number(text, header.separator).map_err(in_column(column)),
+            text => cells::whole_number(text, decimal_commas).map_err(in_column(column)),
         };
         self.refuse_strays(record)?;
         if let Some(version) = given(header.version).map(whole).transpose()?
@@ -160,7 +214,7 @@ impl Parser<'_> {
                 let column = own.or(header.cost).unwrap_or_default();
                 return Err(format!("`{}` has no value", header.names[column]));
             };
-            let cost = cells::time(cell(record, column), header.separator);
+            let cost = cells::time(cell(record, column), decimal_commas);
             self.sheet.costs.push(cost.map_err(in_column(column))?);
         }
         if let Some(column) = given(header.after) {

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use dovetail_model::{Error, Result, Spec};
+use dovetail_model::{Result, Spec};
 use dovetail_opencl::RealDevice;
-use dovetail_opencl::calibrate::{Readings, device_file, measure};
-use dovetail_study::write_file;
+use dovetail_opencl::calibrate::{Readings, check_keys, device_file, measure};
+use dovetail_study::{check_result_path, write_file};
 
 use crate::console;
 
@@ -50,11 +50,10 @@ pub fn run(args: Args) -> Result<()> {
             .try_for_each(|(at, name)| console::print(format!("{at}  {name}\n")));
     }
     for path in [&args.out, &args.readings].into_iter().flatten() {
-        if let Some(folder) = path.parent().filter(|it| !it.as_os_str().is_empty() && !it.is_dir())
-        {
-            return Err(Error::writing(path, format!("there is no folder {}", folder.display())));
-        }
+        let base = args.base.as_ref().map(|spec| Path::new(&spec.name));
+        check_result_path(path, args.from.as_deref().into_iter().chain(base))?;
     }
+    check_keys(&args.keep)?;
     args.base.as_ref().map(dovetail_engine::Device::open).transpose()?;
     let readings = match &args.from {
         Some(path) => Readings::read(path)?,
@@ -69,7 +68,7 @@ pub fn run(args: Args) -> Result<()> {
         }
     };
     if let Some(path) = &args.readings {
-        write_file(path, |out| out.write_all(readings.to_csv().as_bytes()))?;
+        write_file(path, |out| readings.write(out))?;
     }
     let name = args.out.as_deref().and_then(Path::file_stem).map(|stem| stem.to_string_lossy());
     let file = device_file(

@@ -1,7 +1,7 @@
 //! `sim capture`.
 
 use std::ffi::OsString;
-use std::ops::Range;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::process::{ExitCode, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,9 +17,9 @@ pub struct Args {
     /// The folder for workload.rhai and the files that it loads
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Keep only these launches, counted from 0: A..B (without B), A.. or ..B
-    #[arg(long, value_name = "A..B", value_parser = launches)]
-    launches: Option<Range<u64>>,
+    /// Keep only the launches from A to B, both included; they count from 0
+    #[arg(long, value_name = "A..B", value_parser = crate::options::launch_range)]
+    launches: Option<RangeInclusive<usize>>,
     /// Preload the system's OpenCL loader, for a program that brings one without layers
     #[arg(long)]
     system_loader: bool,
@@ -28,27 +28,15 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-fn launches(text: &str) -> Result<Range<u64>, String> {
-    let bound = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
-    let range = text.split_once("..").and_then(|(a, b)| Some(bound(a, 0)?..bound(b, u64::MAX)?));
-    range
-        .filter(|range| !range.is_empty())
-        .ok_or("write A..B with A below B, such as 100..200".into())
-}
-
-/// Ends as the program did, unless that succeeded and the capture failed.
 pub fn run(args: Args) -> Result<ExitCode> {
     let mut options = Options::new(args.out);
-    options.launches = args.launches.unwrap_or(options.launches);
+    if let Some(kept) = args.launches {
+        options.launches = *kept.start() as u64..(*kept.end() as u64).saturating_add(1);
+    }
     options.system_loader = args.system_loader;
     // Ctrl-C reaches the program too. What it did until then is worth writing; a second one is not.
-    static INTERRUPTED: AtomicBool = AtomicBool::new(false);
     static PROGRAM_ENDED: AtomicBool = AtomicBool::new(false);
-    let _ = ctrlc::set_handler(|| {
-        if INTERRUPTED.swap(true, Ordering::Relaxed) && PROGRAM_ENDED.load(Ordering::Relaxed) {
-            std::process::exit(130);
-        }
-    });
+    crate::signals::outlive_ctrl_c(|| PROGRAM_ENDED.load(Ordering::Relaxed));
     let finished = capture::run(&args.command, &options)?;
     PROGRAM_ENDED.store(true, Ordering::Relaxed);
     let status = finished.status;

@@ -38,6 +38,8 @@ pub fn run(
     };
     let subject = outputs.subject(&scenario, entries)?;
     let (mut reports, mut plotted, mut faults) = (Vec::new(), Vec::new(), Vec::new());
+    // The results are worth printing even if a file cannot be written.
+    let mut written = Ok(());
     for policy in &policies {
         let mut outcome = match subject.run(policy, &scenario.devices) {
             // Once one policy has run, the input is sound, and a refusal is this policy's own.
@@ -48,7 +50,8 @@ pub fn run(
             outcome => outcome?,
         };
         let tag = policy.to_string().replace(|letter: char| !letter.is_alphanumeric(), "-");
-        outputs.write(&outcome, (policies.len() > 1).then_some(&tag))?;
+        written =
+            written.and(outputs.write(&subject, &outcome, (policies.len() > 1).then_some(&tag)));
         reports.push(outcome.report.clone());
         faults.extend(outcome.error.clone().map(|error| (policy, error)));
         if outputs.wants_plot() {
@@ -62,7 +65,7 @@ pub fn run(
         Format::Json => print_json(&reports.iter().map(Report::to_json).collect()),
         Format::Csv => print_csv(&Vec::from_iter(reports.iter().map(Report::columns))),
     }?;
-    drawn?;
+    written.and(drawn)?;
     let headline = |error: &Error| error.to_string().lines().next().map(str::to_owned);
     for alike in faults.chunk_by(|a, b| headline(&a.1) == headline(&b.1)) {
         let names: Vec<String> = alike.iter().map(|(policy, _)| policy.to_string()).collect();

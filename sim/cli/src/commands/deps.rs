@@ -7,13 +7,13 @@ use std::time::Instant;
 
 use dovetail_engine::{Dependences, Race, Schedule};
 use dovetail_model::{Error, Result, Spec, Time};
-use dovetail_study::Subject;
 use dovetail_study::deps::{CostlyLine, KernelSummary, Measures, Survey};
 use dovetail_study::plot::Picture;
+use dovetail_study::{Subject, check_result_path, race_to_json};
 use serde_json::{Map, Value, json};
 
 use crate::console;
-use crate::options::Resources;
+use crate::options::{Resources, launch_range};
 use crate::outputs::{Format, print_csv, print_json};
 use crate::text_table::{TextTable, counted, grouped, wrapped};
 
@@ -85,17 +85,15 @@ enum Source {
     Traced,
 }
 
-fn launch_range(text: &str) -> Result<RangeInclusive<usize>, &'static str> {
-    let (first, last) = text.split_once("..").unwrap_or((text, text));
-    match (first.trim().parse(), last.trim_start_matches('=').trim().parse()) {
-        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
-        (Ok(_), Ok(_)) => Err("the first launch comes after the last"),
-        _ => Err("write two launch numbers, such as 0..3"),
-    }
-}
-
 pub fn run(args: Args) -> Result<()> {
     args.outputs.plot.as_deref().map_or(Ok(()), Picture::check_path)?;
+    let Outputs { plot, edges, table, dot, .. } = &args.outputs;
+    for path in [plot, edges, table, dot].into_iter().flatten() {
+        check_result_path(
+            path,
+            args.devices.iter().chain([&args.workload]).map(|spec| &spec.name),
+        )?;
+    }
     let mut options = args.resources.options()?;
     (options.seed, options.replay) = (args.seed, true);
     let subject = Subject::new(&args.workload, &dovetail_policies::bundled(), options)?;
@@ -220,7 +218,6 @@ impl Findings<'_> {
             let CostlyLine { kernel, place, buffer, extra_edges, .. } = line;
             json!({ "kernel": kernel, "line": place, "buffer": buffer, "extra_edges": extra_edges, "cause": self.cause(line) })
         };
-        let race = |race: &Race| json!({ "kind": race.kind.name(), "buffer": race.buffer, "lines": race.lines, "message": race.to_string() });
         json!({
             "workload": self.workload.to_string(),
             "launches": self.survey.launches().len(),
@@ -228,7 +225,7 @@ impl Findings<'_> {
             "graphs": self.graphs.iter().map(|row| (row.name.to_owned(), row.columns().into())).collect::<Map<_, _>>(),
             "kernels": self.summaries.iter().map(summary).collect::<Value>(),
             "costly_lines": self.lines.iter().map(line).collect::<Value>(),
-            "races": self.races.iter().map(race).collect::<Value>(),
+            "races": self.races.iter().map(race_to_json).collect::<Value>(),
         })
     }
 }

@@ -78,7 +78,7 @@ fn bundled(policies: &[PolicyEntry]) -> Result<Vec<Item>> {
             Kind::Scenario => "Workloads that show one mechanism",
             Kind::Generator => "Generated workloads",
         };
-        let parameters = Source::open(&entry.name.parse()?, Limits::default())?.parameters()?;
+        let parameters = Source::open(&entry.name.parse()?, Limits::default())?.parameters();
         items.push(item("workloads", heading, entry.name, entry.description, parameters));
     }
     for name in Device::bundled() {
@@ -97,12 +97,12 @@ fn bundled(policies: &[PolicyEntry]) -> Result<Vec<Item>> {
 }
 
 fn from_file(path: &str) -> Result<Item> {
-    let spec = Spec { name: path.to_owned(), settings: Vec::new() };
+    let spec = Spec::named(path);
     let (topic, description, parameters) = if path.to_lowercase().ends_with(".toml") {
         let device = Device::open(&spec)?;
         ("devices", device.description.clone(), device_keys(&device))
     } else {
-        ("workloads", String::new(), Source::open(&spec, Limits::default())?.parameters()?)
+        ("workloads", String::new(), Source::open(&spec, Limits::default())?.parameters())
     };
     Ok(Item { topic, heading: "", name: spec.name, description, parameters })
 }

@@ -19,10 +19,7 @@ use std::process::ExitCode;
 use dovetail_engine::PolicyEntry;
 use dovetail_model::Result;
 
-use crate::console;
-
-/// As a shell reports a process that Ctrl-C ended.
-const INTERRUPTED: i32 = 130;
+use crate::signals;
 
 const EPILOGUE: &str = "\
 A SPEC is NAME[:key=value,...]; a workload or a device may be a path. `sim list` shows the names.
@@ -72,7 +69,7 @@ impl Cli {
         let command = self.command.unwrap_or(Command::Run(self.run));
         // A capture outlives its program, to keep what that did until it was interrupted.
         if !matches!(command, Command::Capture(_)) {
-            end_cleanly_on_interrupt();
+            signals::end_cleanly();
         }
         match command {
             Command::Capture(args) => return capture::run(args),
@@ -91,14 +88,4 @@ impl Cli {
         }?;
         Ok(ExitCode::SUCCESS)
     }
-}
-
-fn end_cleanly_on_interrupt() {
-    // A program that embeds the command line may have a handler of its own, which then stays.
-    let _ = ctrlc::set_handler(|| {
-        dovetail_study::abandon_files();
-        dovetail_study::sweep::cancel_slurm_job();
-        console::say("interrupted");
-        std::process::exit(INTERRUPTED);
-    });
 }

@@ -21,10 +21,12 @@ pub struct Args {
 
 pub fn run(Args { policy, scenario, outputs }: Args, policies: &[PolicyEntry]) -> Result<()> {
     outputs.check(&scenario)?;
-    let outcome = outputs.subject(&scenario, policies)?.run(&policy, &scenario.devices)?;
+    let subject = outputs.subject(&scenario, policies)?;
+    let outcome = subject.run(&policy, &scenario.devices)?;
     // The result is worth printing even if a file cannot be written.
-    let written =
-        outputs.write(&outcome, None).and_then(|()| outputs.plot(std::slice::from_ref(&outcome)));
+    let written = outputs
+        .write(&subject, &outcome, None)
+        .and_then(|()| outputs.plot(std::slice::from_ref(&outcome)));
     match outputs.format {
         Format::Table => console::print(report::Account(&outcome)),
         Format::Json => print_json(&outcome.report.to_json()),

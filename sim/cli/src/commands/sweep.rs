@@ -8,7 +8,7 @@ use dovetail_study::Sheet;
 use dovetail_study::sweep::{Experiment, Plan, Shard, Slurm, Sweep};
 
 use crate::console;
-use crate::options::{Method, named_values};
+use crate::options::{Method, distinct_axes, named_values};
 use crate::outputs::print_sheet;
 use crate::text_table::counted;
 
@@ -104,24 +104,19 @@ impl Args {
         let file = self.experiment.as_deref().map(|path| Experiment::read(path, limits));
         let mut experiment = file.transpose()?.unwrap_or_default();
         if !self.workloads.is_empty() {
-            experiment.workloads.clone_from(&self.workloads);
+            experiment.replace_workloads(self.workloads.clone());
         }
         if !self.policies.is_empty() {
             experiment.policies.clone_from(&self.policies);
         }
         if !self.devices.is_empty() {
-            experiment.machines = vec![self.devices.clone()];
+            experiment.replace_machines(vec![self.devices.clone()]);
         }
         if self.seeds.is_some() || self.method.seed.is_some() {
             let count = self.seeds.unwrap_or(experiment.seeds.len().max(1) as u64);
             experiment.count_seeds(self.method.seed.unwrap_or(0), count, limits)?;
         }
-        for (index, (name, values)) in self.vary.iter().enumerate() {
-            if self.vary[..index].iter().any(|(earlier, _)| earlier == name) {
-                return Err(Error::input(format!(
-                    "`{name}` is varied twice; list its values with commas"
-                )));
-            }
+        for (name, values) in distinct_axes(&self.vary)? {
             experiment.vary(name, std::slice::from_ref(values), limits)?;
         }
         experiment.baseline = self.method.baseline.clone().or(experiment.baseline);

@@ -6,7 +6,7 @@ use dovetail_study::sweep::Axis;
 use dovetail_study::tune::{Search, Trial, tune};
 use serde_json::{Map, Value};
 
-use crate::options::{Scenario, named_values};
+use crate::options::{Scenario, distinct_axes, named_values};
 use crate::outputs::{Format, print_csv, print_json};
 use crate::text_table::{TextTable, counted, wrapped};
 use crate::{console, report};
@@ -37,9 +37,11 @@ pub struct Args {
 
 pub fn run(args: Args, entries: &[PolicyEntry]) -> Result<()> {
     let options = args.scenario.options()?;
-    let axis = |(name, values): (String, String)| Axis::new(&name, &[values], options.limits);
+    let axis = |(name, values): &(String, String)| {
+        Axis::new(name, std::slice::from_ref(values), options.limits)
+    };
     let search = Search {
-        axes: args.vary.into_iter().map(axis).collect::<Result<_>>()?,
+        axes: distinct_axes(&args.vary)?.iter().map(axis).collect::<Result<_>>()?,
         workload: args.scenario.workload,
         devices: args.scenario.devices,
         policies: args.policies,

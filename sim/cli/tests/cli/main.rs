@@ -4,6 +4,5 @@ mod bundled;
 mod engine;
 mod hardware;
 mod harness;
-mod kernels;
 mod scripts;
 mod support;

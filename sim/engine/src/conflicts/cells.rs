@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dovetail_model::{Access, AccessKind, BufferId, Region, Span};
+use dovetail_model::{Access, AccessKind, BufferId, Region, Span, scramble};
 use rustc_hash::FxHashMap;
 
 use crate::footprints::Footprints;
@@ -307,12 +307,4 @@ impl Cells {
             runs.shrink_to_fit();
         }
     }
-}
-
-/// SplitMix64's finaliser.
-pub(crate) fn scramble(index: u64) -> u64 {
-    let mixed = index.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    let mixed = (mixed ^ (mixed >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    mixed ^ (mixed >> 31)
 }

@@ -6,11 +6,11 @@
 pub(crate) mod cells;
 
 use dovetail_model::{AccessKind, BufferId, CommandId, GroupId, Region};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::cells::{Cells, Layout, Piece};
 use crate::graph::{Graph, GraphBuilder, Node};
-use crate::order::HostOrder;
+use crate::order::{Fork, HostOrder};
 
 /// One side of a [`Clash`].
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +62,7 @@ pub(crate) fn scan(
         raced: vec![false; firsts.len()],
         clashes: Vec::new(),
         clashes_seen: FxHashSet::default(),
+        walks: FxHashMap::default(),
         lists: Vec::new(),
         found: Vec::new(),
         scratch: Vec::new(),
@@ -123,6 +124,10 @@ struct Visit {
     answers: [(u32, u32, u32); 2],
 }
 
+/// What a walk found to wait for, and one of the unordered accesses that it met.
+type Walk = (Vec<Node>, Option<Party>);
+const LONG_WALK: usize = 32;
+
 struct Scanner<'a> {
     cells: &'a Cells,
     order: &'a HostOrder,
@@ -136,6 +141,9 @@ struct Scanner<'a> {
     raced: Vec<bool>,
     clashes: Vec<Clash>,
     clashes_seen: FxHashSet<([CommandId; 2], [AccessKind; 2], BufferId)>,
+    /// Histories of unordered commands only grow, so long walks are kept, by their first entry,
+    /// whether the walker writes, and the fork that they hold for.
+    walks: FxHashMap<(u32, bool, Fork), Walk>,
     lists: Vec<Node>,
     found: Vec<Node>,
     scratch: Vec<Node>,
@@ -183,8 +191,22 @@ impl Scanner<'_> {
         let lined_up = self.lined_up[buffer.index()];
         // The newest command found that wrote the cell. It has waited for all that precedes it.
         let mut cover: Option<CommandId> = None;
-        let mut at = head;
+        let (mut at, mut steps, mut rival) = (head, 0, None);
+        let (writes, fork) =
+            (party.kind.writes(), self.order.fork(party.command).filter(|_| !lined_up));
         while at != NIL {
+            let usable = fork.filter(|fork| cover.is_none() || cover == *fork);
+            if let Some((nodes, met)) = usable.and_then(|fork| self.walks.get(&(at, writes, fork)))
+            {
+                self.scratch.extend(nodes.iter().filter(|_| cover.is_none()));
+                if let Some(met) = *met {
+                    self.raced[party.command.index()] = true;
+                    self.clash(*rival.insert(met), party, buffer, cell);
+                }
+                steps = LONG_WALK;
+                break;
+            }
+            steps += 1;
             let entry = self.entries[at as usize];
             let earlier = entry.party.command;
             at = if party.kind.writes() {
@@ -205,11 +227,16 @@ impl Scanner<'_> {
                 cover = cover.or(entry.party.kind.writes().then_some(earlier));
             } else {
                 self.raced[party.command.index()] = true;
-                self.clash(entry.party, party, buffer, cell);
+                self.clash(*rival.insert(entry.party), party, buffer, cell);
             }
         }
         if self.scratch.len() > 2 {
             self.builder.shorten(&mut self.scratch);
+        }
+        if steps >= LONG_WALK && !lined_up {
+            for fork in fork.into_iter().chain([Some(party.command)]) {
+                self.walks.insert((head, writes, fork), (self.scratch.clone(), rival));
+            }
         }
     }
 
@@ -260,6 +287,7 @@ impl Scanner<'_> {
 
     /// Drops the entries that no history leads to. An entry points only at lower ones.
     fn sweep(&mut self) {
+        self.walks.clear();
         let mut new_ids = vec![NIL; self.entries.len()];
         self.heads.iter().for_each(|&head| new_ids[head as usize] = 1);
         for id in (1..self.entries.len()).rev() {

@@ -15,7 +15,7 @@ const SCATTERED_PIECE_BYTES: f32 = 128.0;
 
 /// Where a group went in one buffer.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Extent {
+pub(crate) struct Extent {
     pub buffer: BufferId,
     pub start: u32,
     pub end: u32,
@@ -44,9 +44,6 @@ impl Extent {
     }
 }
 
-/// Those of most groups lie within their profile, which spares a replay one miss in its own cache.
-pub(super) type Extents = SmallVec<[Extent; 3]>;
-
 /// The accesses to one buffer, while they are gathered.
 struct Gathering {
     extent: Extent,
@@ -57,7 +54,7 @@ struct Gathering {
 }
 
 /// One extent for each buffer of `footprint`.
-pub(super) fn extents(footprint: &[Access]) -> Extents {
+pub(crate) fn extents(footprint: &[Access]) -> SmallVec<[Extent; 4]> {
     let mut all: SmallVec<[Gathering; 8]> = SmallVec::new();
     for access in footprint.iter().filter(|access| access.span.len > 0 && access.span.count > 0) {
         let span = closed_up(access.span);

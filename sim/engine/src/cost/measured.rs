@@ -45,7 +45,13 @@ impl Device {
                 let scales = &mut device.rates.kernel_scales;
                 let before = scales.iter().position(|(name, _)| *name == kernel);
                 let before = before.map_or(1.0, |at| scales.remove(at).1);
-                scales.push((kernel, (before * factor).clamp(1.0 / MOST_SCALE, MOST_SCALE)));
+                if before * factor > MOST_SCALE {
+                    let cause = format!(
+                        "`{kernel}` takes over {MOST_SCALE} times its modelled time; are these nanoseconds?"
+                    );
+                    return Err(Error::input(format!("{}: {cause}", path.display())));
+                }
+                scales.push((kernel, (before * factor).max(1.0 / MOST_SCALE)));
             }
         }
         Ok(device)
@@ -73,6 +79,8 @@ impl Schedule {
 
 /// The mean of `measured_ns` for each `kernel` of a CSV file.
 fn kernel_times(text: &str) -> Result<BTreeMap<String, f64>, String> {
+    // The reader counts lines wrongly after a carriage return.
+    let text = text.replace("\r\n", "\n");
     for separator in *b",;\t|" {
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(separator);
@@ -94,6 +102,18 @@ fn kernel_times(text: &str) -> Result<BTreeMap<String, f64>, String> {
                 (row.get(kernel).unwrap_or_default(), row.get(time).unwrap_or_default());
             match cell.parse::<f64>() {
                 _ if name.is_empty() => return Err(format!("line {line}: the kernel is missing")),
+                Ok(ns)
+                    if separator == b';'
+                        && ns >= 1.0
+                        && cell
+                            .split_once('.')
+                            .is_some_and(|(whole, rest)| whole.len() <= 3 && rest.len() == 3) =>
+                {
+                    let advice = "write it without a thousands separator, or with a fourth decimal";
+                    return Err(format!(
+                        "line {line}: the point in `{cell}` could mean thousands; {advice}"
+                    ));
+                }
                 Ok(ns) if ns >= 0.0 && ns.is_finite() => {
                     samples.entry(name.to_owned()).or_default().push(ns)
                 }

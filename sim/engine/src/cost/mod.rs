@@ -16,11 +16,12 @@ mod unit_cache;
 
 use dovetail_model::{BufferId, Shape, Span, Time, UnitId};
 
-pub(crate) use profile::Profile;
+pub(crate) use extent::{Extent, extents};
+pub(crate) use profile::{Profile, Profiles};
 pub use rates::Rates;
 
 use crate::device::Device;
-use extent::{Extent, SECTOR};
+use extent::SECTOR;
 use shared_cache::SharedCache;
 use timing::{Misses, Prices, Times};
 use unit_cache::UnitCache;
@@ -66,6 +67,14 @@ pub(crate) struct Demand {
     /// The same for memory.
     pub memory: Time,
     pub traffic: Traffic,
+}
+
+impl Demand {
+    /// The time that it takes with nothing else running.
+    #[inline]
+    pub fn least(&self) -> Time {
+        self.alone.max(self.unit).max(self.cache).max(self.memory)
+    }
 }
 
 /// The cost model of one device during one pass.
@@ -116,7 +125,7 @@ impl CostModel {
         shape: &Shape,
         launch: u32,
         per_unit: u32,
-        profile: &Profile,
+        (profile, extents): (&Profile, &[Extent]),
         unit: UnitId,
     ) -> Demand {
         if self.last_launch.0 != Some(launch) {
@@ -124,7 +133,7 @@ impl CostModel {
             self.last_launch = (Some(launch), groups, (groups / self.units).ceil());
         }
         let (groups, on_unit) = (self.last_launch.1, self.last_launch.2.min(per_unit as f32));
-        let (misses, traffic) = self.pass_caches(shape, launch, on_unit, profile, unit);
+        let (misses, traffic) = self.pass_caches(shape, launch, on_unit, (profile, extents), unit);
         let times = self.prices.times(shape, profile, &misses);
         let on_device = groups.min(on_unit * self.units);
         Demand { traffic, ..self.scaled(shape, &times, self.stretch(&times, on_unit, on_device)) }
@@ -177,7 +186,7 @@ impl CostModel {
         shape: &Shape,
         launch: u32,
         on_unit: f32,
-        profile: &Profile,
+        (profile, extents): (&Profile, &[Extent]),
         unit: UnitId,
     ) -> (Misses, Traffic) {
         let capacity = (self.unit_cache_bytes - on_unit * shape.local_bytes() as f32)
@@ -185,10 +194,10 @@ impl CostModel {
         if capacity > 0.0 && self.unit_caches.len() <= unit.index() {
             self.unit_caches.resize(unit.index() + 1, UnitCache::default());
         }
-        let working_set = working_set(shape, self.last_launch.1, profile);
+        let working_set = working_set(shape, self.last_launch.1, extents);
         let mut misses = Misses::default();
         let (mut distinct, mut memory, mut table) = (0.0, 0.0, 0.0);
-        for extent in &profile.extents {
+        for extent in extents {
             // A GPU's stores and atomics always go on to the shared cache.
             let held = match capacity > 0.0 && !extent.atomic {
                 true => self.unit_caches[unit.index()].touch(extent, capacity),
@@ -282,12 +291,12 @@ impl CostModel {
 }
 
 /// An estimate of the distinct bytes of a launch whose groups are all like this one.
-fn working_set(shape: &Shape, groups: f32, profile: &Profile) -> f32 {
+fn working_set(shape: &Shape, groups: f32, extents: &[Extent]) -> f32 {
     let of_buffer = |extent: &Extent| {
         let arguments =
             shape.buffers.iter().filter(|argument| argument.region.buffer == extent.buffer);
         let reach = arguments.map(|argument| argument.region.len).max().unwrap_or(extent.end);
         (extent.burst_bytes * groups).min(reach as f32)
     };
-    profile.extents.iter().map(of_buffer).sum()
+    extents.iter().map(of_buffer).sum()
 }

@@ -1,11 +1,14 @@
 //! What the cost model keeps of a slice.
 
-use dovetail_model::{Access, Class, Counters};
+use std::num::NonZeroU32;
+use std::ops::Range;
 
-use super::extent::{Extents, extents};
+use dovetail_model::{Class, Counters};
 
-/// A digest of a slice that belongs to no device. Recordings keep it for replay, so it is small.
-#[derive(Clone, Debug, Default)]
+use super::extent::Extent;
+
+/// A digest of a slice that belongs to no device. Its footprint is told by [`Extent`]s.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Profile {
     instructions: u64,
     issued: [f32; Class::COUNT],
@@ -32,12 +35,10 @@ pub(crate) struct Profile {
     pub(super) atomics: f32,
     /// The same where those of a warp on different words of one sector count once.
     pub(super) sector_atomics: f32,
-    pub(super) extents: Extents,
 }
 
 impl Profile {
-    /// `footprint` is the whole group's for its last slice, and empty for the others.
-    pub fn new(counters: &Counters, footprint: &[Access]) -> Profile {
+    pub fn new(counters: &Counters) -> Profile {
         let instructions = counters.instructions();
         let ratio = |part: u64, whole: u64| part as f32 / whole.max(1) as f32;
         // The fullest word of the fullest sector is known. By chance alone, about the square root
@@ -71,7 +72,6 @@ impl Profile {
                 as f32,
             atomics: counters.global_atomics as f32,
             sector_atomics,
-            extents: extents(footprint),
         }
     }
 
@@ -84,5 +84,54 @@ impl Profile {
     #[inline]
     pub(super) fn of(&self, class: Class) -> f32 {
         self.issued[class as usize]
+    }
+}
+
+/// Those of a launch's groups, with their extents. Most groups of a launch have the same profile.
+#[derive(Debug, Default)]
+pub(crate) struct Profiles {
+    /// By group: its place in `distinct`, counted from 1, and its part of `extents`.
+    groups: Vec<Option<(NonZeroU32, Range<u32>)>>,
+    distinct: Vec<Profile>,
+    extents: Vec<Extent>,
+}
+
+impl Profiles {
+    /// Sets those of `group`, which is one of `groups`.
+    pub fn set(&mut self, group: u32, groups: u32, profile: &Profile, extents: &[Extent]) {
+        const COMPARED: usize = 4;
+        let mut recent = self.distinct.iter().enumerate().rev().take(COMPARED);
+        let index = recent.find(|it| it.1 == profile).map_or(self.distinct.len(), |it| it.0);
+        if self.groups.is_empty() {
+            self.groups = vec![None; groups as usize];
+            self.extents.reserve_exact(groups as usize * extents.len());
+            self.distinct.reserve_exact(1);
+        }
+        if index == self.distinct.len() {
+            self.distinct.push(profile.clone());
+        }
+        let start = self.extents.len() as u32;
+        self.extents.extend_from_slice(extents);
+        let number = NonZeroU32::MIN.saturating_add(index as u32);
+        self.groups[group as usize] = Some((number, start..self.extents.len() as u32));
+    }
+
+    #[inline]
+    pub fn get(&self, group: u32) -> Option<(&Profile, &[Extent])> {
+        let (number, part) = self.groups.get(group as usize)?.as_ref()?;
+        let extents = &self.extents[part.start as usize..part.end as usize];
+        Some((&self.distinct[number.get() as usize - 1], extents))
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.distinct[..]) + size_of_val(&self.extents[..])
+    }
+}
+
+/// Whatever the order in which the groups were set.
+impl PartialEq for Profiles {
+    fn eq(&self, other: &Profiles) -> bool {
+        self.groups.len() == other.groups.len()
+            && (0..self.groups.len() as u32).all(|group| self.get(group) == other.get(group))
     }
 }

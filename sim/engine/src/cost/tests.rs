@@ -43,8 +43,21 @@ fn issuing(class: Class, count: u64) -> Counters {
     counters
 }
 
+#[derive(Debug)]
+struct Group(Profile, Vec<Extent>);
+
+impl Group {
+    fn new(counters: &Counters, footprint: &[Access]) -> Group {
+        Group(Profile::new(counters), extents(footprint).into_vec())
+    }
+
+    fn parts(&self) -> (&Profile, &[Extent]) {
+        (&self.0, &self.1)
+    }
+}
+
 /// A group that loads `len` bytes from `start`, whole lines at a time, in one round.
-fn reader(start: u32, len: u32) -> Profile {
+fn reader(start: u32, len: u32) -> Group {
     let lines = u64::from(len / 128);
     let counters = Counters {
         sectors_loaded: 4 * lines,
@@ -53,20 +66,19 @@ fn reader(start: u32, len: u32) -> Profile {
         path_global_rounds: 1,
         ..issuing(Class::GlobalLoad, lines)
     };
-    Profile::new(&counters, &[access(AccessKind::Read, Span::contiguous(start, len))])
+    Group::new(&counters, &[access(AccessKind::Read, Span::contiguous(start, len))])
 }
 
 /// The bytes from memory when launch `launch` reads the first `kib` KiB, a KiB to a group.
 fn sweep(model: &mut CostModel, launch: u32, kib: u32) -> u64 {
     let shape = shape(kib.into(), kib * KIB);
-    let group = |at| model.demand(&shape, launch, 1, &reader(at * KIB, KIB), UnitId(at % 2));
+    let group = |at| model.demand(&shape, launch, 1, reader(at * KIB, KIB).parts(), UnitId(at % 2));
     (0..kib).map(group).map(|demand| demand.traffic.memory).sum()
 }
 
 #[test]
 fn a_unit_is_busy_for_its_slowest_pipeline() {
-    let unit =
-        |counters| model(TOY).best_case(&shape(1, 0), &Profile::new(&counters, &[])).unit.ns();
+    let unit = |counters| model(TOY).best_case(&shape(1, 0), &Profile::new(&counters)).unit.ns();
     assert_eq!(unit(issuing(Class::Float, 400)), 100.0);
     assert_eq!(unit(issuing(Class::Double, 400)), 800.0);
     let conflicts = Counters { local_accesses: 10, local_passes: 320, ..issuing(Class::Local, 10) };
@@ -77,7 +89,7 @@ fn a_unit_is_busy_for_its_slowest_pipeline() {
 fn a_load_comes_from_the_nearest_cache_that_had_it() {
     let (mut model, shape) = (model(TOY), shape(1, 128));
     let mut load = |launch, unit| {
-        let demand = model.demand(&shape, launch, 1, &reader(0, 128), UnitId(unit));
+        let demand = model.demand(&shape, launch, 1, reader(0, 128).parts(), UnitId(unit));
         let Traffic { unit_cache, shared_cache, memory, .. } = demand.traffic;
         (
             demand.alone.ns(),
@@ -124,8 +136,8 @@ fn atomics_on_one_address_take_turns() {
             global_atomics: 32,
             ..issuing(Class::GlobalAtomic, 1)
         };
-        let profile = Profile::new(&counters, &[access(AccessKind::Update, span)]);
-        model(TOY).demand(&shape(1, 4 * KIB), 0, 1, &profile, UnitId(0)).cache.ns()
+        let profile = Group::new(&counters, &[access(AccessKind::Update, span)]);
+        model(TOY).demand(&shape(1, 4 * KIB), 0, 1, profile.parts(), UnitId(0)).cache.ns()
     };
     assert_eq!(cache_ns(1, 32, Span::contiguous(0, 4)), 64.0);
     assert_eq!(cache_ns(32, 1, Span { start: 0, len: 4, stride: 128, count: 32 }), 3.2);
@@ -140,12 +152,12 @@ fn a_cpu_vectorises_only_outside_loops() {
             looped_item_instructions,
             ..issuing(Class::Float, 100)
         };
-        cpu.best_case(&shape(1, 0), &Profile::new(&counters, &[])).alone.ns()
+        cpu.best_case(&shape(1, 0), &Profile::new(&counters)).alone.ns()
     };
     assert_eq!((alone(3200), alone(0)), (1600.0, 200.0));
 }
 
-fn any_profile() -> impl Strategy<Value = Profile> {
+fn any_profile() -> impl Strategy<Value = Group> {
     let kinds = [AccessKind::Read, AccessKind::Write, AccessKind::Update];
     let span =
         (0..1u32 << 28, 0..300u32, prop_oneof![Just(0), 0..9000u32], 0..40u32, 0..3usize, 0..3u32);
@@ -180,7 +192,7 @@ fn any_profile() -> impl Strategy<Value = Profile> {
                 global_atomic_passes: n[15],
                 ..Counters::default()
             };
-            Profile::new(&counters, &footprint)
+            Group::new(&counters, &footprint)
         })
 }
 
@@ -192,8 +204,8 @@ proptest! {
         for name in Device::bundled() {
             let (mut model, shape) = (model(name), shape(groups, 1 << 29));
             for (turn, profile) in (0..).zip(profiles.iter().chain(&profiles)) {
-                let best = model.best_case(&shape, profile);
-                let real = model.demand(&shape, turn / 3, 8, profile, UnitId(turn % 2));
+                let best = model.best_case(&shape, &profile.0);
+                let real = model.demand(&shape, turn / 3, 8, profile.parts(), UnitId(turn % 2));
                 prop_assert!(best.alone <= real.alone && best.unit <= real.unit, "{name}: {best:?} {real:?}");
                 prop_assert!(best.cache <= real.cache && best.memory <= real.memory);
                 prop_assert!(real.alone < Time::from_ns(1e10));

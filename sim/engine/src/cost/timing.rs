@@ -7,7 +7,7 @@ use super::extent::SECTOR;
 use super::profile::Profile;
 use crate::device::Device;
 
-const WARP: f32 = 32.0;
+const WARP: f32 = crate::device::occupancy::WARP as f32;
 
 /// What passed the caches. The default is the best case: every load hits in the unit.
 #[derive(Clone, Copy, Debug, Default)]

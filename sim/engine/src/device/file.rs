@@ -10,6 +10,7 @@ use super::keys::Keys;
 
 const VERSION: i64 = 1;
 const MOST_UNITS: u32 = 1 << 20;
+const MOST_UNITS_TOGETHER: u64 = 1 << 21;
 const MOST_DEVICES: usize = 63;
 const MOST_FILE_BYTES: u64 = 1 << 20;
 
@@ -55,6 +56,12 @@ impl Device {
         }
         if machine.is_empty() || machine.len() > MOST_DEVICES {
             return Err(Error::input(format!("a run takes 1 to {MOST_DEVICES} devices")));
+        }
+        let units: u64 = machine.iter().map(|device| u64::from(device.units)).sum();
+        if units > MOST_UNITS_TOGETHER {
+            return Err(Error::input(format!(
+                "the devices have {units} units together, which is past the limit of {MOST_UNITS_TOGETHER}"
+            )));
         }
         Ok(machine)
     }

@@ -4,7 +4,7 @@ use dovetail_model::Shape;
 
 use super::Device;
 
-const WARP: u32 = 32;
+pub(crate) const WARP: u32 = 32;
 /// Registers are handed out in blocks of this many for each work-item.
 const REGISTER_BLOCK: u32 = 8;
 

@@ -104,6 +104,11 @@ impl Graph {
         self.sweep(Graph::outputs, Graph::inputs, merge, visit)
     }
 
+    /// Whether two groups plainly have the same producers. It is quick however many those are.
+    pub fn share_producers(&self, one: GroupId, other: GroupId) -> bool {
+        self.inputs(one.0) == self.inputs(other.0)
+    }
+
     /// Groups and joins.
     pub(crate) fn nodes(&self) -> u32 {
         self.input_ranges.len() as u32

@@ -16,7 +16,7 @@ use self::races::Timing;
 use crate::command::{Command, Operation, Origin, launch_key};
 use crate::conflicts::cells::Cells;
 use crate::conflicts::{Clash, scan};
-use crate::cost::Profile;
+use crate::cost::Profiles;
 use crate::device::SubDevice;
 use crate::footprints::Footprints;
 use crate::graph::{Graph, GraphBuilder, Node};
@@ -60,7 +60,7 @@ pub(crate) struct BufferRecord {
 pub(crate) enum GroupCosts {
     #[default]
     Unknown,
-    Profiles(Arc<[Profile]>),
+    Profiles(Arc<Profiles>),
     Given(Arc<GivenCosts>),
 }
 

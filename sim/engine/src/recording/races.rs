@@ -118,10 +118,8 @@ impl Timing {
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &command in &order.sequence {
-                let regions = reach[command.index()].iter().map(|access| {
-                    let (start, len) = (access.span.start, access.span.end() - access.span.start);
-                    (access.kind, Region { buffer: access.buffer, start, len })
-                });
+                let regions =
+                    reach[command.index()].iter().map(|access| (access.kind, access.bounds()));
                 let is_tainted = |read: Region| {
                     let written = self.regions.get(&read.buffer).into_iter().flatten();
                     written

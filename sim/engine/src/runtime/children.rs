@@ -13,11 +13,9 @@ use super::heap::{Block, Heap};
 use super::task::{Bond, Task};
 use crate::command::{Command, Operation, Origin};
 use crate::device::Device;
-use crate::device::occupancy::refusal;
+use crate::device::occupancy::{WARP, refusal};
 use crate::footprints::Footprints;
 use crate::policy::{Merge, Unit};
-
-const WARP: u32 = 32;
 
 /// A task's place in a tree of launches.
 #[derive(Default)]

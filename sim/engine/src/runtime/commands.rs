@@ -347,7 +347,5 @@ impl State {
 }
 
 fn may_conflict(a: &Access, b: &Access) -> bool {
-    a.buffer == b.buffer
-        && (a.kind.writes() || b.kind.writes())
-        && a.span.start.max(b.span.start) < a.span.end().min(b.span.end())
+    (a.kind.writes() || b.kind.writes()) && a.bounds().overlaps(b.bounds())
 }

@@ -177,11 +177,7 @@ impl State {
         }
         let could_write = |task: &&Task| {
             let writes = |access: &dovetail_model::Access| {
-                let (start, len) = (access.span.start, access.span.end() - access.span.start);
-                access.kind.writes()
-                    && polled
-                        .iter()
-                        .any(|p| p.overlaps(Region { buffer: access.buffer, start, len }))
+                access.kind.writes() && polled.iter().any(|it| it.overlaps(access.bounds()))
             };
             task.enqueued
                 && task.incomplete > 0

@@ -1,6 +1,6 @@
 //! Checks a policy's decisions, and follows a group from taking its slot to leaving it.
 
-use dovetail_model::{Error, GroupId, Result, Shape, Time};
+use dovetail_model::{Error, GroupId, Result, Shape, Time, scramble};
 use rustc_hash::FxHashSet;
 
 use super::events::Event;
@@ -9,7 +9,7 @@ use super::resource::Ticket;
 use super::slices::{Earlier, Next};
 use super::units::Class;
 use super::{Notice, Phase, State};
-use crate::conflicts::cells::scramble;
+
 use crate::device::Device;
 use crate::policy::{Decision, Mechanism, Toll, Unit};
 use crate::schedule::Stay;
@@ -43,14 +43,22 @@ pub(super) struct Prices {
     pub gap: Time,
     /// From leaving until its consumers know.
     pub hop: Time,
+    /// The same from the end of a transfer.
+    pub transfer_hop: Time,
 }
 
 impl Prices {
     /// What `mechanism` costs on `spec`, by [`Toll`].
     pub fn list(spec: &Device, mechanism: Mechanism) -> [Prices; 4] {
         let none = Time::ZERO;
-        let plain =
-            Prices { set_up: spec.group, enter: none, leave: none, gap: spec.dispatch, hop: none };
+        let plain = Prices {
+            set_up: spec.group,
+            enter: none,
+            leave: none,
+            gap: spec.dispatch,
+            hop: none,
+            transfer_hop: none,
+        };
         let queued = |set_up| Prices {
             set_up,
             leave: spec.queue_release,
@@ -59,7 +67,7 @@ impl Prices {
             ..plain
         };
         let usual = match mechanism {
-            Mechanism::Launch => Prices { hop: spec.launch, ..plain },
+            Mechanism::Launch => Prices { hop: spec.launch, transfer_hop: spec.launch, ..plain },
             Mechanism::GraphLaunch => Prices { hop: spec.graph_launch, ..plain },
             Mechanism::Prelaunch => Prices { hop: spec.prelaunch, ..plain },
             Mechanism::Flags => Prices {
@@ -266,6 +274,9 @@ impl State {
         let index = self.residents[slot as usize].task;
         let task = &mut self.tasks[index as usize];
         let home = task.home.device.index();
+        if task.start == Time::NEVER && task.timed {
+            self.spinners.note_start(index, task);
+        }
         if task.start == Time::NEVER && self.specs[home].watchdog != Time::NEVER {
             self.devices[home].watched.push_back(index);
         }

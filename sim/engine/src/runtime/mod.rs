@@ -15,6 +15,7 @@ mod outcome;
 mod overwrites;
 mod residency;
 mod resource;
+mod results;
 mod slices;
 mod spinning;
 mod task;
@@ -150,7 +151,7 @@ struct State {
     footprint: Vec<Access>,
     /// Used by the reference pass alone.
     overwrites: overwrites::Overwrites,
-    interner: crate::footprints::Interner,
+    results: results::Results,
     printed: String,
     notes: Vec<String>,
     unrepeatable: Option<&'static str>,
@@ -238,7 +239,7 @@ impl State {
             residency: transfers::moves_data(&specs, &reference).then(Residency::default),
             footprint: Vec::new(),
             overwrites: Default::default(),
-            interner: Default::default(),
+            results: Default::default(),
             printed: String::new(),
             notes: Vec::new(),
             unrepeatable: None,

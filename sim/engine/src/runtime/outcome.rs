@@ -190,7 +190,8 @@ impl Runtime {
             let footprints = task.footprints.take().unwrap_or_else(|| {
                 let reach = if is_launch { Vec::new() } else { task.command.operation.reach() };
                 state
-                    .interner
+                    .results
+                    .footprints
                     .intern(Footprints::collect(task.ids.len() as u32, |_, all| all.extend(&reach)))
             });
             Recorded {

@@ -9,7 +9,7 @@ use super::events::Event;
 use super::resource::Ticket;
 use super::spinning::Watch;
 use crate::command::Operation;
-use crate::cost::{Demand, Profile};
+use crate::cost::{Demand, Extent, Profile, extents};
 use crate::policy::Unit;
 use crate::recording::GroupCosts;
 
@@ -17,6 +17,15 @@ use crate::recording::GroupCosts;
 const STOP_INSTRUCTIONS: u64 = 64;
 /// The output of `printf` and `print` that a pass keeps.
 pub(super) const MOST_PRINTED: usize = 1 << 24;
+
+/// What a slice takes of the instruction budget. Scattered accesses take the host longer.
+fn effort(counters: &Counters) -> u64 {
+    let accesses = counters.lines
+        + counters.local_passes
+        + counters.local_atomic_passes
+        + counters.global_atomics;
+    counters.instructions() + accesses + STOP_INSTRUCTIONS
+}
 
 /// What a resident does when its present slice has been served.
 #[derive(Default)]
@@ -105,10 +114,10 @@ impl State {
     /// The demand of `profile`, or else of the group's whole profile as it is known. If it `counts`,
     /// it goes into the launch's statistics.
     #[inline]
-    fn price(&mut self, slot: u32, profile: Option<&Profile>, counts: bool) -> Demand {
+    fn price(&mut self, slot: u32, profile: Option<(&Profile, &[Extent])>, counts: bool) -> Demand {
         let resident = &self.residents[slot as usize];
         let task = &mut self.tasks[resident.task as usize];
-        let group = (resident.node - task.ids.start) as usize;
+        let group = resident.node - task.ids.start;
         let live = || task.live.as_ref()?.profiles.get(group);
         let recorded =
             || if let GroupCosts::Profiles(all) = &task.costs { all.get(group) } else { None };
@@ -120,7 +129,7 @@ impl State {
         let per_unit = device.units.per_unit(resident.class);
         let demand = device.model.demand(shape, resident.task, per_unit, profile, resident.unit.id);
         if counts {
-            task.instructions += profile.instructions();
+            task.instructions += profile.0.instructions();
             task.traffic += demand.traffic;
         }
         demand
@@ -151,8 +160,8 @@ impl State {
             counters += &earlier.counters;
         }
         // A slice costs what it adds to the group so far, so that cutting a group changes no total.
-        let profile = Profile::new(&counters, &footprint);
-        let mut demand = self.price(slot, Some(&profile), ends);
+        let (profile, extents) = (Profile::new(&counters), extents(&footprint));
+        let mut demand = self.price(slot, Some((&profile, &extents)), ends);
         if !ends || earlier.is_some() {
             let earlier = earlier.get_or_insert_default();
             earlier.counters = counters;
@@ -164,7 +173,7 @@ impl State {
         if ends {
             self.spent = 0;
             let device = resident.unit.device.index();
-            self.keep_group(slot, &profile, &footprint);
+            self.keep_group(slot, (&profile, &extents), &footprint)?;
             arrival = self.move_data(device, &footprint);
         } else {
             (resident.earlier, resident.next) = (earlier, next);
@@ -216,7 +225,7 @@ impl State {
             };
             printed.truncate(printed.floor_char_boundary(MOST_PRINTED));
             *counters += &slice.counters;
-            self.spent += slice.counters.instructions() + STOP_INSTRUCTIONS;
+            self.spent += effort(&slice.counters);
             if let Some(error) = self.deferred_error.take() {
                 break Err(error);
             }
@@ -242,8 +251,7 @@ impl State {
         let deadline = task.start + self.specs[task.home.device.index()].watchdog;
         deadline != Time::NEVER
             && task.shape().is_some_and(|shape| {
-                let best =
-                    self.devices[device].model.best_case(shape, &Profile::new(counters, &[]));
+                let best = self.devices[device].model.best_case(shape, &Profile::new(counters));
                 self.now + best.least().scaled(self.devices[device].slowness) > deadline
             })
     }
@@ -275,38 +283,6 @@ impl State {
             fault.kind,
             format!("{}: {fault}{}", task.describe(), if blind { hint } else { "" }),
         )
-    }
-
-    /// Keeps what a group that has ended did, for the recording and the audit.
-    #[inline(always)]
-    fn keep_group(&mut self, slot: u32, profile: &Profile, footprint: &[dovetail_model::Access]) {
-        let (index, node) =
-            (self.residents[slot as usize].task, self.residents[slot as usize].node);
-        if self.tasks[index as usize].kin.parent.is_some() {
-            return self.keep_descendant(index, node, footprint);
-        }
-        let task = &mut self.tasks[index as usize];
-        task.overwrote |= self.recording
-            && task.ids.len() > 1
-            && self.overwrites.note(index, footprint, &self.memory);
-        let (group, live) = ((node - task.ids.start) as usize, task.live.get_or_insert_default());
-        live.profiles.resize_with(task.ids.len(), Profile::default);
-        live.parts.resize(task.ids.len(), 0..0);
-        live.profiles[group].clone_from(profile);
-        live.parts[group] =
-            live.accesses.len() as u32..(live.accesses.len() + footprint.len()) as u32;
-        live.accesses.extend_from_slice(footprint);
-    }
-
-    /// Turns what a launch gathered into its footprints and costs.
-    pub(super) fn keep_results(&mut self, index: u32) {
-        let task = &mut self.tasks[index as usize];
-        let Some(live) = task.live.take().filter(|_| !self.options.replay) else { return };
-        let footprints = live.footprints(task.ids.len() as u32);
-        if task.footprints.as_deref() != Some(&footprints) {
-            task.footprints = Some(self.interner.intern(footprints));
-        }
-        task.costs = GroupCosts::Profiles(live.profiles.into());
     }
 
     /// Starts the clocks of a slice. Resources begin to serve it while its slot is being set up.
@@ -373,13 +349,5 @@ impl State {
             _ => return self.run_slice(slot),
         }
         Ok(())
-    }
-}
-
-impl Demand {
-    /// The time that it takes with nothing else running.
-    #[inline]
-    pub(crate) fn least(&self) -> Time {
-        self.alone.max(self.unit).max(self.cache).max(self.memory)
     }
 }

@@ -1,12 +1,13 @@
 //! Parked groups, the writes that wake them, and the host's stores to memory that kernels poll.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use dovetail_model::{BufferId, Memory, Region, Spin, Time};
 
 use super::State;
 use super::events::Event;
 use super::slices::Next;
+use super::task::Task;
 
 /// The memory that a parked group polls, with the values that it has seen there.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,8 +37,24 @@ pub(super) struct Spinners {
     stores: BTreeMap<u32, (Region, Vec<u8>)>,
     stores_made: u32,
     last_arrival: Time,
-    /// The launches that are not done and use a buffer that is polled or host-visible.
-    pub users: BTreeSet<(BufferId, u32)>,
+    /// By device, the launches that use a buffer that is polled or host-visible.
+    pub users: BTreeMap<(BufferId, usize), Vec<u32>>,
+    /// The launches that poll a buffer, once they have started.
+    pollers: BTreeMap<BufferId, Vec<u32>>,
+}
+
+impl Spinners {
+    pub fn note_start(&mut self, index: u32, task: &Task) {
+        for polled in task.shape().iter().flat_map(|shape| &shape.buffers).filter(|it| it.polled) {
+            self.pollers.entry(polled.region.buffer).or_default().push(index);
+        }
+    }
+}
+
+/// One of `launches` that is not done. Those that it passes are forgotten.
+fn unfinished<'a>(launches: &mut Vec<u32>, tasks: &'a [Task]) -> Option<&'a Task> {
+    while launches.pop_if(|last| tasks[*last as usize].done).is_some() {}
+    launches.last().map(|last| &tasks[*last as usize])
 }
 
 impl State {
@@ -90,26 +107,10 @@ impl State {
         }
     }
 
-    /// The unfinished launches that use the watched `buffer`.
-    fn users(&mut self, buffer: BufferId) -> Vec<u32> {
-        let all = (buffer, 0)..=(buffer, u32::MAX);
-        self.spinners
-            .users
-            .extract_if(all.clone(), |(_, task)| self.tasks[*task as usize].done)
-            .for_each(drop);
-        self.spinners.users.range(all).map(|user| user.1).collect()
-    }
-
     /// A transfer has written `buffer`.
     pub(super) fn transfer_wrote(&mut self, buffer: BufferId) {
-        let running =
-            self.users(buffer).into_iter().map(|task| &self.tasks[task as usize]).find(|task| {
-                let polls = |shape: &dovetail_model::Shape| {
-                    shape.buffers.iter().any(|b| b.polled && b.region.buffer == buffer)
-                };
-                task.start <= self.now && task.shape().is_some_and(polls)
-            });
-        if let Some(task) = running {
+        let pollers = self.spinners.pollers.get_mut(&buffer);
+        if let Some(task) = pollers.and_then(|all| unfinished(all, &self.tasks)) {
             self.note(format!(
                 "A transfer writes `{}` while `{}` polls it. OpenCL does not promise that the transfer runs meanwhile, or that the kernel sees it; wait on a user event instead.",
                 self.memory[buffer].name,
@@ -121,11 +122,12 @@ impl State {
 
     /// The host stores to host-visible memory. Kernels see it after their device's delay.
     pub(super) fn host_store(&mut self, region: Region, bytes: &[u8]) {
-        let users = self.users(region.buffer);
-        let home =
-            |&task: &u32| self.specs[self.tasks[task as usize].home.device.index()].visibility;
-        let delay = users.iter().map(home).max().unwrap_or_default();
-        if !users.is_empty() {
+        let users = self.spinners.users.range_mut((region.buffer, 0)..=(region.buffer, usize::MAX));
+        let delays = users.filter_map(|(&(_, device), all)| {
+            unfinished(all, &self.tasks).map(|_| self.specs[device].visibility)
+        });
+        let delay = delays.max();
+        if delay.is_some() {
             self.note(format!(
                 "The host stores to `{}` while a kernel may read it. OpenCL does not promise that the kernel sees that, except through fine-grained SVM with atomics.",
                 self.memory[region.buffer].name
@@ -135,7 +137,7 @@ impl State {
         spinners.stores_made += 1;
         spinners.stores.insert(spinners.stores_made, (region, bytes.to_vec()));
         // Stores arrive in the order in which they were made.
-        spinners.last_arrival = spinners.last_arrival.max(self.now + delay);
+        spinners.last_arrival = spinners.last_arrival.max(self.now + delay.unwrap_or_default());
         self.events.add(spinners.last_arrival, Event::Visible(spinners.stores_made));
     }
 

@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dovetail_model::{Access, QueueId, Shape, Time, Work};
+use dovetail_model::{QueueId, Shape, Time, Work};
 use smallvec::SmallVec;
 
 use super::children::Kin;
+use super::results::Live;
 use super::units::Class;
 use crate::command::{Command, Operation, Origin};
-use crate::cost::{Profile, Traffic};
+use crate::cost::Traffic;
 use crate::device::SubDevice;
 use crate::footprints::Footprints;
 use crate::recording::{GroupCosts, Recording};
@@ -82,18 +83,6 @@ pub(super) enum Bond {
     Gate,
 }
 
-/// What a launch of the host gathers while its groups execute.
-#[derive(Default)]
-pub(super) struct Live {
-    pub profiles: Vec<Profile>,
-    /// Each group's part of `accesses`.
-    pub parts: Vec<Range<u32>>,
-    pub accesses: Vec<Access>,
-    pub upcoming: Upcoming,
-    /// What a finished read holds.
-    pub bytes: Option<Vec<u8>>,
-}
-
 /// A launch's groups in the order in which they became ready, from the first that has not started.
 #[derive(Default)]
 pub(super) struct Upcoming {
@@ -117,15 +106,6 @@ impl Upcoming {
 
     pub fn groups(&self) -> &[u32] {
         &self.ready[self.first..]
-    }
-}
-
-impl Live {
-    pub fn footprints(&self, groups: u32) -> Footprints {
-        Footprints::collect(groups, |group, footprint| {
-            let part = self.parts.get(group as usize).cloned().unwrap_or_default();
-            footprint.extend_from_slice(&self.accesses[part.start as usize..part.end as usize]);
-        })
     }
 }
 

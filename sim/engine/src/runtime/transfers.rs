@@ -10,6 +10,7 @@ use super::{Phase, State};
 use crate::command::Operation;
 use crate::device::{Device, transfer_time};
 use crate::footprints::rows;
+use crate::policy::Toll;
 use crate::recording::Recording;
 use crate::schedule::TransferRun;
 
@@ -149,15 +150,7 @@ impl State {
         self.unsettled = true;
         self.agenda.push_back(index);
         self.use_copy_engines(device);
-        self.signal(node, self.prices_after_transfer(device));
-    }
-
-    /// Where a launch follows each wait, one follows a transfer too.
-    fn prices_after_transfer(&self, device: usize) -> Time {
-        match self.plan.mechanism {
-            crate::Mechanism::Launch => self.specs[device].launch,
-            _ => Time::ZERO,
-        }
+        self.signal(node, self.prices(device, Toll::Usual).transfer_hop);
     }
 
     /// Brings what `footprint` reads to the memory of `device`, makes that the only holder of what

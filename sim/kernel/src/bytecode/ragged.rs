@@ -38,6 +38,12 @@ pub struct Test {
     pub falls: bool,
 }
 
+impl Test {
+    pub fn loaded_bound(&self) -> Option<u32> {
+        if let Bound::Loaded(site) = self.bound { Some(site) } else { None }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Bound {
     Register(Reg),
@@ -211,7 +217,7 @@ fn plan(turn: Turn, nexts: &[Column], test: (Column, bool), exit: Edge) -> Optio
     counters.swap(0, ending);
     for column in (0..turn.sources.len()).rev() {
         if let Source::Load { site, in_header, .. } = turn.sources[column] {
-            let is_bound = matches!(test.bound, Bound::Loaded(bound) if bound == site);
+            let is_bound = test.loaded_bound() == Some(site);
             // The header runs once more than the rest, which is allowed for only in the bound.
             if in_header && (needed[column] || !is_bound) {
                 return None;

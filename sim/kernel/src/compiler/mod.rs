@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 
 use cache::Cache;
 pub use options::Options;
+pub use options::join_options;
 use toolchain::Toolchain;
 
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
@@ -156,7 +157,7 @@ impl Build<'_> {
         if outside.iter().any(|word| text.contains(word)) {
             hash.update(self.output_of(self.clang()?.arg("-E"), "does not compile")?);
         }
-        Ok(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+        Ok(hex::encode(hash.finalize()))
     }
 
     fn run(&self) -> Result<Vec<u8>> {

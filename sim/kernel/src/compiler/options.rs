@@ -97,3 +97,12 @@ impl Options {
         Ok(Options { arguments, version, flags })
     }
 }
+
+/// Build options as one string. Drivers do not take quotes off a word that needs none.
+pub fn join_options<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    let quote = |word: &'a String| match word.contains([' ', '\t', '"', '\'', '\\']) {
+        true => shlex::try_quote(word).unwrap_or_default(),
+        false => word.into(),
+    };
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}

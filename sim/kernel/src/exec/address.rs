@@ -3,8 +3,8 @@
 use dovetail_model::BufferId;
 
 use super::Run;
-use super::active::Extent;
-use super::registers::{Affine, WARP, Warp, bits, form, vectorised};
+use super::active::{Active, Extent};
+use super::registers::{Affine, Geometry, WARP, Warp, bits, form, vectorised};
 use crate::bytecode::{Address, Extend, Site};
 use crate::ir::Ty;
 use crate::ir::pointer::{self, Kind};
@@ -40,6 +40,29 @@ pub enum Pattern {
     Scattered,
 }
 
+impl Pattern {
+    /// Writes out the offsets of the active warps, as those of a scattered access are.
+    pub fn expand(self, geometry: &Geometry, active: &Active, offsets: &mut Vec<Warp>) {
+        let (first, steps, origin) = match &self {
+            Pattern::Uniform(offset) => (*offset, [0; 3], [0; 3]),
+            Pattern::Strided(first, steps, extent) => {
+                (*first, steps.map(|step| step as u32), extent.first)
+            }
+            Pattern::Scattered => return,
+        };
+        offsets.resize(offsets.len().max(geometry.ids.len()), [0; WARP]);
+        for (warp, _) in active.masks() {
+            offsets[warp] = [first; WARP];
+            for axis in (0..3).filter(|axis| steps[*axis] != 0) {
+                for (offset, id) in offsets[warp].iter_mut().zip(&geometry.ids[warp][axis]) {
+                    *offset = offset
+                        .wrapping_add(id.wrapping_sub(origin[axis]).wrapping_mul(steps[axis]));
+                }
+            }
+        }
+    }
+}
+
 impl Address {
     #[inline(always)]
     pub fn extended(&self, index: u64) -> u64 {
@@ -49,6 +72,14 @@ impl Address {
             Extend::Unsigned => biased.into(),
             Extend::None => index,
         }
+    }
+
+    /// Adding 2^31 to a signed index lets both kinds be extended with zeros. Gives the bias that
+    /// does so, and the bytes by which that moves the address.
+    #[inline(always)]
+    pub fn without_sign(&self) -> (u32, i64) {
+        let lift = if self.extend == Extend::Signed { 1 << 31 } else { 0 };
+        (self.bias.wrapping_add(lift), i64::from(lift) * i64::from(self.scale))
     }
 
     #[inline(always)]
@@ -158,12 +189,9 @@ impl Run<'_> {
             registers.tag(address.base).form == form::UNIFORM && address.extend != Extend::None;
         let bases = if is_simple { index } else { registers.operand(address.base) };
         let (file, high) = (registers.file(), registers.warps);
-        // Adding 2^31 to a signed index lets both kinds be extended with zeros.
-        let lift = if address.extend == Extend::Signed { 1 << 31 } else { 0 };
-        let (bias, scale) = (address.bias.wrapping_add(lift), u64::from(address.scale as u32));
-        let shift = (address.offset as u64)
-            .wrapping_sub(target.pointer)
-            .wrapping_sub(u64::from(lift) * scale);
+        let ((bias, lifted), scale) = (address.without_sign(), u64::from(address.scale as u32));
+        let shift =
+            (i64::from(address.offset) - lifted).cast_unsigned().wrapping_sub(target.pointer);
         let scaled = |index: u32| u64::from(index.wrapping_add(bias)) * scale;
         vectorised(
             registers.simd,

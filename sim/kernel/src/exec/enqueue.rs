@@ -2,14 +2,11 @@
 
 use std::sync::Arc;
 
-use dovetail_model::{
-    AccessKind, Child, DeviceEvent, EnqueueError, FaultKind, NdRange, Span, WaitFlag,
-};
+use dovetail_model::{AccessKind, Child, DeviceEvent, EnqueueError, FaultKind, NdRange, WaitFlag};
 use smallvec::SmallVec;
 
-use super::address::Store;
 use super::registers::form;
-use super::single::Spot;
+
 use super::{Halt, Run, Step};
 use crate::block::Block;
 use crate::bytecode::Call;
@@ -86,26 +83,6 @@ impl Run<'_> {
         self.queue.is_valid(event).then_some(event)
     }
 
-    /// The place of one event in memory, which goes into the footprint.
-    fn event_spot(
-        &mut self,
-        call: &Call,
-        lane: usize,
-        list: u64,
-        index: u64,
-        kind: AccessKind,
-    ) -> Result<Spot, Halt> {
-        let spot = self.spot(lane, (list, list.wrapping_add(index * 8)), 8, kind.writes())?;
-        if let Store::Global(buffer) = spot.store {
-            let key = (buffer, kind, self.code.sites[call.site as usize].line, 8);
-            self.frame
-                .footprint
-                .site(call.site, key, &mut self.scratch.bitmap)
-                .add(Span::contiguous(spot.offset, 8));
-        }
-        Ok(spot)
-    }
-
     fn enqueue(
         &mut self,
         call: &Call,
@@ -124,14 +101,20 @@ impl Run<'_> {
         }
         let mut after = Vec::new();
         for index in 0..count {
-            let spot = self.event_spot(call, lane, list, index, AccessKind::Read)?;
+            let spot = self.traced_spot(
+                call,
+                lane,
+                (list, list.wrapping_add(index * 8)),
+                8,
+                AccessKind::Read,
+            )?;
             match self.valid_event(self.read(spot, 8)) {
                 Some(event) => after.push(event),
                 None => return Ok(Err(EnqueueError::InvalidEventWaitList)),
             }
         }
         let out = (out != 0)
-            .then(|| self.event_spot(call, lane, out, 0, AccessKind::Write))
+            .then(|| self.traced_spot(call, lane, (out, out), 8, AccessKind::Write))
             .transpose()?;
         let enqueued = match which {
             QueueCall::Enqueue { entry } => self

@@ -6,6 +6,7 @@
 use dovetail_model::{Access, AccessKind, BufferId, Span};
 
 use super::registers::{Warp, bits, vectorised};
+use crate::bytecode::Site;
 
 /// Scattered offsets that a site keeps before they are turned into runs.
 const MAX_LOGGED: usize = 1 << 15;
@@ -15,6 +16,13 @@ const EMPTY: Span = Span { start: 0, len: 0, stride: 0, count: 0 };
 
 /// The buffer, the kind, the source position and the bytes for each work-item.
 pub type Key = (BufferId, AccessKind, u32, u32);
+
+impl Site {
+    #[inline(always)]
+    pub fn key(&self, buffer: BufferId) -> Key {
+        (buffer, self.kind, self.line, self.bytes)
+    }
+}
 
 #[derive(Clone)]
 struct Trace {

@@ -13,6 +13,8 @@ use crate::ir::{Query, pointer};
 use crate::launch::{Launch, argument_at};
 
 const POOLED: usize = 32;
+/// Of frames with more memory than this, only the last is kept.
+const LARGE_BYTES: usize = 4 << 20;
 
 pub struct Frame {
     code: u64,
@@ -22,6 +24,8 @@ pub struct Frame {
     pub aside: Vec<(Strand, State)>,
     /// Rises with every write to any memory.
     pub writes: u64,
+    /// Bytes of `printf`.
+    pub printed: usize,
     pub local: Vec<u8>,
     /// The start and the size of each local argument and variable.
     pub local_objects: Vec<(u32, u32)>,
@@ -60,6 +64,9 @@ impl Pool {
     }
 
     pub fn give_back(&mut self, frame: Box<Frame>) {
+        if frame.is_large() {
+            self.0.retain(|other| !other.is_large());
+        }
         if self.0.len() == POOLED {
             self.0.remove(0);
         }
@@ -78,6 +85,7 @@ impl Frame {
             coordinates: [0; 3],
             aside: Vec::new(),
             writes: 0,
+            printed: 0,
             local: Vec::new(),
             local_objects: Vec::new(),
             private: vec![[0; 32]; Storage::end(&code.privates) as usize / 4 * registers.warps],
@@ -89,11 +97,19 @@ impl Frame {
         })
     }
 
+    #[inline]
+    fn is_large(&self) -> bool {
+        size_of_val(&self.private[..])
+            + self.local.capacity()
+            + size_of_val(self.strand.registers.file())
+            > LARGE_BYTES
+    }
+
     /// Memory starts as zeros, so that no result depends on which group had the frame before.
     pub fn reset(&mut self, launch: &Launch, words: &[u64]) {
         let code = &launch.kernel.unit().code;
         self.strand.active.reset(&self.geometry);
-        (self.strand.pc, self.strand.watch) = Default::default();
+        (self.strand.pc, self.strand.watch, self.printed) = Default::default();
         self.meter.reset();
         // Even a `memset` of nothing takes its time.
         if !self.private.is_empty() {

@@ -51,16 +51,8 @@ impl Run<'_> {
                 }
             }
             if mask != 0 {
-                let (traffic, counters) =
-                    (self.scratch.traffic.of_warp(&offsets, mask, 4), &mut self.counters);
-                *(if writes {
-                    &mut counters.sectors_stored
-                } else {
-                    &mut counters.sectors_loaded
-                }) += u64::from(traffic.sectors);
-                counters.lines += u64::from(traffic.lines);
-                counters.lines_stored += if writes { traffic.lines.into() } else { 0 };
-                counters.global_passes += u64::from(traffic.passes);
+                let traffic = self.scratch.traffic.of_warp(&offsets, mask, 4);
+                self.add_global_traffic(writes, traffic, 1);
             }
         }
         Ok(())

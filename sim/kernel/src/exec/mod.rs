@@ -9,6 +9,7 @@ mod atomics;
 
 mod calls;
 mod control;
+mod copy;
 mod enqueue;
 mod faults;
 mod footprint;

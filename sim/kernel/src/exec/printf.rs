@@ -1,20 +1,22 @@
 //! `printf` (OpenCL C 1.2, 6.12.13).
 
+use dovetail_model::AccessKind;
+
 use super::{Halt, Run, Step};
 use crate::bytecode::Call;
 use crate::ir::{Ty, to_float};
 
 const MAX_WIDTH: usize = 4096;
-/// Once a slice has printed this much, `printf` fails, as it does when a device's buffer is full.
+/// Once a group has printed this much, `printf` fails, as it does when a device's buffer is full.
 const MAX_PRINTED: usize = 16 << 20;
 
 impl Run<'_> {
     pub fn printf(&mut self, call: &Call, lane: usize) -> Step {
-        let format = self.string(self.operand(call, 0, lane), lane)?;
-        let mut operands =
-            (1..call.args.len()).map(|index| (self.operand(call, index, lane), call.args[index].1));
+        let format = self.string(call, self.operand(call, 0, lane), lane)?;
+        let operand = |index: usize| (self.operand(call, index, lane), call.args[index].1);
+        let mut operands = (1..call.args.len()).map(operand).collect::<Vec<_>>().into_iter();
         let (mut text, mut rest) = (String::new(), format.as_str());
-        let mut complete = self.printed.len() < MAX_PRINTED;
+        let mut complete = self.frame.printed < MAX_PRINTED;
         while let Some((plain, after)) = rest.split_once('%').filter(|_| complete) {
             text.push_str(plain);
             let Some((directive, after)) = Directive::parse(after) else {
@@ -30,7 +32,7 @@ impl Run<'_> {
                 ) {
                     ('%', _) => text.push('%'),
                     ('s', Some((pointer, _))) => {
-                        text.push_str(&directive.string(&self.string(pointer, lane)?))
+                        text.push_str(&directive.string(&self.string(call, pointer, lane)?))
                     }
                     (_, Some((bits, ty))) => text.push_str(&directive.number(bits, ty)),
                     (_, None) => complete = false,
@@ -38,6 +40,7 @@ impl Run<'_> {
             }
         }
         if complete {
+            self.frame.printed += text.len() + rest.len();
             self.printed.extend([&text, rest]);
         }
         self.frame.strand.registers.put(
@@ -48,13 +51,12 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn string(&self, pointer: u64, lane: usize) -> Result<String, Halt> {
+    fn string(&mut self, call: &Call, pointer: u64, lane: usize) -> Result<String, Halt> {
         let mut bytes = Vec::new();
         loop {
-            match self.read(
-                self.spot(lane, (pointer, pointer.wrapping_add(bytes.len() as u64)), 1, false)?,
-                1,
-            ) {
+            let pointers = (pointer, pointer.wrapping_add(bytes.len() as u64));
+            let spot = self.traced_spot(call, lane, pointers, 1, AccessKind::Read)?;
+            match self.read(spot, 1) {
                 0 => return Ok(String::from_utf8_lossy(&bytes).into_owned()),
                 byte => bytes.push(byte as u8),
             }

@@ -4,7 +4,7 @@
 use super::Run;
 use super::active::Extent;
 use super::address::{Pattern, SPARSE, Store};
-use super::memory::{gather_rows, read, spread_rows};
+use super::copy::{gather_rows, read, spread_rows};
 use super::registers::{WARP, bits, form};
 use super::traffic::{Tally, Traffic};
 use crate::bytecode::{Extend, Site};
@@ -187,7 +187,7 @@ impl Run<'_> {
         }
         self.count_traffic(site, origin.store, &Pattern::Uniform(offset));
         if let Store::Global(buffer) = origin.store {
-            let key = (buffer, site.kind, site.line, site.bytes);
+            let key = site.key(buffer);
             self.frame.footprint.site(index, key, &mut self.scratch.bitmap).add_single(offset);
         }
         true
@@ -211,18 +211,15 @@ impl Run<'_> {
             registers.whole(address.index),
             registers.output(site.data[0]),
         );
-        let mut trace =
-            frame.footprint.site(index, (buffer, site.kind, site.line, 4), &mut scratch.bitmap);
+        let mut trace = frame.footprint.site(index, site.key(buffer), &mut scratch.bitmap);
         let Ok([indices, results]) = registers.file_mut().get_disjoint_mut([
             indices..indices + active.stretch.end,
             results..results + active.stretch.end,
         ]) else {
             return false;
         };
-        let (lift, scale) =
-            (if address.extend == Extend::Signed { 1 << 31 } else { 0 }, i64::from(address.scale));
-        let (bias, shift) =
-            (address.bias.wrapping_add(lift), origin.offset - i64::from(lift) * scale);
+        let (bias, lifted) = address.without_sign();
+        let (shift, scale) = (origin.offset - lifted, i64::from(address.scale));
         let mut total = Traffic::default();
         for (warp, mask) in active.masks() {
             let (indices, results) = (&indices[warp], &mut results[warp]);
@@ -240,7 +237,7 @@ impl Run<'_> {
             total += tally.traffic;
         }
         if !site.hoisted {
-            self.add_global_traffic(site, total, 1);
+            self.add_global_traffic(site.kind.writes(), total, 1);
         }
         true
     }

@@ -5,7 +5,7 @@ use dovetail_model::{AccessKind, Region, Span};
 use super::address::{Pattern, Store};
 use super::registers::WARP;
 use super::{Halt, Run, Step};
-use crate::bytecode::Site;
+use crate::bytecode::{Call, Site};
 
 #[inline(always)]
 pub fn read_bits(bytes: &[u8], offset: u32, size: u32) -> u64 {
@@ -53,6 +53,24 @@ impl Run<'_> {
             fits.then(|| Spot { store: target.store, offset: target.start + offset as u32, lane })
         });
         inside.ok_or_else(|| self.bad_access(lane, (base, pointer), bytes, writes))
+    }
+
+    /// The same for `call`, whose footprint it goes into.
+    pub fn traced_spot(
+        &mut self,
+        call: &Call,
+        lane: usize,
+        pointers: (u64, u64),
+        bytes: u32,
+        kind: AccessKind,
+    ) -> Result<Spot, Halt> {
+        let spot = self.spot(lane, pointers, bytes, kind.writes())?;
+        if let Store::Global(buffer) = spot.store {
+            let key = (buffer, kind, self.code.sites[call.site as usize].line, bytes);
+            let mut trace = self.frame.footprint.site(call.site, key, &mut self.scratch.bitmap);
+            trace.add(Span::contiguous(spot.offset, bytes));
+        }
+        Ok(spot)
     }
 
     fn private_byte(&self, spot: Spot, index: u32) -> usize {
@@ -120,7 +138,7 @@ impl Run<'_> {
             self.access_at(site, *spot);
             self.scratch.offsets[spot.lane / WARP][spot.lane % WARP] = spot.offset;
             if let Store::Global(buffer) = spot.store {
-                let key = (buffer, site.kind, site.line, site.bytes);
+                let key = site.key(buffer);
                 let mut trace = self.frame.footprint.site(index, key, &mut self.scratch.bitmap);
                 trace.add(Span::contiguous(spot.offset, site.bytes));
             }

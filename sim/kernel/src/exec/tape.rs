@@ -10,7 +10,7 @@ use dovetail_model::Counters;
 
 use super::active::{Active, Extent};
 use super::address::{Pattern, Store};
-use super::memory::{gather_rows, spread_rows};
+use super::copy::{gather_rows, spread_rows};
 use super::registers::{Registers, Saved, form};
 use super::{Halt, Run, Step};
 use crate::bytecode::{Edge, Input, Instr, Move, Reg, Site};

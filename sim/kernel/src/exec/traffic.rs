@@ -230,18 +230,18 @@ impl Run<'_> {
             self.counters.local_passes += u64::from(traffic.passes) * pieces;
             self.counters.local_accesses += u64::from(warps) * pieces;
         } else {
-            self.add_global_traffic(site, traffic, pieces);
+            self.add_global_traffic(site.kind.writes(), traffic, pieces);
         }
     }
 
     #[inline(always)]
-    pub fn add_global_traffic(&mut self, site: &Site, traffic: Traffic, pieces: u64) {
+    pub fn add_global_traffic(&mut self, writes: bool, traffic: Traffic, pieces: u64) {
         let (counters, all) = (&mut self.counters, |one: u32| u64::from(one) * pieces);
         let (sectors, lines, passes) =
             (all(traffic.sectors), all(traffic.lines), all(traffic.passes));
         counters.lines += lines;
         counters.global_passes += passes;
-        if site.kind.writes() {
+        if writes {
             counters.sectors_stored += sectors;
             counters.lines_stored += lines;
         } else {

@@ -22,6 +22,15 @@ struct Derived<'a> {
     clock_ghz: f64,
 }
 
+/// Refuses any of `keep` that is no key of a device.
+pub fn check_keys(keep: &[String]) -> Result<()> {
+    let known = Device::default().parameters();
+    let unknown = keep.iter().find(|key| !known.iter().any(|known| known.name == **key));
+    let Some(key) = unknown else { return Ok(()) };
+    let advice = suggest(key, known.iter().map(|known| known.name.as_str()));
+    Err(dovetail_model::Error::input(format!("--keep: unknown key `{key}`; {advice}")))
+}
+
 /// A complete device file for the device that gave `readings`. What they cannot tell, and the keys
 /// in `keep`, come from `base` and are marked so. With no base it is `cpu` for a CPU, or else `h100`.
 pub fn device_file(
@@ -36,11 +45,7 @@ pub fn device_file(
         None => if is_cpu { "cpu" } else { "h100" }.parse()?,
     };
     let mut device = Device::open(&base)?;
-    let known = device.parameters();
-    if let Some(key) = keep.iter().find(|key| !known.iter().any(|known| known.name == **key)) {
-        let advice = suggest(key, known.iter().map(|known| known.name.as_str()));
-        return Err(dovetail_model::Error::input(format!("--keep: unknown key `{key}`; {advice}")));
-    }
+    check_keys(keep)?;
     let clock_ghz = Some(readings.get("clock_mhz")? / 1e3).filter(|ghz| *ghz > 0.0).unwrap_or(1.0);
     let units = readings.get("units")?.max(1.0);
     let mut derived = Derived { readings, keys: Vec::new(), is_cpu, units, clock_ghz };

@@ -5,6 +5,6 @@ mod derive;
 mod measure;
 mod readings;
 
-pub use derive::device_file;
+pub use derive::{check_keys, device_file};
 pub use measure::measure;
 pub use readings::Readings;

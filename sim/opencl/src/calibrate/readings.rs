@@ -57,17 +57,19 @@ impl Readings {
         self.at(name, 0)
     }
 
-    /// The readings as a CSV file.
-    pub fn to_csv(&self) -> String {
-        let mut text = format!("{}\nversion,0,{VERSION}\n", HEADER.join(","));
-        text += &format!("device,0,\"{}\"\n", self.device.replace('"', "\"\""));
-        for Reading { name, size, value } in &self.rows {
-            text += &format!("{name},{size},{value}\n");
+    /// Writes the readings as a CSV file.
+    pub fn write(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+        let mut file = csv::Writer::from_writer(out);
+        for row in [HEADER, ["version", "0", VERSION], ["device", "0", &self.device]] {
+            file.write_record(row)?;
         }
-        text
+        for Reading { name, size, value } in &self.rows {
+            file.write_record([name, &size.to_string(), &value.to_string()])?;
+        }
+        file.flush()
     }
 
-    /// Reads a file that [`Readings::to_csv`] wrote.
+    /// Reads a file that [`Readings::write`] wrote.
     pub fn read(path: &Path) -> Result<Readings> {
         let text = read_text(path, MOST_FILE_BYTES)?;
         Readings::parse(&text).map_err(|cause| Error::input(cause).at(path.display()))

@@ -69,15 +69,19 @@ impl Folder {
 
     /// Moves the staged files into place, and gives the script's path.
     pub fn commit(&self) -> Result<PathBuf> {
-        let rename = |from: PathBuf, to: PathBuf| match from.exists() {
-            true => fs::rename(from, &to).map_err(|cause| Error::writing(&to, cause)),
+        let rename = |from: &Path, to: &Path| match from.exists() {
+            true => fs::rename(from, to).map_err(|cause| Error::writing(to, cause)),
             false => Ok(()),
         };
-        for name in [SCRIPT, PROGRAMS, DATA] {
-            rename(self.out.join(name), self.staged(&format!("earlier-{name}")))?;
-        }
-        for name in [PROGRAMS, DATA, SCRIPT] {
-            rename(self.staged(name), self.out.join(name))?;
+        let aside = [SCRIPT, PROGRAMS, DATA]
+            .map(|it| (self.out.join(it), self.staged(&format!("earlier-{it}"))));
+        let into_place = [PROGRAMS, DATA, SCRIPT].map(|it| (self.staged(it), self.out.join(it)));
+        let moves = [aside, into_place].concat();
+        for (done, (from, to)) in moves.iter().enumerate() {
+            if let Err(error) = rename(from, to) {
+                moves[..done].iter().rev().for_each(|(from, to)| drop(rename(to, from)));
+                return Err(error);
+            }
         }
         Ok(self.out.join(SCRIPT))
     }

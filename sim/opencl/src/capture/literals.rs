@@ -21,7 +21,7 @@ pub(super) fn identifier(name: &str) -> String {
 }
 
 pub(super) fn blob(bytes: &[u8]) -> String {
-    format!("hex(\"{}\")", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    format!("hex(\"{}\")", hex::encode(bytes))
 }
 
 /// `None` where no literal has exactly these bits.

@@ -1,44 +1,12 @@
 //! What buffers are called in the script and what they hold, from the kernels that take them.
 
+use dovetail_kernel::Image;
 use dovetail_model::Element;
 
 use super::literals::identifier;
 use super::log::{Area, Operation, Pixels};
 use super::programs::Programs;
 use super::trace::{Object, Trace};
-
-/// The names in scripts of OpenCL's channel orders from 0x10B0, with each channel's place in a colour.
-const ORDERS: [(&str, &[usize]); 10] = [
-    ("r", &[0]),
-    ("a", &[3]),
-    ("rg", &[0, 1]),
-    ("ra", &[0, 3]),
-    ("", &[]),
-    ("rgba", &[0, 1, 2, 3]),
-    ("bgra", &[2, 1, 0, 3]),
-    ("argb", &[3, 0, 1, 2]),
-    ("intensity", &[0]),
-    ("luminance", &[0]),
-];
-
-/// The names in scripts of OpenCL's channel types from 0x10D0, with the elements that hold them.
-const TYPES: [(&str, Element); 15] = [
-    ("snorm8", Element::I8),
-    ("snorm16", Element::I16),
-    ("unorm8", Element::U8),
-    ("unorm16", Element::U16),
-    ("", Element::U8),
-    ("", Element::U8),
-    ("", Element::U8),
-    ("i8", Element::I8),
-    ("i16", Element::I16),
-    ("i32", Element::I32),
-    ("u8", Element::U8),
-    ("u16", Element::U16),
-    ("u32", Element::U32),
-    ("f16", Element::U16),
-    ("f32", Element::F32),
-];
 
 /// An image format that scripts have.
 pub(super) struct Format {
@@ -50,15 +18,11 @@ pub(super) struct Format {
 
 impl Format {
     pub fn of(pixels: &Pixels) -> Option<Format> {
-        let &(order, channels) = ORDERS.get(pixels.channel_order.checked_sub(0x10B0)? as usize)?;
-        let &(channel_type, element) =
-            TYPES.get(pixels.channel_type.checked_sub(0x10D0)? as usize)?;
-        (!order.is_empty() && !channel_type.is_empty()).then_some(Format {
-            order,
-            channel_type,
-            channels,
-            element,
-        })
+        let (order, (_, channels)) =
+            Image::ORDERS.into_iter().find(|it| it.1.0 == pixels.channel_order)?;
+        let (channel_type, (_, element)) =
+            Image::TYPES.into_iter().find(|it| it.1.0 == pixels.channel_type)?;
+        Some(Format { order, channel_type, channels, element })
     }
 
     /// The pixel that `clEnqueueFillImage` makes of `colour`.

@@ -102,7 +102,15 @@ impl Programs {
                     self.warnings.push(warning);
                 }
             }
-            let variable = format!("k.{}_{number}", identifier(name));
+            let mut variable = format!("k.{}_{number}", identifier(name));
+            // Two names may give one identifier.
+            while self
+                .kernels
+                .get(&index)
+                .is_some_and(|own| own.values().any(|it| it.variable == variable))
+            {
+                variable.push('_');
+            }
             self.lines.push(format!("{variable} = program.kernel({});", quoted(name)));
             let parameters = kernel.ok().map(|kernel| kernel.parameters().to_vec());
             self.kernels
@@ -118,9 +126,5 @@ fn options(words: &[String]) -> String {
     let kept = words
         .iter()
         .filter(|word| *word == "-g" || KEPT_OPTIONS.iter().any(|start| word.starts_with(start)));
-    let quote = |word: &String| match word.contains([' ', '\t', '"', '\'', '\\']) {
-        true => shlex::try_quote(word).map(Into::into).unwrap_or_default(),
-        false => word.clone(),
-    };
-    kept.map(quote).collect::<Vec<_>>().join(" ")
+    dovetail_kernel::join_options(kept)
 }

@@ -300,7 +300,10 @@ impl Reader {
             }
             Record::Source { program, unit } => self.define(program, Some(Program::Source(unit))),
             Record::Spirv { program, module } => self.define(program, Some(Program::Spirv(module))),
-            Record::Linked { program, inputs } => self.define(program, self.link(&inputs)),
+            Record::Linked { program, inputs } => {
+                let linked = self.link(&inputs);
+                self.define(program, linked)
+            }
             Record::Exported { program, hashes } => {
                 if let Some(&index) = self.process.programs.get(&program) {
                     self.programs_by_binary.extend(hashes.into_iter().map(|hash| (hash, index)));
@@ -344,7 +347,7 @@ impl Reader {
     }
 
     /// Linked units become one source.
-    fn link(&self, inputs: &[Handle]) -> Option<Program> {
+    fn link(&mut self, inputs: &[Handle]) -> Option<Program> {
         let mut linked = Unit { text: String::new(), headers: Vec::new(), options: Vec::new() };
         for input in inputs {
             let Program::Source(unit) = &self.trace.programs[*self.process.programs.get(input)?]
@@ -354,6 +357,12 @@ impl Reader {
             linked.text = format!("{}{}\n", linked.text, unit.text);
             linked.headers.extend(unit.headers.iter().cloned());
             linked.options.extend(unit.options.iter().cloned());
+        }
+        let all = &linked.headers;
+        if let Some(header) =
+            all.iter().find(|a| all.iter().any(|b| a.name == b.name && a.text != b.text))
+        {
+            self.gap(&format!("linked units with different headers called {}", header.name));
         }
         Some(Program::Source(linked))
     }

@@ -42,7 +42,9 @@ impl Survey {
         if self.launches.len() == self.recording.launches().len() {
             return graph.edges();
         }
-        self.ids().map(|id| self.producers(graph, id).len() as u64).sum()
+        let ids: Vec<GroupId> = self.ids().collect();
+        let alike = ids.chunk_by(|a, b| graph.share_producers(*a, *b));
+        alike.map(|ids| (ids.len() * self.producers(graph, ids[0]).len()) as u64).sum()
     }
 
     fn ordered_pairs(&self, graph: &Graph) -> u64 {

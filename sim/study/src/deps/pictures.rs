@@ -38,12 +38,15 @@ impl Survey {
             [Dependences::Traced, Dependences::Static].into_iter().enumerate()
         {
             let graph = self.graph(dependences);
-            for (row, id) in (0..).zip(to.ids.clone()) {
-                let mut producers = graph.producers(GroupId(id));
+            let ids: Vec<GroupId> = to.ids.clone().map(GroupId).collect();
+            for alike in ids.chunk_by(|a, b| graph.share_producers(*a, *b)) {
+                let mut producers = graph.producers(alike[0]);
                 producers.retain(|producer| from.ids.contains(&producer.0));
                 for run in producers.chunk_by(|a, b| a.0 + 1 == b.0) {
                     let first = run[0].0 - from.ids.start;
-                    matrix.mark(layer, row, first..first + run.len() as u32);
+                    for id in alike {
+                        matrix.mark(layer, id.0 - to.ids.start, first..first + run.len() as u32);
+                    }
                 }
             }
         }

@@ -5,13 +5,14 @@ use std::path::Path;
 use dovetail_engine::Schedule;
 use dovetail_model::Result;
 
+use crate::columns::VERSION;
 use crate::{write_csv, write_file};
 
 const GROUP_COLUMNS: &str =
-    "launch,kernel,group,device,unit,start_ns,end_ns,ready_ns,dispatch_ns,parent,discarded";
+    "launch,kernel,group,device,unit,start_ns,end_ns,ready_ns,dispatch_ns,parent,discarded,version";
 const LAUNCH_COLUMNS: &str = "launch,kernel,parent,queue,groups,items_per_group,groups_per_unit,\
     enqueued_ns,start_ns,end_ns,duration_ns,instructions,bytes,unit_cache_bytes,shared_cache_bytes,\
-    memory_bytes,cache_hit_rate";
+    memory_bytes,cache_hit_rate,version";
 
 fn optional(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
@@ -33,6 +34,7 @@ pub fn write_schedule(path: &Path, schedule: &Schedule) -> Result<()> {
             group.dispatch.ns_text(),
             optional(launch.parent),
             group.discarded.to_string(),
+            VERSION.to_owned(),
         ]
     });
     write_file(path, |out| write_csv(out, &Vec::from_iter(GROUP_COLUMNS.split(',')), rows))
@@ -62,6 +64,7 @@ pub fn write_launch_stats(path: &Path, schedule: &Schedule) -> Result<()> {
             traffic.shared_cache.to_string(),
             traffic.memory.to_string(),
             optional((served > 0).then(|| format!("{:.4}", hits as f64 / served as f64))),
+            VERSION.to_owned(),
         ]
     });
     write_file(path, |out| write_csv(out, &Vec::from_iter(LAUNCH_COLUMNS.split(',')), rows))

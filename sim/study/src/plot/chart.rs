@@ -8,7 +8,7 @@ use super::figure::{Figure, Kind};
 use super::scale::{Scale, Unit};
 use super::statistics::Estimate;
 use crate::Sheet;
-use crate::sweep::is_point_column;
+use crate::columns::is_point_column;
 
 const MOST_PANELS: usize = 36;
 const MOST_SERIES: usize = 200;
@@ -23,6 +23,8 @@ pub(super) struct Chart<'a> {
     pub panels: Vec<Panel>,
     /// Rows of runs that faulted.
     pub left_out: usize,
+    /// Cells that hold something, and no number that the axis can show.
+    undrawn: usize,
 }
 
 /// The distinct values of a column: numbers in rising order, names in order of appearance.
@@ -199,6 +201,7 @@ impl<'a> Chart<'a> {
             measures: measured.iter().map(|column| Measure::new(figure, column)).collect(),
             panels: Vec::new(),
             left_out: selected.len() - rows.len(),
+            undrawn: 0,
         };
         let (series, series_of) = match heatmap {
             true => {
@@ -217,7 +220,7 @@ impl<'a> Chart<'a> {
         let panel_rows = if figure.stacked { 1 } else { measured.len() };
         if titles.len() * panel_rows > MOST_PANELS || chart.series.len() > MOST_SERIES {
             return Err(Error::input(format!(
-                "{} panels of {} series are past the limit of {MOST_PANELS} and {MOST_SERIES}; \
+                "{} panels of {} series or rows are past the limit of {MOST_PANELS} and {MOST_SERIES}; \
                  choose rows with `where`",
                 titles.len() * panel_rows,
                 chart.series.len()
@@ -232,6 +235,9 @@ impl<'a> Chart<'a> {
         for (measure, name) in measured.iter().enumerate() {
             let quantity = Quantity::new(sheet, name)?;
             for (index, row) in rows.iter().enumerate() {
+                let is_shown = quantity.number(row).is_some_and(|it| it > 0.0 || !figure.log_y)
+                    && x.number(row).is_none_or(|it| it > 0.0 || figure.log_x != Some(true));
+                chart.undrawn += usize::from(!is_shown && !row[quantity.column].trim().is_empty());
                 let (Some(value), Some(series), Some(panel)) =
                     (quantity.number(row), series_of[index], panel_of[index])
                 else {
@@ -282,6 +288,12 @@ impl<'a> Chart<'a> {
         }
         if self.left_out > 0 {
             notes.push(format!("Left out: {} runs that faulted.", self.left_out));
+        }
+        if self.undrawn > 0 {
+            notes.push(format!(
+                "Left out: {} values that are no numbers on these axes.",
+                self.undrawn
+            ));
         }
         notes.join(" ")
     }

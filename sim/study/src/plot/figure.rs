@@ -89,8 +89,13 @@ pub struct Figure {
 }
 
 impl Figure {
-    /// A figure of the column `y` against the column `x`.
-    pub fn new(kind: Kind, x: &str, y: &str) -> Figure {
+    /// The name of its files, less the ending.
+    pub(crate) fn stem(&self) -> &str {
+        self.file.trim_end_matches(".svg").trim_end_matches(".png")
+    }
+
+    #[cfg(test)]
+    pub(crate) fn new(kind: Kind, x: &str, y: &str) -> Figure {
         Figure { kind, x: x.to_owned(), y: vec![y.to_owned()], ..Figure::default() }
     }
 

@@ -100,7 +100,7 @@ pub(super) fn reference_line(picture: &mut Picture, area: Rect, y: &Scale, measu
     }
 }
 
-/// The confidence interval of `estimate`, as a capped line at `x`.
+/// A confidence interval, as a capped line at `x`.
 pub(super) fn whisker(picture: &mut Picture, x: f64, ends: [f64; 2], colour: Colour) {
     if (ends[0] - ends[1]).abs() >= 1.0 {
         picture.line(&[(x, ends[0]), (x, ends[1])], 1.0, colour);

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock, PoisonError};
 use dovetail_engine::{Bound, Device, Pass, Policy, Recording, Schedule, Workload};
 use dovetail_model::{Error, FaultKind, Result, Spec, Time};
 
-use super::{Options, Subject, find_policy, named};
+use super::{Options, Subject, find_policy};
 
 pub(super) struct Reference {
     pub recording: Arc<Recording>,
@@ -39,13 +39,13 @@ pub(super) enum Stage<'a> {
 }
 
 fn barrier() -> Result<Box<dyn Policy>> {
-    let spec = named("barrier");
+    let spec = Spec::named("barrier");
     find_policy(&dovetail_policies::bundled(), &spec)?.build(&spec)
 }
 
 impl Subject {
     /// Frees what is kept for the machine of `devices`. A later run there sets it up again.
-    pub fn forget(&self, devices: &[Spec]) {
+    pub(crate) fn forget(&self, devices: &[Spec]) {
         self.machines.lock().unwrap_or_else(PoisonError::into_inner).remove(devices);
     }
 
@@ -102,11 +102,11 @@ impl Subject {
             Some(pass) if is_own => self.yardstick(pass),
             _ => match self.sum_of_launches(&devices) {
                 Some(makespan) => Yardstick { makespan: Ok(makespan), schedule: None },
-                None => replayed(&named("barrier"))?,
+                None => replayed(&Spec::named("barrier"))?,
             },
         };
         let is_barrier =
-            self.options.baseline == named("barrier") || reference.fatal_error().is_some();
+            self.options.baseline == Spec::named("barrier") || reference.fatal_error().is_some();
         let baseline = if is_barrier { barrier.clone() } else { replayed(&self.options.baseline)? };
         Ok(Machine { devices, reference, barrier, baseline, bounds: Default::default() })
     }

@@ -15,7 +15,7 @@ use dovetail_workloads::Source;
 
 use self::machine::{Machine, Reference, Stage};
 
-pub use self::report::{DeviceReport, Report};
+pub use self::report::{DeviceReport, Report, race_to_json};
 
 /// Hears how long work is going, and what the simulated program prints.
 pub trait Observer: Send + Sync {
@@ -53,7 +53,7 @@ impl Default for Options {
             seed: 0,
             jobs: 1,
             replay: false,
-            baseline: named("barrier"),
+            baseline: Spec::named("barrier"),
             keep_baseline: false,
             host_waits: HostWaits::Keep,
             limits: Limits::default(),
@@ -91,11 +91,11 @@ pub fn find_policy<'a>(policies: &'a [PolicyEntry], spec: &Spec) -> Result<&'a P
 
 /// The devices of a run that names none.
 pub fn default_devices(policy: &PolicyEntry) -> Vec<Spec> {
-    ["h100", "cpu"][..1 + usize::from(policy.several_devices)].iter().copied().map(named).collect()
-}
-
-fn named(name: &str) -> Spec {
-    Spec { name: name.to_owned(), settings: Vec::new() }
+    ["h100", "cpu"][..1 + usize::from(policy.several_devices)]
+        .iter()
+        .copied()
+        .map(Spec::named)
+        .collect()
 }
 
 type LazyMachine = OnceLock<Result<Arc<Machine>>>;
@@ -136,7 +136,7 @@ impl Subject {
 
     /// The reference pass's recording on `devices`, or with none on the default device.
     pub fn recording(&self, devices: &[Spec]) -> Result<Arc<Recording>> {
-        let default = [named("h100")];
+        let default = [Spec::named("h100")];
         let reference =
             &self.machine(if devices.is_empty() { &default } else { devices })?.reference;
         match reference.fatal_error() {

@@ -8,6 +8,8 @@ use serde_json::{Map, Value as Json, json};
 
 use super::Options;
 
+use crate::columns::{VERSION, is_result_column};
+
 /// The figures of a run. What is not known is `None`.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -279,6 +281,7 @@ impl Report {
             columns.insert(format!("slot_{name}"), number(slots.map(|slots| part / slots.total())));
         }
         columns.insert("limit".to_owned(), json!(self.limit));
+        columns.insert("version".to_owned(), json!(VERSION));
         for (index, device) in
             self.per_device.iter().enumerate().filter(|_| self.per_device.len() > 1)
         {
@@ -293,7 +296,9 @@ impl Report {
                 Value::Text(text) => json!(text),
                 Value::Bool(flag) => json!(flag),
             };
-            let is_taken = columns.contains_key(name) || NESTED.contains(&name.as_str());
+            let is_taken = columns.contains_key(name)
+                || NESTED.contains(&name.as_str())
+                || !is_result_column(name);
             columns.insert(if is_taken { format!("report.{name}") } else { name.clone() }, value);
         }
         columns
@@ -308,16 +313,20 @@ impl Report {
             Json::Object(fields.map(|(name, value)| (name.to_owned(), value)).collect())
         };
         let step = |(kernel, time): &(String, Time)| json!({ "kernel": kernel, "time_ns": nanoseconds(*time) });
-        let race = |race: &Race| json!({ "kind": race.kind.name(), "buffer": race.buffer, "lines": race.lines, "message": race.to_string() });
         let nested: [Json; NESTED.len()] = [
             self.per_device.iter().map(device).collect(),
             self.critical_path_by_kernel.iter().map(step).collect(),
-            self.races.iter().map(race).collect(),
+            self.races.iter().map(race_to_json).collect(),
             json!(self.notes),
         ];
         object.extend(NESTED.map(str::to_owned).into_iter().zip(nested));
         Json::Object(object)
     }
+}
+
+/// A race, as reports have it.
+pub fn race_to_json(race: &Race) -> Json {
+    json!({ "kind": race.kind.name(), "buffer": race.buffer, "lines": race.lines, "message": race.to_string() })
 }
 
 const NESTED: [&str; 4] = ["per_device", "critical_path_by_kernel", "races", "notes"];

@@ -4,14 +4,7 @@ use std::collections::HashSet;
 
 use dovetail_model::{Error, Limits, Result, suggest};
 
-/// Whose key an axis sets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Owner {
-    Workload,
-    Policy,
-    /// Every device of a machine, or the one with this number.
-    Device(Option<usize>),
-}
+use crate::columns::Owner;
 
 /// A key and its values, such as `policy.size=1,2,4`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -42,17 +35,6 @@ impl Axis {
             Owner::Policy => format!("policy.{}", self.key),
             Owner::Device(None) => format!("device.{}", self.key),
             Owner::Device(Some(number)) => format!("device{number}.{}", self.key),
-        }
-    }
-}
-
-impl Owner {
-    pub fn parse(text: &str) -> Option<Owner> {
-        match text.to_lowercase().as_str() {
-            "workload" => Some(Owner::Workload),
-            "policy" => Some(Owner::Policy),
-            "device" => Some(Owner::Device(None)),
-            other => Some(Owner::Device(Some(other.strip_prefix("device")?.parse().ok()?))),
         }
     }
 }

@@ -38,7 +38,8 @@ pub struct Experiment {
     pub live: bool,
     /// The figures to draw of the result.
     pub figures: Vec<Figure>,
-    /// The folder that holds the experiment's file.
+    pub(super) file: Option<PathBuf>,
+    /// The folder that holds that file.
     pub(crate) folder: PathBuf,
     /// The names in that file, which are relative to its folder where they are paths.
     declared: Vec<String>,
@@ -71,7 +72,7 @@ impl Experiment {
     pub fn read(path: &Path, limits: Limits) -> Result<Experiment> {
         let experiment = Experiment::parse(&read_text(path, MOST_FILE_BYTES)?, limits);
         let mut experiment = experiment.map_err(|error| error.at(path.display()))?;
-        experiment.folder = folder_of(path).to_owned();
+        (experiment.file, experiment.folder) = (Some(path.to_owned()), folder_of(path).to_owned());
         Ok(experiment)
     }
 
@@ -125,6 +126,18 @@ impl Experiment {
         Ok(experiment)
     }
 
+    /// Takes `workloads` in place of the file's. Their paths are from the working folder.
+    pub fn replace_workloads(&mut self, workloads: Vec<Spec>) {
+        self.declared.retain(|name| workloads.iter().all(|spec| spec.name != *name));
+        self.workloads = workloads;
+    }
+
+    /// The same for `machines`.
+    pub fn replace_machines(&mut self, machines: Vec<Vec<Spec>>) {
+        self.declared.retain(|name| machines.iter().flatten().all(|spec| spec.name != *name));
+        self.machines = machines;
+    }
+
     /// Takes `count` seeds from `first` on.
     pub fn count_seeds(&mut self, first: u64, count: u64, limits: Limits) -> Result<()> {
         if count == 0 {
@@ -142,11 +155,10 @@ impl Experiment {
     /// `device` and `seed` replace those lists.
     pub fn vary(&mut self, name: &str, values: &[String], limits: Limits) -> Result<()> {
         match name.trim() {
-            "workload" => self.workloads = listed_specs(values)?,
+            "workload" => self.replace_workloads(listed_specs(values)?),
             "policy" => self.policies = listed_specs(values)?,
-            "device" => {
-                self.machines = listed_specs(values)?.into_iter().map(|one| vec![one]).collect()
-            }
+            "device" => self
+                .replace_machines(listed_specs(values)?.into_iter().map(|one| vec![one]).collect()),
             "seed" => {
                 let seed = |text: &String| {
                     text.parse()
@@ -194,7 +206,7 @@ impl Experiment {
             let cause =
                 if !matches!((parts.next(), parts.next()), (Some(Component::Normal(_)), None)) {
                     "give it a `file`, which is a name without a folder"
-                } else if self.figures[..index].iter().any(|other| other.file == figure.file) {
+                } else if self.figures[..index].iter().any(|other| other.stem() == figure.stem()) {
                     "an earlier figure has the same `file`"
                 } else {
                     continue;

@@ -15,6 +15,4 @@ pub use plan::{Plan, Shard};
 pub use slurm::{Slurm, cancel_slurm_job};
 pub use store::{Sweep, Tally};
 
-pub(crate) use axis::Owner;
 pub(crate) use runner::measure_all;
-pub(crate) use store::{is_point_column, is_record_column};

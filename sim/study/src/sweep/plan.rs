@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use dovetail_engine::{Device, PolicyEntry};
@@ -10,9 +11,10 @@ use dovetail_model::{Error, Limits, Parameter, Result, Spec, suggest};
 use dovetail_workloads::{Kind, Source};
 use sha2::{Digest, Sha256};
 
-use super::axis::{Axis, Owner};
+use super::axis::Axis;
 use super::experiment::Experiment;
 use super::variants::Listed;
+use crate::columns::{Owner, VERSION};
 use crate::{Options, Subject, applicable_policies, check_policy, default_devices, find_policy};
 
 /// One of several equal parts of a sweep, written `I/N`.
@@ -83,7 +85,7 @@ impl Plan {
         check_policy(entries, &options.baseline).map_err(|error| error.at("baseline"))?;
         let settings = (&options.baseline, options.host_waits, options.replay, options.limits);
         let mut plan = Plan {
-            digest: digest(format!("{} {settings:?}", env!("CARGO_PKG_VERSION"))),
+            digest: digest(format!("{VERSION} {settings:?}")),
             parameters: experiment.axes.clone(),
             entries: entries.to_vec(),
             experiment,
@@ -137,7 +139,7 @@ impl Plan {
         let mut indices = Vec::new();
         for spec in spelled_out(&self.experiment.workloads, dovetail_workloads::DEFAULT, &real) {
             let source = Source::open(&self.experiment.locate(&spec), self.options.limits)?;
-            indices.push(self.list(Owner::Workload, vec![(spec, source.parameters()?)]));
+            indices.push(self.list(Owner::Workload, vec![(spec, source.parameters())]));
         }
         Ok(distinct(indices))
     }
@@ -253,13 +255,19 @@ impl Plan {
         self.inspect(variant.listed, variant.index) == Ok(variant.digest)
     }
 
-    /// The workloads and devices, with their names as paths where they are files.
-    pub(super) fn located(&self) -> Vec<Spec> {
+    /// The files that the experiment names, and its own.
+    pub(crate) fn input_files(&self) -> Vec<PathBuf> {
+        let experiment = &self.experiment;
         let listed = self.listed.iter().filter(|listed| listed.owner != Owner::Policy);
-        listed
+        let named = listed
             .flat_map(|listed| &listed.specs)
-            .map(|(spec, _)| self.experiment.locate(spec))
-            .collect()
+            .map(|(spec, _)| experiment.locate(spec).name.into());
+        let data = experiment
+            .figures
+            .iter()
+            .flat_map(|figure| &figure.data)
+            .map(|data| experiment.folder.join(data));
+        named.chain(data).chain(experiment.file.clone()).collect()
     }
 
     /// The number of points.

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use dovetail_model::{Error, Result};
 
 use super::plan::Plan;
-use super::store::{is_point_column, is_record_column, sheet_of};
+use super::store::sheet_of;
+use crate::columns::is_result_column;
 use crate::sheet::{cell_text, inert};
 use crate::{Sheet, Subject, parallel};
 
@@ -112,8 +113,6 @@ fn results(plan: &Plan, point: usize, subject: &Result<Subject>) -> Result<Resul
             vec![("status".into(), error.status().into()), ("message".into(), error.to_string())]
         }
     };
-    let filled = cells.into_iter().filter(|(_, cell)| !cell.is_empty());
-    let named = filled.filter(|(name, _)| !is_point_column(name));
-    let own = |name: String| if is_record_column(&name) { format!("report.{name}") } else { name };
-    Ok(named.map(|(name, cell)| (inert(&own(name)).into(), inert(&cell).into())).collect())
+    let kept = cells.into_iter().filter(|(name, cell)| !cell.is_empty() && is_result_column(name));
+    Ok(kept.map(|(name, cell)| (inert(&name).into(), inert(&cell).into())).collect())
 }

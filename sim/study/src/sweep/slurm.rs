@@ -140,7 +140,8 @@ impl Slurm {
         while sbatch.try_wait().map_err(failure)?.is_none() {
             if let Some((observer, _)) = observer.as_ref().filter(|_| polls % POLLS_PER_COUNT == 0)
             {
-                sweep.refresh()?;
+                // The count is only shown, and a failure of it must not leave the job unwatched.
+                let _ = sweep.refresh();
                 let total = sweep.plan.points();
                 observer.progress(
                     "Slurm",

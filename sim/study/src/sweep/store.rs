@@ -8,11 +8,10 @@ use std::sync::{Mutex, PoisonError};
 
 use dovetail_model::{Error, Result};
 
-use super::axis::Owner;
 use super::journal::{Journal, Rows};
 use super::plan::{Plan, Shard, digest};
 use super::runner::{Results, measure};
-use crate::figures::Products;
+use crate::columns::{RECORD, VERSION, is_result_column};
 use crate::files::folder_of;
 use crate::{Report, Sheet, protect_inputs, write_csv, write_file};
 
@@ -46,7 +45,7 @@ impl Sweep {
         if out.is_dir() {
             return Err(Error::input(format!("{} is a folder; name a CSV file", out.display())));
         }
-        protect_inputs(out, &plan.located())?;
+        protect_inputs(out, plan.input_files())?;
         // The rows for /dev/stdout have no place beside it.
         let beside = out.strip_prefix("/dev").ok().filter(|_| folder_of(out) == Path::new("/dev"));
         let executable = std::env::current_exe().and_then(fs::read);
@@ -86,9 +85,7 @@ impl Sweep {
                 row[column].strip_prefix('x').and_then(|hex| u64::from_str_radix(hex, 16).ok());
             if let Some(inputs) = inputs.filter(|inputs| wanted.contains(inputs)) {
                 let mut results: Results = sheet.columns.iter().cloned().zip(row).collect();
-                results.retain(|name, cell| {
-                    !cell.is_empty() && !is_record_column(name) && !is_point_column(name)
-                });
+                results.retain(|name, cell| !cell.is_empty() && is_result_column(name));
                 journal.add(inputs, results).map_err(|cause| self.failure(cause))?;
             }
         }
@@ -129,19 +126,37 @@ impl Sweep {
         Ok(tally)
     }
 
-    /// Removes the folder of rows, once the CSV holds them all.
+    /// Removes the folder of rows, once the CSV holds them all. Others' files in it stay.
     pub fn clear(&self) -> Result<()> {
-        fs::remove_dir_all(&self.parts).map_err(|cause| Error::writing(&self.parts, cause))
+        let is_own = |name: &str| {
+            ["lock", "job.sh"].contains(&name)
+                || name.ends_with(".jsonl")
+                || (name.starts_with("shard-") && name.ends_with(".log"))
+        };
+        let remove = || {
+            for entry in fs::read_dir(&self.parts)? {
+                let entry = entry?;
+                if entry.file_name().to_str().is_some_and(is_own) {
+                    fs::remove_file(entry.path())?;
+                }
+            }
+            fs::remove_dir(&self.parts)
+        };
+        match remove() {
+            Err(cause) if cause.kind() != io::ErrorKind::DirectoryNotEmpty => {
+                Err(Error::writing(&self.parts, cause))
+            }
+            _ => Ok(()),
+        }
     }
 
-    /// Draws the experiment's figures beside the CSV, if no point is missing. Gives their paths.
-    pub fn draw(&self) -> Result<Vec<PathBuf>> {
-        if self.plan.experiment.figures.is_empty() || !self.missing(None).is_empty() {
-            return Ok(Vec::new());
-        }
+    /// All rows, which must not be missing, and the folder in which their figures belong.
+    pub(crate) fn whole(&self) -> Result<(Sheet, &Path)> {
         let rows: io::Result<_> = self.inputs.iter().copied().map(self.rows.reader()).collect();
-        let sheet = sheet_of(&self.plan, rows.map_err(|cause| self.failure(cause))?);
-        Products::of_sweep(&self.plan, &sheet, folder_of(&self.parts))?.save()
+        Ok((
+            sheet_of(&self.plan, rows.map_err(|cause| self.failure(cause))?),
+            folder_of(&self.parts),
+        ))
     }
 
     pub(super) fn refresh(&mut self) -> Result<()> {
@@ -192,7 +207,7 @@ impl<'a> Layout<'a> {
     fn new(plan: &'a Plan, present: &BTreeSet<String>) -> Layout<'a> {
         let standard = Report::default().columns();
         let others = present.iter().filter(|name| !standard.contains_key(*name));
-        let results = standard.keys().filter(|name| !is_point_column(name)).chain(others);
+        let results = standard.keys().filter(|name| is_result_column(name)).chain(others);
         Layout { plan, results: results.cloned().collect() }
     }
 
@@ -204,10 +219,7 @@ impl<'a> Layout<'a> {
         let mut row = self.plan.cells(point);
         row.extend(self.results.iter().map(|name| results.remove(name).unwrap_or_default()));
         // The letter keeps a spreadsheet from reading the digest as a number.
-        row.extend([
-            env!("CARGO_PKG_VERSION").to_owned(),
-            format!("x{:016x}", self.plan.inputs(point)),
-        ]);
+        row.extend([VERSION.to_owned(), format!("x{:016x}", self.plan.inputs(point))]);
         row
     }
 }
@@ -216,17 +228,4 @@ pub(super) fn sheet_of(plan: &Plan, rows: Vec<Results>) -> Sheet {
     let layout = Layout::new(plan, &rows.iter().flat_map(Results::keys).cloned().collect());
     let rows = rows.into_iter().enumerate().map(|(point, results)| layout.row(point, results));
     Sheet { rows: rows.collect(), columns: layout.header() }
-}
-
-const RECORD: [&str; 2] = ["version", "inputs"];
-
-/// Whether the column says where a row came from.
-pub(crate) fn is_record_column(name: &str) -> bool {
-    RECORD.contains(&name)
-}
-
-/// Whether the column says which point a row is.
-pub(crate) fn is_point_column(name: &str) -> bool {
-    ["workload", "policy", "devices", "seed"].contains(&name)
-        || name.split_once('.').is_some_and(|(owner, _)| Owner::parse(owner).is_some())
 }

@@ -2,7 +2,8 @@
 
 use dovetail_model::{Parameter, Spec};
 
-use super::axis::{Axis, Owner};
+use super::axis::Axis;
+use crate::columns::Owner;
 
 /// A workload, a policy or a machine as the experiment lists it.
 pub(super) struct Listed {

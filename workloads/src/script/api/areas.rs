@@ -69,10 +69,6 @@ pub(super) fn area(
     Ok(Area { buffer: bounds.buffer, spans })
 }
 
-pub(in crate::script) fn byte_count(area: &Area) -> u64 {
-    area.spans.iter().map(|span| u64::from(span.len) * u64::from(span.count)).sum()
-}
-
 /// Whether two areas, whose rows rise, share a byte.
 pub(super) fn overlap(first: &Area, second: &Area) -> bool {
     let mut others = second.spans.iter().flat_map(|span| span.rows()).peekable();

@@ -16,35 +16,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function { usage: "sampler(options?)", run: sampler },
 ];
 
-/// OpenCL's channel orders, with their constants and their channels.
-const CHANNELS: &[(&str, (u32, u64))] = &[
-    ("r", (0x10B0, 1)),
-    ("a", (0x10B1, 1)),
-    ("rg", (0x10B2, 2)),
-    ("ra", (0x10B3, 2)),
-    ("rgba", (0x10B5, 4)),
-    ("bgra", (0x10B6, 4)),
-    ("argb", (0x10B7, 4)),
-    ("intensity", (0x10B8, 1)),
-    ("luminance", (0x10B9, 1)),
-];
-
-/// OpenCL's channel types, with their constants and their bytes.
-const FORMATS: &[(&str, (u32, u64))] = &[
-    ("snorm8", (0x10D0, 1)),
-    ("snorm16", (0x10D1, 2)),
-    ("unorm8", (0x10D2, 1)),
-    ("unorm16", (0x10D3, 2)),
-    ("i8", (0x10D7, 1)),
-    ("i16", (0x10D8, 2)),
-    ("i32", (0x10D9, 4)),
-    ("u8", (0x10DA, 1)),
-    ("u16", (0x10DB, 2)),
-    ("u32", (0x10DC, 4)),
-    ("f16", (0x10DD, 2)),
-    ("f32", (0x10DE, 4)),
-];
-
 const ADDRESSING: &[(&str, u32)] =
     &[("none", 0), ("clamp_to_edge", 2), ("clamp", 4), ("repeat", 6), ("mirrored_repeat", 8)];
 const FILTERS: &[(&str, u32)] = &[("nearest", 0x10), ("linear", 0x20)];
@@ -62,10 +33,11 @@ pub(super) struct Sampler(pub u32);
 fn image(call: &Call) -> Result<Dynamic> {
     let buffer: BufferHandle = call.receiver();
     let (width, height): (u32, u32) = (call.argument(0).count(1)?, call.argument(1).count(1)?);
-    let (channel_order, channels) = call.argument(2).choice(CHANNELS)?;
-    let (channel_type, size) = call.argument(3).choice(FORMATS)?;
+    let (channel_order, channels) = call.argument(2).choice(&Image::ORDERS)?;
+    let (channel_type, element) = call.argument(3).choice(&Image::TYPES)?;
     let mut region = buffer.region()?;
-    let needed = (u64::from(width) * u64::from(height)).saturating_mul(channels * size);
+    let needed = (u64::from(width) * u64::from(height))
+        .saturating_mul((channels.len() * element.size()) as u64);
     if needed > region.len.into() {
         return Err(Error::input(format!(
             "{width} x {height} such pixels take {needed} bytes, and `{}` has {}",

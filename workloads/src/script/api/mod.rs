@@ -20,7 +20,7 @@ use rhai::Engine;
 
 use super::call::Function;
 use super::library::Data;
-pub(super) use areas::byte_count;
+
 pub(super) use events::Event;
 
 pub(super) fn functions() -> impl Iterator<Item = &'static Function> {

@@ -4,7 +4,7 @@ use dovetail_engine::Operation;
 use dovetail_model::{Error, Result};
 use rhai::Dynamic;
 
-use super::areas::{FROM, ONLY, TO, area, byte_count, overlap};
+use super::areas::{FROM, ONLY, TO, area, overlap};
 use super::buffers::{BufferHandle, contents};
 use super::events::Event;
 use super::queues::submit;
@@ -44,7 +44,7 @@ fn area_for(
     let size = buffer.element().size() as u64;
     let given = bytes.len() as u64 / size;
     let area = area(buffer, options, ONLY, Some(given))?;
-    match byte_count(&area) / size {
+    match area.bytes() / size {
         picked if picked == given => Ok(area),
         picked => {
             Err(Error::input(format!("the options pick {picked} elements, and {given} are given")))
@@ -95,8 +95,8 @@ fn copy(call: &Call) -> Result<Dynamic> {
         [FROM.offset, TO.offset, "count", "size", FROM.pitch, TO.pitch, "after", "blocking"];
     let options = call.options(2, &known)?;
     let from = area(&source, &options, FROM, None)?;
-    let to = area(&target, &options, TO, Some(byte_count(&from) / target.element().size() as u64))?;
-    if byte_count(&from) != byte_count(&to) {
+    let to = area(&target, &options, TO, Some(from.bytes() / target.element().size() as u64))?;
+    if from.bytes() != to.bytes() {
         return Err(Error::input(format!(
             "`{}` holds {} and `{}` holds {}, so their elements do not line up; use buffer.view",
             source.name(),

@@ -51,3 +51,21 @@ fn strategies_trade_compile_time_for_occupancy_and_size_blind_overruns() {
         );
     }
 }
+
+#[test]
+fn processes_that_share_a_cache_each_see_their_own_options() {
+    let scratch = Scratch::new();
+    let script = r#"let k = build("k.cl", `-DN=${param("n", 0)}`).kernel("k"); let out = zeros("out", "i32", 1);
+        let q = queue(); q.launch(k, 1, 1, [out]); report("n", q.read(out)[0]);"#;
+    scratch.write("k.cl", "kernel void k(global int* out) { *out = N; }").write("k.rhai", script);
+    let running = [1, 2, 1, 2].map(|n| {
+        let mut command = scratch.command(&format!("--workload k.rhai:n={n} --format json"));
+        command.env("XDG_CACHE_HOME", scratch.path("cache")).stdout(std::process::Stdio::piped());
+        (n, command.spawn().unwrap())
+    });
+    for (n, process) in running {
+        let report: Value =
+            serde_json::from_slice(&process.wait_with_output().unwrap().stdout).unwrap();
+        assert_eq!(report["n"], n);
+    }
+}

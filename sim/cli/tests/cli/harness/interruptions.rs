@@ -69,15 +69,18 @@ fn a_full_disk_loses_no_finished_row() {
 }
 
 #[test]
-fn ctrl_c_leaves_no_half_written_file() {
-    let scratch = Scratch::new();
-    let mut run =
-        scratch.command("--workload stencil:width=1000,steps=300 --device ideal --trace t.json");
-    let mut run = run.stderr(Stdio::null()).spawn().unwrap();
-    wait_until(&mut run, || !names(&scratch).is_empty());
-    Ran::of(scratch.program("sh").args(["-c", &format!("kill -INT {}", run.id())])).exits(0);
-    assert_eq!(run.wait().unwrap().code(), Some(130));
-    assert_eq!(names(&scratch), [""; 0]);
+fn ctrl_c_and_kill_leave_no_half_written_file() {
+    for (signal, code) in [("INT", 130), ("TERM", 143)] {
+        let scratch = Scratch::new();
+        let mut run = scratch
+            .command("--workload stencil:width=1000,steps=300 --device ideal --trace t.json");
+        let mut run = run.stderr(Stdio::null()).spawn().unwrap();
+        wait_until(&mut run, || !names(&scratch).is_empty());
+        Ran::of(scratch.program("sh").args(["-c", &format!("kill -{signal} {}", run.id())]))
+            .exits(0);
+        assert_eq!(run.wait().unwrap().code(), Some(code));
+        assert_eq!(names(&scratch), [""; 0]);
+    }
 }
 
 #[test]

@@ -1,10 +1,12 @@
 //! Reports, sweeps, figures and the manual.
 
 mod figures;
+mod formats;
 mod interruptions;
 mod manual;
 mod outputs;
 mod replay;
+mod safety;
 mod slurm;
 mod sweeps;
 mod tuning;

@@ -41,8 +41,7 @@ fn a_fault_still_gives_its_report() {
 fn the_schedule_and_the_launches_are_those_worked_out_by_hand() {
     let scratch = scratch();
     scratch.sim(&format!("{ON_TABLE} --schedule groups.csv --launch-stats launches.csv")).exits(0);
-    let header =
-        "launch,kernel,group,device,unit,start_ns,end_ns,ready_ns,dispatch_ns,parent,discarded";
+    let header = "launch,kernel,group,device,unit,start_ns,end_ns,ready_ns,dispatch_ns,parent,discarded,version";
     assert_eq!(scratch.read("groups.csv").lines().next(), Some(header));
     let (groups, launches) = (scratch.rows("groups.csv"), scratch.rows("launches.csv"));
     assert_eq!(column(&groups, "start_ns"), ["0", "0", "10", "30"]);

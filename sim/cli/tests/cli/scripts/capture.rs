@@ -73,7 +73,7 @@ fn host_time_can_be_dropped_and_launches_picked() {
     let makespan = |settings| simulated(&scratch, settings, 10, 5)["makespan_ns"].as_f64().unwrap();
     assert!(makespan("") > 50e6 && makespan(":host_time=0") < 1e6);
 
-    scratch.sim("capture --out out --launches 3..6 -- ./program steps").exits(ITS_CODE);
+    scratch.sim("capture --out out --launches 3..5 -- ./program steps").exits(ITS_CODE);
     simulated(&scratch, "", 3, 2);
 }
 

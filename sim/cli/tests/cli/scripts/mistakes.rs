@@ -86,6 +86,10 @@ fn limits_end_a_runaway_script() {
         ("let x = [1]; loop { x = [x, x]; }", "script_bytes"),
         ("let x = []; loop { x = [x]; }", "nest deeper"),
         ("let x = []; x.pad(1 << 40, 0);", "script_bytes"),
+        ("let f = || 1; loop { let g = f; f = || g; }", "nest deeper"),
+        (r#"let f = Fn("x"); loop { f = f.curry(f); }"#, "script_bytes"),
+        (r#"let s = ""; s.pad(60000, "a"); s.replace("a", s + "b");"#, "script_bytes"),
+        (r#"q.launch(p.kernel("add"), [10000000], [1], [a, 1]);"#, "recorded_bytes"),
         ("loop { sleep_ns(1); }", "script_operations"),
         ("loop { queue(); }", "buffers and queues"),
         (
@@ -98,6 +102,26 @@ fn limits_end_a_runaway_script() {
     ] {
         with_script(script).sim(&format!("--workload s.rhai {limits}")).exits(2).says(message);
     }
+}
+
+#[test]
+fn a_script_that_only_copies_runs_out_of_time() {
+    let scratch = with_script("let x = []; x.pad(100000, 0); loop { let y = x; }");
+    scratch.sim("--workload s.rhai --limit script_seconds=1").exits(2).says("script_seconds");
+}
+
+#[test]
+fn equal_launches_are_recorded_once() {
+    // 100 launches of 8 groups count 51,200 bytes. Each would add 700 more for what it touches.
+    let launches = |offset| {
+        format!(
+            r#"let z = zeros("z", "i32", 200);
+        for i in 0..100 {{ q.launch(p.kernel("add"), [8], [1], [z, 1], #{{ offset: [{offset}] }}); }}"#
+        )
+    };
+    let line = "--workload s.rhai --policy barrier --limit recorded_bytes=60000";
+    with_script(&launches("0")).sim(line).exits(0);
+    with_script(&launches("i")).sim(line).exits(2).says("recorded_bytes");
 }
 
 #[test]

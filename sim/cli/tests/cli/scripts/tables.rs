@@ -41,6 +41,16 @@ fn tables_as_people_save_them_give_the_clean_result() {
 }
 
 #[test]
+fn a_point_is_ambiguous_among_decimal_commas() {
+    let table = "kernel\tgroup\tcost_ns\na\t0\t2.400\na\t1\t1.200,5\n";
+    Scratch::new()
+        .write("t.csv", table)
+        .sim("--workload t.csv")
+        .exits(2)
+        .says("`2.400` could mean");
+}
+
+#[test]
 fn mistakes_are_named_with_their_line() {
     for (from, to, message) in [
         (
@@ -63,6 +73,10 @@ fn mistakes_are_named_with_their_line() {
         ("blur,1", "blur,2", "blur:1 has no row"),
         ("3500", "\"3,500\"", "t.csv:4: cost_ns: `3,500` could mean"),
         ("3500", "-1", "at least 0"),
+        ("3500", "35 00", "`35 00` is not a number"),
+        ("blur,1", "#NAME?,1", "t.csv:5: `#NAME?`"),
+        ("blur,0", "kernel,group,items,cost_ns,after\nblur,0", "t.csv:4: this header differs"),
+        ("load:0 load:1", "03:00:00", "a time of day"),
         ("100,256", "100,64", "one size"),
         ("cost_ns", "cost_us", "`cost_ns` is missing"),
         ("after", "afer", "did you mean `after`"),

@@ -114,6 +114,7 @@ impl Runtime {
             _ => true,
         };
         self.enqueued += 1;
+        self.state.expect_groups(operation.nodes())?;
         if sizes_agree {
             Ok(())
         } else {
@@ -271,7 +272,8 @@ impl State {
             let buffer = &mut self.memory[argument.region.buffer];
             buffer.watched |= argument.polled;
             if buffer.watched {
-                self.spinners.users.insert((argument.region.buffer, index));
+                let key = (argument.region.buffer, task.home.device.index());
+                self.spinners.users.entry(key).or_default().push(index);
             }
         }
     }

@@ -9,7 +9,7 @@ use dovetail_model::{Access, AccessKind, Buffer, BufferId, Element, Memory, Span
 use smallvec::SmallVec;
 
 use super::marks::Marks;
-use crate::exec::memory::copy_row;
+use crate::exec::copy::copy_row;
 use crate::launch::Launch;
 
 /// Over all helpers.

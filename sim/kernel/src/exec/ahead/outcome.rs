@@ -5,7 +5,7 @@ use std::ops::Range;
 use dovetail_model::{Access, AccessKind, Context, Counters, Memory, Slice, Stop};
 
 use crate::exec::atomics::Update;
-use crate::exec::memory::copy_row;
+use crate::exec::copy::copy_row;
 use crate::launch::Launch;
 
 /// Of the groups of one chunk, up to the first that could not run ahead. Its vectors are reused.
@@ -59,7 +59,10 @@ impl Outcomes {
     }
 
     pub fn size(&self) -> usize {
-        size_of_val(&self.accesses[..]) + self.bytes.len() + size_of_val(&self.updates[..])
+        size_of_val(&self.accesses[..])
+            + self.bytes.len()
+            + self.printed.len()
+            + size_of_val(&self.updates[..])
     }
 
     pub fn get(&self, index: usize) -> Option<Outcome<'_>> {

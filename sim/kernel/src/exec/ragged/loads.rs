@@ -4,11 +4,11 @@ use dovetail_model::{BufferId, Memory, Span};
 
 use super::Ranking;
 use super::sheet::{Band, Sheet};
-use crate::bytecode::{Column, Extend, Ragged, Site};
+use crate::bytecode::{Column, Ragged, Site};
 use crate::exec::Run;
 use crate::exec::address::Store;
+use crate::exec::copy::read;
 use crate::exec::footprint::Tracer;
-use crate::exec::memory::read;
 use crate::exec::registers::{Registers, WARP, Warp, form};
 use crate::exec::traffic::{Tally, Traffic};
 
@@ -72,17 +72,16 @@ impl Load {
 impl Run<'_> {
     /// None unless all work-items load from one buffer that nobody watches.
     pub(super) fn ragged_load(&self, index: u32) -> Option<Load> {
-        let (Site { address, bytes, width, .. }, strand) =
+        let (Site { address, bytes, .. }, strand) =
             (&self.code.sites[index as usize], &self.frame.strand);
         let base =
             Some(strand.registers.tag(address.base)).filter(|it| it.form == form::UNIFORM)?;
         let target = self.target(base.value.base, false)?;
         let Store::Global(buffer) = target.store else { return None };
-        if self.memory[buffer].watched || strand.watch.probe.is_some() || width < bytes {
+        if self.memory[buffer].watched || strand.watch.probe.is_some() {
             return None;
         }
-        let lift = if address.extend == Extend::Signed { 1 << 31 } else { 0 };
-        let scale = i64::from(address.scale);
+        let (bias, lifted) = address.without_sign();
         let origin =
             base.value.base.wrapping_sub(target.pointer) as i64 + i64::from(address.offset);
         Some(Load {
@@ -90,9 +89,9 @@ impl Run<'_> {
             buffer,
             start: target.start,
             last: target.len.checked_sub(*bytes)?.into(),
-            shift: origin - i64::from(lift) * scale,
-            scale,
-            bias: address.bias.wrapping_add(lift),
+            shift: origin - lifted,
+            scale: address.scale.into(),
+            bias,
             bytes: *bytes,
             index: None,
             along: None,
@@ -103,7 +102,7 @@ impl Run<'_> {
     #[inline(always)]
     fn tracer(&mut self, load: &Load) -> Tracer<'_> {
         let site = &self.code.sites[load.site as usize];
-        let key = (load.buffer, site.kind, site.line, site.bytes);
+        let key = site.key(load.buffer);
         self.frame.footprint.site(load.site, key, &mut self.scratch.bitmap)
     }
 
@@ -111,7 +110,7 @@ impl Run<'_> {
     fn add_ragged_traffic(&mut self, load: &Load, traffic: Traffic) {
         let site = &self.code.sites[load.site as usize];
         if !site.hoisted {
-            self.add_global_traffic(site, traffic, 1);
+            self.add_global_traffic(site.kind.writes(), traffic, 1);
         }
     }
 
@@ -190,7 +189,7 @@ impl Run<'_> {
     pub(super) fn trace_rows(&mut self, load: &Load, ragged: &Ragged, turns: &[Warp]) {
         let Some(counter) = load.along.map(|at| ragged.counters[at].register) else { return };
         let (site, frame) = (&self.code.sites[load.site as usize], &mut *self.frame);
-        let key = (load.buffer, site.kind, site.line, site.bytes);
+        let key = site.key(load.buffer);
         let mut trace = frame.footprint.site(load.site, key, &mut self.scratch.bitmap);
         for lane in frame.strand.active.lanes() {
             let turns = turns[lane / WARP][lane % WARP];

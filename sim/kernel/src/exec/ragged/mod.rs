@@ -12,7 +12,7 @@ use self::loads::Load;
 use self::sheet::{Band, Sheet};
 use super::Run;
 use super::registers::{WARP, Warp, bits, form, vectorised};
-use crate::bytecode::{Bound, Loop, Ragged, Stage, Test};
+use crate::bytecode::{Bound, Loop, Ragged, Reg, Stage, Test};
 
 /// So few work-items gain even where all take the same turns.
 const FEW: u32 = 2;
@@ -97,7 +97,23 @@ impl Run<'_> {
             || strand.active.items <= FEW
         {
             self.run_ragged(around, ragged);
+        } else if self.recorder.is_some() {
+            self.drop_tape_if_uneven(ragged);
         }
+    }
+
+    /// A later group with the same turns may hold them in varying registers, and so run them at once.
+    /// On a tape it would not, and would list its footprint otherwise.
+    #[inline(never)]
+    fn drop_tape_if_uneven(&mut self, ragged: &Ragged) {
+        let mut bench = std::mem::take(&mut self.scratch.ragged);
+        let loaded = ragged.test.loaded_bound().map(|site| self.ragged_load(site));
+        if loaded.as_ref().is_some_and(Option::is_none)
+            || self.count_turns(ragged, loaded.flatten().as_ref(), &mut bench).is_some()
+        {
+            self.recorder = None;
+        }
+        self.scratch.ragged = bench;
     }
 
     #[inline(never)]
@@ -109,10 +125,12 @@ impl Run<'_> {
             || self.run_all_turns(ragged, &mut bench).is_some(),
         );
         if has_run {
-            self.recorder = None;
             self.leave_ragged(around, ragged, &bench);
         }
         self.scratch.ragged = bench;
+        if self.recorder.is_some() {
+            self.drop_tape_if_uneven(ragged);
+        }
     }
 
     /// None if the loop is to run turn by turn. Nothing has changed then, unless it will fault.
@@ -219,8 +237,16 @@ impl Run<'_> {
     }
 
     fn leave_ragged(&mut self, around: &Loop, ragged: &Ragged, bench: &Bench) {
+        self.recorder = None;
         let frame = &mut *self.frame;
         let (registers, active) = (&mut frame.strand.registers, &frame.strand.active);
+        let carried = ragged
+            .counters
+            .iter()
+            .map(|it| it.register)
+            .chain(ragged.sums.iter().map(|it| it.register));
+        let were_uniform: SmallVec<[Reg; 4]> =
+            carried.filter(|it| registers.tag(*it).form == form::UNIFORM).collect();
         for counter in &ragged.counters {
             registers.whole(counter.register);
         }
@@ -249,6 +275,13 @@ impl Run<'_> {
                     * u64::from(bench.turns[lane / WARP][lane % WARP]);
                 let last = registers.get(counter.register, lane).wrapping_add(way) as u32;
                 registers.put(counter.register, lane, last.into());
+            }
+        }
+        // As turn by turn, what all work-items agree on stays uniform, which later accesses are priced by.
+        for register in were_uniform {
+            let first = registers.get(register, active.first());
+            if active.lanes().all(|lane| registers.get(register, lane) == first) {
+                registers.set_uniform(register, first);
             }
         }
         self.jump(&ragged.exit);

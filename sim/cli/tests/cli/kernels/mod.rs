@@ -1,1 +1,0 @@
-//! Kernels, from source to result.
