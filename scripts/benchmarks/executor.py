@@ -12,6 +12,7 @@ from measure import ROOT, SIM, measure, table, verdict
 
 EXAMPLES = SIM.parent / "examples"
 ONE_THREAD = {"POCL_DEVICES": "basic"}
+ROUNDS = 5
 BUNDLED_TARGET = 10
 TWO_CORES_TARGET = 1.6
 
@@ -35,26 +36,43 @@ CASES = [
 ]
 
 
-def timed(command: list[str | Path | int]) -> tuple[float, str]:
+Command = list[str | Path | int]
+
+
+def timed(command: Command) -> tuple[float, str]:
     """The best launch's nanoseconds per work-item, and the checksum of the output."""
     printed = measure([str(word) for word in command], env=ONE_THREAD).output
     fields = dict(word.split("=", 1) for word in printed.split() if "=" in word)
     return float(fields["ns_per_item"]), fields["checksum"]
 
 
+def in_turns(*commands: Command) -> list[float]:
+    """Each one's best time. They take turns, to meet the same load, and must give the same bytes."""
+    rounds = [[timed(command) for command in commands] for _ in range(ROUNDS)]
+    if len({checksum for results in rounds for _, checksum in results}) > 1:
+        raise SystemExit(f"the outputs of {commands} differ")
+    return [min(time for time, _ in results) for results in zip(*rounds, strict=True)]
+
+
+def two_threads(speedups: list[float]) -> list[str]:
+    speedup = statistics.geometric_mean(speedups)
+    return [
+        f"{speedup:.2f}",
+        f"at least {TWO_CORES_TARGET}: {verdict(speedup >= TWO_CORES_TARGET)}",
+    ]
+
+
 def four_kernels(driver: Path) -> None:
-    ours: list[str | Path | int] = [EXAMPLES / "four_kernels"]
-    rows = []
+    rows, speedups = [], []
     for case in CASES:
-        own, checksum = timed([*ours, case.name, case.size, 15])
-        pocl, pocl_checksum = timed([driver, case.name, case.size, 15])
-        small, small_checksum = timed([*ours, case.name, case.oclgrind_size, 200])
-        oclgrind, oclgrind_checksum = timed(
-            ["oclgrind", "--num-threads", 1, driver, case.name, case.oclgrind_size, 1, 0]
+        ours: Command = [EXAMPLES / "four_kernels", case.name]
+        whole, small = [case.size, 15], case.oclgrind_size
+        own, two, pocl = in_turns([*ours, *whole], [*ours, *whole, 2], [driver, case.name, *whole])
+        own_small, oclgrind = in_turns(
+            [*ours, small, 100], ["oclgrind", "--num-threads", 1, driver, case.name, small, 1, 0]
         )
-        if (checksum, small_checksum) != (pocl_checksum, oclgrind_checksum):
-            raise SystemExit(f"the outputs of {case.name} differ")
-        faster, slower = oclgrind / small, own / pocl
+        faster, slower = oclgrind / own_small, own / pocl
+        speedups.append(own / two)
         rows.append(
             [
                 case.name,
@@ -64,37 +82,47 @@ def four_kernels(driver: Path) -> None:
                 f"{case.most_times_pocl}: {verdict(slower <= case.most_times_pocl)}",
                 f"{faster:,.0f}",
                 f"{case.times_oclgrind:,}: {verdict(faster >= case.times_oclgrind)}",
+                f"{own / two:.2f}",
             ]
         )
-    print("One thread each, and the best launch; all three give the same bytes. Against Oclgrind,")
-    print("both run a smaller size.\n")
+    for name, cell in zip(["geometric mean", "target"], two_threads(speedups), strict=True):
+        rows.append([name, *[""] * 6, cell])
+    print(f"One thread each, and the best launch of {ROUNDS} runs; all three give the same bytes.")
+    print("Against Oclgrind, both run a smaller size.\n")
     header = ["kernel", "ns per work-item", "PoCL", "times PoCL's time", "target, at most"]
-    table([*header, "times Oclgrind's speed", "target, at least"], rows)
+    table([*header, "times Oclgrind's speed", "target, at least", "speedup on two threads"], rows)
+
+
+def whole_run_speedup(workload: str) -> float:
+    line: list[str | Path] = [SIM, "--workload", workload, "--jobs"]
+    rounds = [[measure([*line, jobs]).wall_s for jobs in "12"] for _ in range(ROUNDS)]
+    return min(one for one, _ in rounds) / min(two for _, two in rounds)
 
 
 def bundled() -> None:
-    rows, ratios, speedups = [], [], []
+    rows, ratios, speedups, wholes = [], [], [], []
     for script in sorted((ROOT / "workloads" / "bundled" / "real").glob("*.rhai")):
-        one, two = (
-            float(measure([EXAMPLES / "executor_time", script.stem, "1", jobs]).output)
-            for jobs in ("1", "2")
-        )
+        timing = measure([EXAMPLES / "executor_time", script.stem, str(ROUNDS), "1", "2"])
+        one, two = map(float, timing.output.split())
         validate = ["validate", "--workload", script.stem, "--repeats", "1", "--format", "json"]
         kernels = json.loads(measure([SIM, *validate], env=ONE_THREAD).output)
         pocl = sum(kernel["measured_ns"] * kernel["launches"] for kernel in kernels) / 1e9
         ratios.append(one / pocl)
         speedups.append(one / two)
+        wholes.append(whole_run_speedup(script.stem))
         cells = [f"{one * 1e3:.1f}", f"{pocl * 1e3:.1f}", f"{one / pocl:.1f}", f"{one / two:.2f}"]
-        rows.append([script.stem, *cells])
-    ratio, speedup = statistics.geometric_mean(ratios), statistics.geometric_mean(speedups)
-    rows.append(["geometric mean", "", "", f"{ratio:.1f}", f"{speedup:.2f}"])
-    targets = [
-        f"at most {BUNDLED_TARGET}: {verdict(ratio <= BUNDLED_TARGET)}",
-        f"at least {TWO_CORES_TARGET}: {verdict(speedup >= TWO_CORES_TARGET)}",
-    ]
-    rows.append(["target", "", "", *targets])
-    print("All launches of each bundled workload, without the engine.\n")
-    table(["workload", "ms", "PoCL", "times PoCL's time", "speedup on two threads"], rows)
+        rows.append([script.stem, *cells, f"{wholes[-1]:.2f}"])
+    ratio, whole = statistics.geometric_mean(ratios), statistics.geometric_mean(wholes)
+    speedup, judged = two_threads(speedups)
+    rows.append(["geometric mean", "", "", f"{ratio:.1f}", speedup, f"{whole:.2f}"])
+    target = f"at most {BUNDLED_TARGET}: {verdict(ratio <= BUNDLED_TARGET)}"
+    rows.append(["target", "", "", target, judged, ""])
+    print(
+        f"All launches of each bundled workload without the engine, each at its best of {ROUNDS} runs."
+    )
+    print("The last column is for the whole of `sim`, whose graph and audit take one thread.\n")
+    header = ["workload", "ms", "PoCL", "times PoCL's time", "speedup on two threads", "whole run"]
+    table(header, rows)
 
 
 def main() -> None:

@@ -11,10 +11,10 @@ from measure import SIM, table, verdict
 
 CAP_BYTES = 2_000_000 * 1024
 MOST_SECONDS = 10
-PATIENCE_SECONDS = 40
+PATIENCE_SECONDS = 120
 
 KERNELS = """
-kernel void add(global int* a) { a[get_global_id(0) % 16] += 1; }
+kernel void add(global int* a) { a[get_global_id(0)] += 1; }
 kernel void churn(global int* a) { for (;;) a[get_global_id(0)] += 1; }
 kernel void count(global int* a) { for (uint i = 0; i * 2 != 1; i++) a[0] = i; }
 kernel void stay(global int* a) { while (a[255] == 0) a[get_global_id(0)]++; }
@@ -22,7 +22,7 @@ kernel void hop(global int* a) { for (uint i = get_global_id(0);; i = i * 5 + 1)
 kernel void pick(global const int* from, global int* a) {
     uint at = get_global_id(0), sum = 0;
     for (int i = 0; i < 64; i++) sum += from[(at = at * 1664525 + 1013904223) >> 8];
-    a[0] = sum & 0;
+    a[0] = sum;
 }
 kernel void fan(global int* a) {
     int i = get_global_id(0);
@@ -36,7 +36,7 @@ void again(global int* a, int children) {
 kernel void chain(global int* a) { again(a, 1); }
 kernel void tree(global int* a) { again(a, 2); }
 """
-START = """let p = build("k.cl", "-cl-std=CL2.0"); let q = queue(); let a = zeros("a", "i32", 256);
+START = """let p = build("k.cl", "-cl-std=CL2.0"); let q = queue(); let a = zeros("a", "i32", 5000000);
 let add = p.kernel("add");
 """
 
@@ -73,7 +73,7 @@ CASES = [
     Case("recorded_bytes", "64 million gathered words", gather(1_000_000)),
     Case("launches", "490,000", "for i in 0..490000 { q.launch(add, [1], [1], [a]); }", False),
     Case("launches", "without end", "loop { q.launch(add, [1], [1], [a]); }"),
-    Case("launches", "without end, waited for", "loop { q.launch(add, [1], [1], [a]); q.read(a); }"),
+    Case("launches", "without end, waited for", "loop { q.launch(add, [1], [1], [a]); q.finish(); }"),
     Case("launches", "writes without end", "let b = blob(1024); loop { q.write(a, b); }"),
     Case("children", "1,490,000", launch("fan", 1_490_000, 250), is_past=False),
     Case("children", "each enqueues two", launch("tree", 1, 1)),
@@ -116,7 +116,9 @@ def attempt(case: Case, folder: str) -> list[str]:
 
 
 def main() -> None:
-    print("# The limits\n\nWhole runs with the defaults, in 2 GB of address space. One within a limit")
+    print(
+        "# The limits\n\nWhole runs with the defaults, in 2 GB of address space. One within a limit"
+    )
     print(f"must finish, and one past it must be refused by name in {MOST_SECONDS} s.\n")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "k.cl").write_text(KERNELS)
