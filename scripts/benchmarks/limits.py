@@ -64,8 +64,14 @@ CASES = [
     Case("buffer_bytes", "ever more buffers", 'loop { random("b", "u8", 1 << 24); }'),
     Case("groups", "a pattern of 19 million", "--workload stencil:width=1000,steps=19000", False),
     Case("groups", "a pattern of 21 million", "--workload stencil:width=1000,steps=21000"),
-    Case("recorded_bytes", "ever more launches of 100,000", f"loop {{ {launch('add', 100_000, 1)} }}"),
-    Case("recorded_bytes", "the same, waited for", f"loop {{ {launch('add', 100_000, 1)} q.finish(); }}"),
+    Case(
+        "recorded_bytes", "ever more launches of 100,000", f"loop {{ {launch('add', 100_000, 1)} }}"
+    ),
+    Case(
+        "recorded_bytes",
+        "the same, waited for",
+        f"loop {{ {launch('add', 100_000, 1)} q.finish(); }}",
+    ),
     Case("recorded_bytes", "60 launches of 100,000", launch("add", 100_000, 1) * 60, is_past=False),
     Case("recorded_bytes", "one launch of 2.6 million", launch("add", 2_600_000, 1), is_past=False),
     Case("recorded_bytes", "one launch of 5 million", launch("add", 5_000_000, 1)),
@@ -73,7 +79,9 @@ CASES = [
     Case("recorded_bytes", "64 million gathered words", gather(1_000_000)),
     Case("launches", "490,000", "for i in 0..490000 { q.launch(add, [1], [1], [a]); }", False),
     Case("launches", "without end", "loop { q.launch(add, [1], [1], [a]); }"),
-    Case("launches", "without end, waited for", "loop { q.launch(add, [1], [1], [a]); q.finish(); }"),
+    Case(
+        "launches", "without end, waited for", "loop { q.launch(add, [1], [1], [a]); q.finish(); }"
+    ),
     Case("launches", "writes without end", "let b = blob(1024); loop { q.write(a, b); }"),
     Case("children", "1,490,000", launch("fan", 1_490_000, 250), is_past=False),
     Case("children", "each enqueues two", launch("tree", 1, 1)),
@@ -86,11 +94,13 @@ CASES = [
     Case("script_seconds", "arithmetic", "let x = 0.0; loop { x = sin(x) + 1.0; }"),
     Case("script_seconds", "builds", 'loop { build("k.cl", "-cl-std=CL2.0"); }'),
     Case("script_seconds", "calls", "fn f(x) { `${x}` } loop { f(1); }"),
-    Case("script_seconds", "copies of an array", "let x = []; x.pad(1000000, 0); loop { let y = x; }"),
+    Case(
+        "script_seconds", "copies of an array", "let x = []; x.pad(1000000, 0); loop { let y = x; }"
+    ),
     Case("script_bytes", "a growing array", "let x = []; loop { x += [1, 2, 3, 4, 5, 6, 7, 8]; }"),
     Case("script_bytes", "a doubling string", 'let s = "x"; loop { s += s; }'),
     Case("sweep_points", "two million", "sweep --workload stencil --seeds 2000000 --out s.csv"),
-]  # fmt: skip
+]
 
 
 def attempt(case: Case, folder: str) -> list[str]:
