@@ -47,7 +47,7 @@ def timed(command: Command) -> tuple[float, str]:
 
 
 def in_turns(*commands: Command) -> list[float]:
-    """Each one's best time. They take turns, to meet the same load, and must give the same bytes."""
+    """Their best times. They take turns, to meet the same load, and must give the same bytes."""
     rounds = [[timed(command) for command in commands] for _ in range(ROUNDS)]
     if len({checksum for results in rounds for _, checksum in results}) > 1:
         raise SystemExit(f"the outputs of {commands} differ")
@@ -118,7 +118,7 @@ def bundled() -> None:
     target = f"at most {BUNDLED_TARGET}: {verdict(ratio <= BUNDLED_TARGET)}"
     rows.append(["target", "", "", target, judged, ""])
     print(
-        f"All launches of each bundled workload without the engine, each at its best of {ROUNDS} runs."
+        f"Every launch of each bundled workload without the engine, at its best of {ROUNDS} runs."
     )
     print("The last column is for the whole of `sim`, whose graph and audit take one thread.\n")
     header = ["workload", "ms", "PoCL", "times PoCL's time", "speedup on two threads", "whole run"]

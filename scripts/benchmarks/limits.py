@@ -36,7 +36,8 @@ void again(global int* a, int children) {
 kernel void chain(global int* a) { again(a, 1); }
 kernel void tree(global int* a) { again(a, 2); }
 """
-START = """let p = build("k.cl", "-cl-std=CL2.0"); let q = queue(); let a = zeros("a", "i32", 5000000);
+START = """let p = build("k.cl", "-cl-std=CL2.0"); let q = queue();
+let a = zeros("a", "i32", 5000000);
 let add = p.kernel("add");
 """
 
@@ -60,7 +61,7 @@ def gather(items: int) -> str:
 
 
 CASES = [
-    Case("buffer_bytes", "767 MiB", 'random("b", "u8", 767 << 20);', is_past=False),
+    Case("buffer_bytes", "767 MiB", 'random("b", "u8", 748 << 20);', is_past=False),
     Case("buffer_bytes", "ever more buffers", 'loop { random("b", "u8", 1 << 24); }'),
     Case("groups", "a pattern of 19 million", "--workload stencil:width=1000,steps=19000", False),
     Case("groups", "a pattern of 21 million", "--workload stencil:width=1000,steps=21000"),

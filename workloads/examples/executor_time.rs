@@ -38,6 +38,7 @@ fn launch(memory: &mut Memory, work: &dyn Work, threads: &mut Threads) -> Result
         let (queue, footprint, upcoming) =
             (&mut NoDeviceQueue, &mut footprint, &groups[*group as usize + 1..]);
         let mut context = Context {
+            counters: &mut Default::default(),
             memory,
             queue,
             footprint,
@@ -46,7 +47,7 @@ fn launch(memory: &mut Memory, work: &dyn Work, threads: &mut Threads) -> Result
             threads,
             upcoming,
         };
-        if !matches!(work.start(*group, &mut context).stop, Stop::Done) {
+        if !matches!(work.start(*group, &mut context), Stop::Done) {
             return Err("a group did not run to its end".into());
         }
     }

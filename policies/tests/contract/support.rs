@@ -6,7 +6,7 @@ use dovetail_engine::{
 };
 use dovetail_model::{
     Access, AccessKind, Buffer, BufferArgument, Class, Context, Counters, Element, KernelInfo,
-    Limits, NdRange, Region, Shape, Slice, Stop, Work,
+    Limits, NdRange, Region, Shape, Stop, Work,
 };
 use proptest::test_runner::{Config, RngSeed};
 
@@ -218,10 +218,11 @@ impl Work for Mixer {
         &self.0
     }
 
-    fn start(&self, group: u32, context: &mut Context<'_>) -> Slice {
+    fn start(&self, group: u32, context: &mut Context<'_>) -> Stop {
         let (instructions, accesses) = &self.1[group as usize];
         mix(accesses, context);
-        Slice { counters: counters(*instructions), stop: Stop::Done }
+        *context.counters = counters(*instructions);
+        Stop::Done
     }
 
     fn compiled_for(&self, _: &[u32]) -> Arc<dyn Work> {

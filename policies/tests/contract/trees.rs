@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dovetail_engine::{Operation, Workload};
 use dovetail_model::{
-    Access, AccessKind, Child, Context, DeviceEvent, Region, Shape, Slice, Stop, WaitFlag, Work,
+    Access, AccessKind, Child, Context, DeviceEvent, Region, Shape, Stop, WaitFlag, Work,
 };
 use proptest::prelude::*;
 
@@ -59,7 +59,7 @@ impl Work for Node {
         &self.0
     }
 
-    fn start(&self, group: u32, context: &mut Context<'_>) -> Slice {
+    fn start(&self, group: u32, context: &mut Context<'_>) -> Stop {
         let Node(_, tree, counter) = self;
         context.memory[counter.buffer].bytes_mut()[0] += 1;
         context.footprint.push(*counter);
@@ -78,7 +78,8 @@ impl Work for Node {
             };
             sibling = context.queue.enqueue(child).ok().flatten();
         }
-        Slice { counters: counters(10 + 7 * u64::from(group)), stop: Stop::Done }
+        *context.counters = counters(10 + 7 * u64::from(group));
+        Stop::Done
     }
 
     fn compiled_for(&self, _: &[u32]) -> Arc<dyn Work> {

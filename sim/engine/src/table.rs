@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use dovetail_model::{
-    Context, Counters, Error, GroupId, KernelInfo, Limits, NdRange, Result, Shape, Slice, Stop,
-    Time, Work,
+    Context, Error, GroupId, KernelInfo, Limits, NdRange, Result, Shape, Stop, Time, Work,
 };
 use rustc_hash::FxHashMap;
 
@@ -236,8 +235,8 @@ impl Work for Declared {
         &self.0
     }
 
-    fn start(&self, _: u32, _: &mut Context<'_>) -> Slice {
-        Slice { counters: Counters::default(), stop: Stop::Done }
+    fn start(&self, _: u32, _: &mut Context<'_>) -> Stop {
+        Stop::Done
     }
 
     fn compiled_for(&self, _: &[u32]) -> Arc<dyn Work> {

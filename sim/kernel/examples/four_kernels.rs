@@ -69,6 +69,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         for group in &groups {
             footprint.clear();
             let mut context = Context {
+                counters: &mut Default::default(),
                 memory: &mut memory,
                 queue: &mut NoDeviceQueue,
                 footprint: &mut footprint,
@@ -77,7 +78,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
                 threads: &mut threads,
                 upcoming: &groups[*group as usize + 1..],
             };
-            if let Stop::Fault(fault) = work.start(*group, &mut context).stop {
+            if let Stop::Fault(fault) = work.start(*group, &mut context) {
                 return Err(fault.into());
             }
         }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use dovetail_model::{Context, EnqueueError, NdRange, Shape, Slice, Work};
+use dovetail_model::{Context, EnqueueError, NdRange, Shape, Stop, Work};
 use smallvec::SmallVec;
 
 use crate::ir::pointer::{self, Kind};
@@ -57,7 +57,7 @@ impl Work for Block {
         &self.launch.shape
     }
 
-    fn start(&self, group: u32, context: &mut Context<'_>) -> Slice {
+    fn start(&self, group: u32, context: &mut Context<'_>) -> Stop {
         exec::start_directly(&self.launch, &self.words, group, context)
     }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use dovetail_model::{
     Access, BufferArgument, BufferId, Context, EnqueueError, Explanation, NdRange, Region, Shape,
-    SizedArgument, Slice, Work,
+    SizedArgument, Stop, Work,
 };
 use smallvec::SmallVec;
 
@@ -287,7 +287,7 @@ impl Work for Launch {
         &self.shape
     }
 
-    fn start(&self, group: u32, context: &mut Context<'_>) -> Slice {
+    fn start(&self, group: u32, context: &mut Context<'_>) -> Stop {
         exec::start(self, group, context)
     }
 

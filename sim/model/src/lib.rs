@@ -31,6 +31,6 @@ pub use text::read_text;
 pub use threads::Threads;
 pub use time::Time;
 pub use work::{
-    BufferArgument, Context, Explanation, KernelInfo, Paused, Shape, SizedArgument, Slice, Spin,
-    Stop, Work,
+    BufferArgument, Context, Explanation, KernelInfo, Paused, Shape, SizedArgument, Spin, Stop,
+    Work,
 };

@@ -10,7 +10,7 @@ pub trait Work: Send + Sync {
     fn shape(&self) -> &Shape;
 
     /// Runs the first slice of the group with the linear id `group`.
-    fn start(&self, group: u32, context: &mut Context<'_>) -> Slice;
+    fn start(&self, group: u32, context: &mut Context<'_>) -> Stop;
 
     /// Adds to `footprint` accesses that contain all that `group` and its descendants can touch,
     /// whatever the data.
@@ -40,7 +40,7 @@ pub struct Explanation {
 /// A group that stopped before its end.
 pub trait Paused: Send {
     /// Runs the next slice.
-    fn resume(self: Box<Self>, context: &mut Context<'_>) -> Slice;
+    fn resume(self: Box<Self>, context: &mut Context<'_>) -> Stop;
 
     /// Where the group stands, for reports: a work-item and a source line.
     fn position(&self) -> String;
@@ -50,6 +50,8 @@ pub trait Paused: Send {
 pub struct Context<'a> {
     /// Global memory.
     pub memory: &'a mut Memory,
+    /// They are zero when a slice begins, and it leaves there what it alone did.
+    pub counters: &'a mut Counters,
     /// Where children go.
     pub queue: &'a mut dyn DeviceQueue,
     /// The slice that ends a group adds the group's whole footprint here.
@@ -63,14 +65,6 @@ pub struct Context<'a> {
     /// Linear ids of groups of this launch that are ready and likely to start next. With several
     /// threads they can be run ahead, as long as nothing shows before each is started.
     pub upcoming: &'a [u32],
-}
-
-/// The outcome of one slice.
-pub struct Slice {
-    /// What this slice alone did.
-    pub counters: Counters,
-    /// Why it stopped.
-    pub stop: Stop,
 }
 
 /// Why a slice stopped.

@@ -37,40 +37,47 @@ pub(crate) struct Profile {
     pub(super) sector_atomics: f32,
 }
 
+/// No count reaches 2^63, and a signed number converts in one instruction.
+#[inline(always)]
+fn float(count: u64) -> f32 {
+    count.cast_signed() as f32
+}
+
 impl Profile {
     pub fn new(counters: &Counters) -> Profile {
         let instructions = counters.instructions();
-        let ratio = |part: u64, whole: u64| part as f32 / whole.max(1) as f32;
+        let ratio = |part: u64, whole: u64| float(part) / float(whole.max(1));
         // The fullest word of the fullest sector is known. By chance alone, about the square root
         // of the sectors have one as full.
         let atomic_instructions = counters.of(Class::GlobalAtomic);
-        let repeats = counters.global_atomic_passes.saturating_sub(atomic_instructions) as f32;
-        let sector_atomics = counters.sectors_updated as f32
+        let repeats = float(counters.global_atomic_passes.saturating_sub(atomic_instructions));
+        let sector_atomics = float(counters.sectors_updated)
             + repeats * ratio(counters.sectors_updated, atomic_instructions).sqrt();
         // A compiler merges and drops local accesses that the executor makes.
         let local_share = ratio(counters.of(Class::Local), counters.local_accesses).min(1.0);
         Profile {
             instructions,
-            issued: counters.issued.map(|count| count as f32),
+            issued: counters.issued.map(float),
             active_items: ratio(counters.item_instructions, instructions).min(32.0),
             looped: ratio(counters.looped_item_instructions, counters.item_instructions).min(1.0),
-            path_instructions: counters.path_instructions as f32,
-            path_depth: counters.path_depth as f32,
-            global_rounds: counters.path_global_rounds as f32,
-            local_rounds: counters.path_local_rounds as f32,
-            barriers: counters.path_barriers as f32,
-            sectors_loaded: counters.sectors_loaded as f32,
-            sectors_stored: counters.sectors_stored as f32,
-            lines_loaded: counters.lines.saturating_sub(counters.lines_stored) as f32,
-            lines_stored: counters.lines_stored as f32,
-            global_passes: counters.global_passes as f32,
-            local_passes: counters.local_passes as f32 * local_share,
-            local_atomic_passes: counters.local_atomic_passes as f32,
+            path_instructions: float(counters.path_instructions),
+            path_depth: float(counters.path_depth),
+            global_rounds: float(counters.path_global_rounds),
+            local_rounds: float(counters.path_local_rounds),
+            barriers: float(counters.path_barriers),
+            sectors_loaded: float(counters.sectors_loaded),
+            sectors_stored: float(counters.sectors_stored),
+            lines_loaded: float(counters.lines.saturating_sub(counters.lines_stored)),
+            lines_stored: float(counters.lines_stored),
+            global_passes: float(counters.global_passes),
+            local_passes: float(counters.local_passes) * local_share,
+            local_atomic_passes: float(counters.local_atomic_passes),
             // Accesses to an array that a compiler turns into registers are not issued.
-            private_lines: counters.extra_passes.min(32 * counters.of(Class::Private)) as f32,
-            private_sectors: counters.private_sectors_stored.min(32 * counters.of(Class::Private))
-                as f32,
-            atomics: counters.global_atomics as f32,
+            private_lines: float(counters.extra_passes.min(32 * counters.of(Class::Private))),
+            private_sectors: float(
+                counters.private_sectors_stored.min(32 * counters.of(Class::Private)),
+            ),
+            atomics: float(counters.global_atomics),
             sector_atomics,
         }
     }

@@ -46,11 +46,8 @@ pub(super) struct UnitCache {
 impl UnitCache {
     /// Brings `extent` in, and gives the part of it that was there already.
     pub fn touch(&mut self, extent: &Extent, capacity: f32) -> f32 {
-        let (mut held, mut oldest, mut kin) = (0.0, 0, None);
+        let (mut held, mut kin) = (0.0, None);
         for (index, entry) in self.entries.iter().enumerate() {
-            if entry.used < self.entries[oldest].used {
-                oldest = index;
-            }
             let meets = entry.start <= extent.end && extent.start <= entry.end && entry.end > 0;
             if entry.buffer != extent.buffer || !meets || self.clock - entry.used > capacity.into()
             {
@@ -73,7 +70,13 @@ impl UnitCache {
                 (entry.start, entry.end) = (entry.start.min(start), entry.end.max(end));
                 (entry.bytes, entry.used) = (entry.bytes + missed, used);
             }
-            None => self.entries[oldest] = Entry { buffer, start, end, pitch, bytes, used },
+            None => {
+                // The bits of numbers that are not negative are in their order.
+                let oldest = self.entries.iter_mut().min_by_key(|entry| entry.used.to_bits());
+                oldest
+                    .into_iter()
+                    .for_each(|entry| *entry = Entry { buffer, start, end, pitch, bytes, used });
+            }
         }
         held
     }

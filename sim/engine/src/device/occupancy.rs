@@ -45,8 +45,9 @@ impl Holding {
     pub fn room_for(self, need: Holding) -> u32 {
         let mut room = self.0[0];
         for resource in 1..4 {
-            if let Some(times) = self.0[resource].checked_div(need.0[resource]) {
-                room = room.min(times);
+            // A product is quicker than a quotient, and mostly shows that this resource is not the limit.
+            if u64::from(room) * u64::from(need.0[resource]) > u64::from(self.0[resource]) {
+                room = self.0[resource] / need.0[resource];
             }
         }
         if need.0[1] == u32::MAX { 0 } else { room }

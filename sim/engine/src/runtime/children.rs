@@ -113,7 +113,9 @@ impl State {
             let above = &mut self.tasks[parent.task as usize];
             above.kin.unfinished_children -= 1;
             above.status = above.status.min(status);
-            self.agenda.push_back(parent.task);
+            if above.kin.unfinished_children == 0 {
+                self.agenda.push_back(parent.task);
+            }
         }
     }
 

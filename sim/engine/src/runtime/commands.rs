@@ -226,7 +226,9 @@ impl State {
         }
         // Only now, or a node of this task that a skipped one frees would become ready twice.
         self.tell_consumers();
-        self.agenda.push_back(index);
+        if self.tasks[index as usize].remaining == 0 {
+            self.agenda.push_back(index);
+        }
     }
 
     #[inline(always)]

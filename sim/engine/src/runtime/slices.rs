@@ -206,8 +206,10 @@ impl State {
         let (mut memory, mut printed) =
             (std::mem::take(&mut self.memory), std::mem::take(&mut self.printed));
         let mut threads = std::mem::take(&mut self.threads);
+        let mut later: Option<Counters> = None;
         let outcome = loop {
             let mut context = Context {
+                counters: later.as_mut().unwrap_or(counters),
                 memory: &mut memory,
                 footprint,
                 printed: &mut printed,
@@ -219,23 +221,27 @@ impl State {
                 upcoming: live.as_ref().map_or(&[], |live| live.upcoming.groups()),
                 queue: &mut GroupQueue::new(self, slot),
             };
-            let slice = match paused.take() {
+            let stop = match paused.take() {
                 Some(paused) => paused.resume(&mut context),
                 None => work.start(group, &mut context),
             };
-            printed.truncate(printed.floor_char_boundary(MOST_PRINTED));
-            *counters += &slice.counters;
-            self.spent += effort(&slice.counters);
+            if printed.len() > MOST_PRINTED {
+                printed.truncate(printed.floor_char_boundary(MOST_PRINTED));
+            }
+            self.spent += effort(later.as_ref().unwrap_or(counters));
+            later.iter().for_each(|later| *counters += later);
             if let Some(error) = self.deferred_error.take() {
                 break Err(error);
             }
-            match slice.stop {
+            match stop {
                 Stop::Spent(ref at) | Stop::Shared(ref at) | Stop::Parked(ref at, _)
                     if self.spent > self.options.limits.instructions =>
                 {
                     break Err(self.out_of_budget(index, group, &**at).into());
                 }
-                Stop::Spent(rest) if !self.outlasts_watchdog(slot, counters) => paused = Some(rest),
+                Stop::Spent(rest) if !self.outlasts_watchdog(slot, counters) => {
+                    (paused, later) = (Some(rest), Some(Counters::default()))
+                }
                 stop => break Ok(stop),
             }
         };

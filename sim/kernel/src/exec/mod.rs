@@ -32,7 +32,7 @@ mod traffic;
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use dovetail_model::{Context, Counters, DeviceQueue, Fault, Memory, Paused, Slice, Spin, Stop};
+use dovetail_model::{Context, Counters, DeviceQueue, Fault, Memory, Paused, Spin, Stop};
 
 use crate::block::Sibling;
 use crate::bytecode::{Code, Instr};
@@ -284,20 +284,19 @@ fn slice(
     scratch: &mut Scratch,
     context: &mut Context<'_>,
     start: Start,
-) -> Slice {
-    let mut slice = Slice { counters: Counters::default(), stop: Stop::Done };
+) -> Stop {
     let around = Surroundings {
         words,
         memory: context.memory,
         queue: context.queue,
         printed: context.printed,
-        counters: &mut slice.counters,
+        counters: context.counters,
         instructions: context.slice_instructions,
         deferred: None,
     };
     let halt = run(launch, &mut frame, scratch, around, start);
     let pause = |frame, start| Box::new(Suspended { launch: launch.shared(), frame, start });
-    slice.stop = match halt {
+    match halt {
         Halt::Done => {
             frame.footprint.finish(&mut scratch.bitmap, context.footprint);
             scratch.pool.give_back(frame);
@@ -308,12 +307,11 @@ fn slice(
         Halt::Parked(spin) => Stop::Parked(pause(frame, Start::Admitted), *spin),
         Halt::Fault(fault) => Stop::Fault(*fault),
         Halt::OffTape => unreachable!("`run` starts such a group again"),
-    };
-    slice
+    }
 }
 
 /// Runs the first slice of `group`.
-pub fn start(launch: &Launch, group: u32, context: &mut Context<'_>) -> Slice {
+pub fn start(launch: &Launch, group: u32, context: &mut Context<'_>) -> Stop {
     if context.threads.count() == 1 {
         start_directly(launch, &launch.words, group, context)
     } else {
@@ -327,7 +325,7 @@ pub fn start_directly(
     words: &[u64],
     group: u32,
     context: &mut Context<'_>,
-) -> Slice {
+) -> Stop {
     with_scratch(|scratch| {
         let frame = scratch.pool.take(launch, words, group);
         slice(launch, words, frame, scratch, context, Start::First)
@@ -341,7 +339,7 @@ struct Suspended {
 }
 
 impl Paused for Suspended {
-    fn resume(self: Box<Self>, context: &mut Context<'_>) -> Slice {
+    fn resume(self: Box<Self>, context: &mut Context<'_>) -> Stop {
         with_scratch(|scratch| slice(&self.launch, &[], self.frame, scratch, context, self.start))
     }
 

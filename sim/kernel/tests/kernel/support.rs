@@ -7,7 +7,7 @@ use std::sync::Arc;
 use dovetail_kernel::{Argument, Compiler, Program};
 use dovetail_model::{
     Access, AccessKind, Buffer, Context, Counters, DeviceQueue, Element, Fault, FaultKind, Memory,
-    NdRange, NoDeviceQueue, Paused, Region, Result, Slice, Stop, Threads, Work,
+    NdRange, NoDeviceQueue, Paused, Region, Result, Stop, Threads, Work,
 };
 
 /// The compilers that every kernel test runs under.
@@ -73,9 +73,11 @@ impl Machine {
     pub fn slice(
         &mut self,
         queue: &mut dyn DeviceQueue,
-        run: Box<dyn FnOnce(&mut Context) -> Slice + '_>,
+        run: Box<dyn FnOnce(&mut Context) -> Stop + '_>,
     ) -> Stop {
-        let slice = run(&mut Context {
+        let mut counters = Counters::default();
+        let stop = run(&mut Context {
+            counters: &mut counters,
             memory: &mut self.memory,
             queue,
             footprint: &mut self.footprint,
@@ -84,8 +86,8 @@ impl Machine {
             threads: &mut self.threads,
             upcoming: &self.upcoming,
         });
-        self.counters += &slice.counters;
-        slice.stop
+        self.counters += &counters;
+        stop
     }
 
     pub fn start(&mut self, work: &dyn Work, group: u32) -> Stop {

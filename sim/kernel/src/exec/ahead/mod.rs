@@ -14,7 +14,7 @@ mod shift;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use dovetail_model::{Context, Memory, Slice, Stop};
+use dovetail_model::{Context, Memory, Stop};
 use rustc_hash::FxHashMap;
 
 use self::copies::Copies;
@@ -39,19 +39,19 @@ struct Crew {
     crowded_until: Option<Instant>,
 }
 
-pub fn start(launch: &Launch, group: u32, context: &mut Context<'_>) -> Slice {
+pub fn start(launch: &Launch, group: u32, context: &mut Context<'_>) -> Stop {
     let watched = launch.shape.buffers.iter().any(|it| context.memory[it.region.buffer].watched);
     if watched || launch.kernel.unit().effects.calls_queue {
         return start_directly(launch, &launch.words, group, context);
     }
     let mut crew: Box<Crew> = context.threads.take_kept().unwrap_or_default();
-    let slice = crew.start(launch, group, context);
+    let stop = crew.start(launch, group, context);
     context.threads.keep(crew);
-    slice
+    stop
 }
 
 impl Crew {
-    fn start(&mut self, launch: &Launch, group: u32, context: &mut Context<'_>) -> Slice {
+    fn start(&mut self, launch: &Launch, group: u32, context: &mut Context<'_>) -> Stop {
         self.copies.catch_up(launch, context.memory);
         self.foreman.note_start(launch, group);
         if !self.foreman.has(launch, group) {
@@ -69,11 +69,11 @@ impl Crew {
         }
         let is_listed = self.foreman.has(launch, group);
         let committed = if is_listed { self.commit(launch, group, context) } else { None };
-        let slice = committed.unwrap_or_else(|| self.run(launch, group, context));
+        let stop = committed.unwrap_or_else(|| self.run(launch, group, context));
         if is_listed && (self.foreman.pass(group) || self.pace(launch).is_resting()) {
             self.end_shift();
         }
-        slice
+        stop
     }
 
     fn pace(&mut self, launch: &Launch) -> &mut Pace {
@@ -81,18 +81,17 @@ impl Crew {
     }
 
     /// Runs `group` on this thread.
-    fn run(&mut self, launch: &Launch, group: u32, context: &mut Context<'_>) -> Slice {
+    fn run(&mut self, launch: &Launch, group: u32, context: &mut Context<'_>) -> Stop {
         let before = context.footprint.len();
-        let slice =
-            self.pace(launch).time(|| start_directly(launch, &launch.words, group, context));
-        if let Stop::Done = slice.stop {
+        let stop = self.pace(launch).time(|| start_directly(launch, &launch.words, group, context));
+        if let Stop::Done = stop {
             self.copies.note_writes(launch, &context.footprint[before..], None, context.memory);
         }
-        slice
+        stop
     }
 
     /// Makes the writes of `group`, if a helper has run it on what memory holds now.
-    fn commit(&mut self, launch: &Launch, group: u32, context: &mut Context<'_>) -> Option<Slice> {
+    fn commit(&mut self, launch: &Launch, group: u32, context: &mut Context<'_>) -> Option<Stop> {
         let (outcome, delay) = self.foreman.outcome(group)?;
         if let Some(delay) = delay {
             self.crowded_until = Some(Instant::now() + 4 * delay);
@@ -106,9 +105,9 @@ impl Crew {
         };
         pace.note_useful();
 
-        let slice = outcome.commit(launch, context);
+        let stop = outcome.commit(launch, context);
         self.copies.note_writes(launch, outcome.footprint, Some(outcome.helper), context.memory);
-        Some(slice)
+        Some(stop)
     }
 
     fn begin_shift(&mut self, launch: &Launch, first: u32, context: &Context<'_>) {

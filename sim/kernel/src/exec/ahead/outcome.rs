@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dovetail_model::{Access, AccessKind, Context, Counters, Memory, Slice, Stop};
+use dovetail_model::{Access, AccessKind, Context, Counters, Memory, Stop};
 
 use crate::exec::atomics::Update;
 use crate::exec::copy::copy_row;
@@ -80,7 +80,7 @@ impl Outcomes {
 }
 
 impl Outcome<'_> {
-    pub fn commit(&self, launch: &Launch, context: &mut Context<'_>) -> Slice {
+    pub fn commit(&self, launch: &Launch, context: &mut Context<'_>) -> Stop {
         let mut rest = self.bytes;
         for access in self.footprint.iter().filter(stores) {
             let target = context.memory[access.buffer].bytes_mut();
@@ -93,6 +93,7 @@ impl Outcome<'_> {
         Update::make_all(self.updates, &launch.kernel.unit().code, context.memory);
         context.footprint.extend_from_slice(self.footprint);
         context.printed.push_str(self.printed);
-        Slice { counters: *self.counters, stop: Stop::Done }
+        *context.counters = *self.counters;
+        Stop::Done
     }
 }

@@ -92,6 +92,7 @@ impl Trial {
     fn trace(&mut self, group: u32) -> Option<Vec<Access>> {
         let (mut footprint, mut printed) = (Vec::new(), String::new());
         let mut context = Context {
+            counters: &mut Default::default(),
             memory: &mut self.memory,
             queue: &mut NoDeviceQueue,
             footprint: &mut footprint,
@@ -100,7 +101,7 @@ impl Trial {
             threads: &mut Default::default(),
             upcoming: &[],
         };
-        matches!(self.work.start(group, &mut context).stop, Stop::Done).then_some(footprint)
+        matches!(self.work.start(group, &mut context), Stop::Done).then_some(footprint)
     }
 
     /// The bytes that `group` touches, and the others that its static footprint holds. It fails
