@@ -9,8 +9,7 @@ use crate::cost::{CostModel, Demand};
 use crate::device::Device;
 use crate::device::occupancy::Holding;
 use crate::graph::Graph;
-use crate::policy::Costs;
-use crate::recording::{GroupCosts, RecordedLaunch, Recording};
+use crate::recording::{GroupCosts, Recording};
 
 /// The lower bound of a recording on a machine, with the path behind it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,25 +38,15 @@ const RESOURCES: [&str; 7] = [
 /// The picoseconds for which some work would take the whole of each resource.
 type Load = [f64; RESOURCES.len()];
 
-/// A device as a planner sees it: so many slots, in each of which a group takes so long.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Forecast {
-    /// The number of slots.
-    pub slots: u32,
-    /// Each group's time in one while all are busy, by id.
-    pub times: Vec<Time>,
-}
-
 fn holding(device: &Device, shape: &Shape) -> Holding {
     Holding::of_group(device, shape, shape.local_bytes())
 }
 
-fn room(device: &Device, shape: &Shape) -> u32 {
+pub(crate) fn room(device: &Device, shape: &Shape) -> u32 {
     Holding::of_unit(device).room_for(holding(device, shape))
 }
 
-fn best_case(
+pub(crate) fn best_case(
     costs: &GroupCosts,
     shape: &Shape,
     group: u32,
@@ -94,62 +83,6 @@ impl Bound {
 }
 
 impl Recording {
-    /// How `device` would get through the groups when it is full, as far as `costs` tell.
-    pub fn forecast(&self, devices: &[Device], device: usize, costs: Costs) -> Forecast {
-        let (spec, model) = (&devices[device], CostModel::new(&devices[device]));
-        let slots_for = |shape: &Shape| u64::from(room(spec, shape)) * u64::from(spec.units);
-        let each = self.launches().iter().map(|launch| slots_for(launch.work.shape()));
-        let slots =
-            each.filter(|&slots| slots > 0).min().unwrap_or(1).min(self.id_count().max(1).into());
-        let mut times = self.each_time(|group_costs, shape, group| {
-            let demand = match costs {
-                Costs::None => return Time(1000),
-                _ => best_case(group_costs, shape, group, &model, device),
-            };
-            let own_slots = slots_for(shape).clamp(slots, self.id_count().max(1).into());
-            let shares = [
-                (demand.least(), own_slots),
-                (demand.unit, spec.units.into()),
-                (demand.cache, 1),
-                (demand.memory, 1),
-            ];
-            let loaded = shares.map(|(time, servers)| time.scaled(slots as f64 / servers as f64));
-            loaded.into_iter().max().unwrap_or_default().scaled(1.0 / spec.speed)
-        });
-        if costs == Costs::KernelMean {
-            let mut sums: BTreeMap<u64, (Time, usize)> = BTreeMap::new();
-            let ids = |launch: &RecordedLaunch| launch.ids.start as usize..launch.ids.end as usize;
-            for launch in self.launches() {
-                let (sum, count) = sums.entry(launch.work.shape().kernel.identity).or_default();
-                (*sum, *count) =
-                    (*sum + times[ids(launch)].iter().copied().sum(), *count + launch.ids.len());
-            }
-            for launch in self.launches() {
-                let (sum, count) = sums[&launch.work.shape().kernel.identity];
-                times[ids(launch)].fill(Time(sum.0 / count.max(1) as u64));
-            }
-        }
-        Forecast { slots: slots as u32, times }
-    }
-
-    /// The time of each group with `device` to itself and warm caches, by id.
-    pub fn best_case_times(&self, device: &Device) -> Vec<Time> {
-        let (model, devices) = (CostModel::new(device), std::slice::from_ref(device));
-        self.each_time(|costs, shape, group| least_time(costs, shape, group, &model, devices, 0))
-    }
-
-    /// A time for each id. A transfer counts 0.
-    fn each_time(&self, time: impl Fn(&GroupCosts, &Shape, u32) -> Time) -> Vec<Time> {
-        let mut times = vec![Time::ZERO; self.id_count() as usize];
-        for (command, recorded) in self.commands.iter().enumerate() {
-            let Some(shape) = recorded.command.operation.shape() else { continue };
-            for (group, id) in (0..).zip(self.ids(command)) {
-                times[id as usize] = time(&recorded.costs, shape, group);
-            }
-        }
-        times
-    }
-
     /// The bound on `devices`, where launches stay with their queues unless they may `spread`.
     pub fn bound(&self, devices: &[Device], spread: bool) -> Bound {
         let models: Vec<CostModel> = devices.iter().map(CostModel::new).collect();

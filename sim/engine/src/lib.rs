@@ -11,6 +11,7 @@ mod conflicts;
 mod cost;
 mod device;
 mod footprints;
+mod forecast;
 mod graph;
 mod order;
 mod pass;
@@ -21,7 +22,7 @@ mod schedule;
 mod table;
 
 pub use audit::Comparison;
-pub use bound::{Bound, Forecast};
+pub use bound::Bound;
 pub use command::{Area, Operation};
 pub use cost::{Rates, Traffic};
 pub use device::{CacheStrategy, Device, SubDevice};
@@ -29,6 +30,7 @@ use dovetail_model::Limits;
 pub use dovetail_model::{
     DeviceId, Error, GroupId, Parameter, Result, Settings, Spec, Time, UnitId,
 };
+pub use forecast::Forecast;
 pub use graph::Graph;
 pub use pass::{HostWaits, Options, Pass, Workload};
 pub use policy::{

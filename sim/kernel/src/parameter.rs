@@ -2,6 +2,8 @@
 
 use dovetail_model::{Element, Region};
 
+use crate::ir::ImageQuery;
+
 /// A parameter of a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Parameter {
@@ -125,4 +127,13 @@ impl Image {
         ("f16", (0x10DD, Element::U16)),
         ("f32", (0x10DE, Element::F32)),
     ];
+
+    pub(crate) fn property(&self, query: ImageQuery) -> u32 {
+        match query {
+            ImageQuery::Width => self.width,
+            ImageQuery::Height => self.height,
+            ImageQuery::ChannelOrder => self.channel_order,
+            ImageQuery::ChannelType => self.channel_type,
+        }
+    }
 }

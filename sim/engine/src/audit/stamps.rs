@@ -2,6 +2,7 @@
 //! groups end.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use dovetail_model::{BufferId, CommandId, Result, Time};
@@ -49,7 +50,7 @@ impl Pass {
 
         // Elsewhere "earlier" differs from command to command. Only pairs whose times cross can be wrong.
         let tangled = |buffer: BufferId| !lined_up[buffer.index()];
-        let mut open: Vec<(CommandId, Time)> = Vec::new();
+        let mut open: BTreeSet<(Time, CommandId)> = BTreeSet::new();
         let spans: Vec<_> = order
             .sequence
             .iter()
@@ -60,15 +61,16 @@ impl Pass {
             earliest_to_come[at] = earliest_to_come[at + 1].min(*start);
         }
         for (&(later, (start, end)), &earliest) in spans.iter().zip(&earliest_to_come) {
-            open.retain(|(_, end)| *end > earliest);
-            for &(earlier, _) in
-                open.iter().filter(|(earlier, end)| *end > start && order.precedes(*earlier, later))
-            {
+            while open.first().is_some_and(|(end, _)| *end <= earliest) {
+                open.pop_first();
+            }
+            let crossing = open.range((start + Time(1), CommandId(0))..);
+            for &(_, earlier) in crossing.filter(|(_, earlier)| order.precedes(*earlier, later)) {
                 stamps.wipe(&parts[later.index()]);
                 stamps.stamp(&parts[earlier.index()], &tangled);
                 stamps.visit(&parts[later.index()], &tangled, false)?;
             }
-            open.push((later, end));
+            open.insert((end, later));
         }
         Ok(())
     }

@@ -195,7 +195,11 @@ impl Scanner<'_> {
         let (writes, fork) =
             (party.kind.writes(), self.order.fork(party.command).filter(|_| !lined_up));
         while at != NIL {
-            let usable = fork.filter(|fork| cover.is_none() || cover == *fork);
+            let entry = self.entries[at as usize];
+            let earlier = entry.party.command;
+            // The cover stands for what is below it only once all its own groups have been found.
+            let usable =
+                fork.filter(|fork| cover.is_none() || (cover == *fork && cover != Some(earlier)));
             if let Some((nodes, met)) = usable.and_then(|fork| self.walks.get(&(at, writes, fork)))
             {
                 self.scratch.extend(nodes.iter().filter(|_| cover.is_none()));
@@ -207,8 +211,6 @@ impl Scanner<'_> {
                 break;
             }
             steps += 1;
-            let entry = self.entries[at as usize];
-            let earlier = entry.party.command;
             at = if party.kind.writes() {
                 entry.older
             } else {

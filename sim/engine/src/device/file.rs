@@ -116,6 +116,14 @@ impl Device {
             let beside = path.with_file_name(&device.rates.kernel_times);
             device.rates.kernel_times = beside.to_string_lossy().into_owned();
         }
+        if device.companion != "none" {
+            let mut companion: Spec = device.companion.parse()?;
+            if !Device::bundled().contains(&companion.name.as_str()) {
+                companion.name =
+                    path.with_file_name(&companion.name).to_string_lossy().into_owned();
+                device.companion = companion.to_string();
+            }
+        }
         Ok(device)
     }
 

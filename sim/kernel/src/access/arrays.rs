@@ -1,7 +1,7 @@
 //! Private arrays that are filled once, such as lists of neighbours. A load from one is a choice
 //! among the values stored.
 
-use crate::ir::{BlockId, Function, Object, Op, Pure, Space, Ty, Value};
+use crate::ir::{BlockId, Function, Object, Op, Space, Ty, Value};
 
 /// Elements of an array, at most.
 const MAX_ELEMENTS: usize = 32;
@@ -23,19 +23,9 @@ impl Store {
 /// For each private variable, its stores by rising offset, if they are few, at fixed places and apart.
 pub(super) struct Arrays(Vec<Option<Vec<Store>>>);
 
-/// The pointer from which `pointer` is reached by offsets, and their sum if they are constants.
-fn start_of(f: &Function, mut pointer: Value) -> (Value, Option<i64>) {
-    let mut sum = Some(0i64);
-    while let Some(&[base, bytes]) = f.operands_of(pointer, Pure::Offset) {
-        sum = sum.zip(f.as_constant(bytes)).map(|(sum, bytes)| sum.wrapping_add(bytes as i64));
-        pointer = base;
-    }
-    (pointer, sum)
-}
-
 /// The variable that `pointer` leads into, where that is plain to see.
 pub(super) fn object_under(f: &Function, pointer: Value) -> Option<Object> {
-    match f[start_of(f, pointer).0].op {
+    match f[f.start_of(pointer).0].op {
         Op::Address(object) => Some(object),
         _ => None,
     }
@@ -52,7 +42,7 @@ impl Arrays {
                     Op::Queue(_) => return Arrays(Vec::new()),
                     _ => continue,
                 };
-                let (start, offset) = start_of(f, inst.args[0]);
+                let (start, offset) = f.start_of(inst.args[0]);
                 let Op::Address(Object::Private(index)) = f[start].op else {
                     if matches!(place.space, Space::Private | Space::Generic) {
                         return Arrays(Vec::new());

@@ -26,12 +26,7 @@ impl Case<'_, '_> {
         let Some(image) = bound.and_then(|bound| bound.object.image) else {
             return self.unknown(id, true);
         };
-        Form::constant(i128::from(match query {
-            ImageQuery::Width => image.width,
-            ImageQuery::Height => image.height,
-            ImageQuery::ChannelOrder => image.channel_order,
-            ImageQuery::ChannelType => image.channel_type,
-        }))
+        Form::constant(i128::from(image.property(query)))
     }
 
     /// The offset of the pixel at `place`, or of the nearest one.

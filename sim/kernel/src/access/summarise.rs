@@ -1,6 +1,7 @@
 //! From a kernel's IR to its [`Summary`].
 
 use dovetail_model::AccessKind;
+use rustc_hash::FxHashMap;
 
 use super::arrays::{Arrays, Store, object_under};
 use super::expression::{Expressions, Id, Loops, Node};
@@ -27,6 +28,7 @@ impl Summary {
             ids: vec![None; f.values.len()],
             entered: Vec::new(),
             reached: Vec::new(),
+            ways: FxHashMap::default(),
             summary: Summary {
                 kernel: unit.info.clone(),
                 parameters: unit.parameters.clone(),
@@ -79,6 +81,8 @@ struct Builder<'a> {
     entered: Vec<Id>,
     /// For each block, whether a work-item gets there at all.
     reached: Vec<Id>,
+    /// The answers of [`Builder::between`].
+    ways: FxHashMap<(BlockId, BlockId), Id>,
     summary: Summary,
 }
 
@@ -161,10 +165,18 @@ impl Builder<'_> {
 
     /// Whether a work-item gets from `dominator` to `block`.
     fn between(&mut self, dominator: BlockId, block: BlockId) -> Id {
-        let chain = std::iter::successors(Some(block), |&block| Some(self.flow.dominator[block]));
-        let chain: Vec<BlockId> = chain.take_while(|&block| block != dominator).collect();
-        let and = |all, &block: &BlockId| self.summary.expressions.and(all, self.entered[block]);
-        chain.iter().rev().fold(Id::TRUE, and)
+        // The cases of a switch lie along one chain, so what is known of it is kept.
+        let (mut chain, mut at) = (Vec::new(), block);
+        while at != dominator && !self.ways.contains_key(&(dominator, at)) {
+            chain.push(at);
+            at = self.flow.dominator[at];
+        }
+        let mut all = self.ways.get(&(dominator, at)).copied().unwrap_or(Id::TRUE);
+        for block in chain.into_iter().rev() {
+            all = self.summary.expressions.and(all, self.entered[block]);
+            self.ways.insert((dominator, block), all);
+        }
+        all
     }
 
     /// Makes each parameter of `block` a choice by the edge taken, and gives whether any was.

@@ -7,7 +7,7 @@ use super::registers::WARP;
 use super::{Halt, Run, Step};
 use crate::Image;
 use crate::bytecode::Call;
-use crate::ir::{ImageQuery, Op, pointer};
+use crate::ir::{Op, pointer};
 
 const NORMALIZED: u32 = 1;
 const ADDRESSING: u32 = 0xe;
@@ -73,12 +73,7 @@ impl Run<'_> {
         let operand = |index| self.operand(call, index, lane) as u32;
         match call.op {
             Op::ImageQuery(query) => {
-                let answer = match query {
-                    ImageQuery::Width => image.width,
-                    ImageQuery::Height => image.height,
-                    ImageQuery::ChannelOrder => image.channel_order,
-                    ImageQuery::ChannelType => image.channel_type,
-                };
+                let answer = image.property(query);
                 self.frame.strand.registers.put(call.results[0], lane, answer.into());
                 Ok(None)
             }

@@ -1,5 +1,6 @@
 //! The maths built-ins (OpenCL C 1.2, 6.12.2). Each is computed in double precision by `libm`,
-//! which gives the same bits on every machine, and rounded once.
+//! which gives the same bits on every machine, and rounded once. In single precision the commonest
+//! go through [`quick_maths`] first.
 
 use std::f64::consts::PI;
 use std::fmt;
@@ -21,55 +22,53 @@ enum Form {
 
 use Form::*;
 
-/// The name, the function, and the special-function and arithmetic steps that a GPU's library
-/// takes for it in single precision.
-const FUNCTIONS: &[(&str, Form, u8, u8)] = &[
-    ("acos", Unary(libm::acos), 1, 20),
-    ("acosh", Unary(acosh), 2, 35),
-    ("acospi", Unary(|x| libm::acos(x) / PI), 1, 21),
-    ("asin", Unary(libm::asin), 1, 18),
-    ("asinh", Unary(libm::asinh), 2, 38),
-    ("asinpi", Unary(|x| libm::asin(x) / PI), 1, 19),
-    ("atan", Unary(libm::atan), 1, 17),
-    ("atan2", Binary(libm::atan2), 2, 32),
-    ("atan2pi", Binary(|y, x| libm::atan2(y, x) / PI), 2, 33),
-    ("atanh", Unary(libm::atanh), 1, 32),
-    ("atanpi", Unary(|x| libm::atan(x) / PI), 1, 18),
-    ("cbrt", Unary(libm::cbrt), 3, 12),
-    ("cos", Unary(libm::cos), 1, 20),
-    ("cosh", Unary(libm::cosh), 2, 12),
-    ("cospi", Unary(cospi), 1, 16),
-    ("erf", Unary(libm::erf), 1, 22),
-    ("erfc", Unary(libm::erfc), 3, 38),
-    ("exp", Unary(libm::exp), 1, 7),
-    ("exp10", Unary(libm::exp10), 1, 8),
-    ("exp2", Unary(libm::exp2), 1, 3),
-    ("expm1", Unary(libm::expm1), 2, 20),
-    ("fdim", Binary(libm::fdim), 0, 3),
-    ("fmod", Binary(libm::fmod), 2, 20),
-    ("frexp", Unary(|x| libm::frexp(x).0), 0, 5),
-    ("frexp_exponent", ToInteger(|x| libm::frexp(x).1), 0, 5),
-    ("hypot", Binary(libm::hypot), 1, 16),
-    ("ilogb", ToInteger(ilogb), 0, 8),
-    ("ldexp", WithInteger(libm::ldexp), 0, 8),
-    ("lgamma", Unary(libm::lgamma), 2, 55),
-    ("lgamma_sign", ToInteger(|x| libm::lgamma_r(x).1), 0, 5),
-    ("log", Unary(libm::log), 1, 21),
-    ("log10", Unary(libm::log10), 1, 22),
-    ("log1p", Unary(libm::log1p), 1, 24),
-    ("log2", Unary(libm::log2), 1, 22),
-    ("logb", Unary(logb), 1, 8),
-    ("maxmag", Binary(|x, y| by_magnitude(x, y, x.abs() - y.abs(), libm::fmax(x, y))), 0, 5),
-    ("minmag", Binary(|x, y| by_magnitude(x, y, y.abs() - x.abs(), libm::fmin(x, y))), 0, 5),
-    ("modf", Unary(|x| libm::modf(x).0), 0, 4),
-    ("pow", Binary(libm::pow), 3, 55),
-    ("pown", WithInteger(|x, n| libm::pow(x, f64::from(n))), 1, 25),
-    ("powr", Binary(powr), 3, 48),
-    ("remainder", Binary(libm::remainder), 2, 28),
-    ("remquo_quotient", BinaryToInteger(remquo_quotient), 0, 8),
-    ("rootn", WithInteger(rootn), 4, 55),
-    ("round", Unary(libm::round), 1, 3),
-    ("rsqrt", Unary(|x| 1.0 / x.sqrt()), 1, 2),
+const FUNCTIONS: &[(&str, Form)] = &[
+    ("acos", Unary(libm::acos)),
+    ("acosh", Unary(acosh)),
+    ("acospi", Unary(|x| libm::acos(x) / PI)),
+    ("asin", Unary(libm::asin)),
+    ("asinh", Unary(libm::asinh)),
+    ("asinpi", Unary(|x| libm::asin(x) / PI)),
+    ("atan", Unary(libm::atan)),
+    ("atan2", Binary(libm::atan2)),
+    ("atan2pi", Binary(|y, x| libm::atan2(y, x) / PI)),
+    ("atanh", Unary(libm::atanh)),
+    ("atanpi", Unary(|x| libm::atan(x) / PI)),
+    ("cbrt", Unary(libm::cbrt)),
+    ("cos", Unary(libm::cos)),
+    ("cosh", Unary(libm::cosh)),
+    ("cospi", Unary(cospi)),
+    ("erf", Unary(libm::erf)),
+    ("erfc", Unary(libm::erfc)),
+    ("exp", Unary(libm::exp)),
+    ("exp10", Unary(libm::exp10)),
+    ("exp2", Unary(libm::exp2)),
+    ("expm1", Unary(libm::expm1)),
+    ("fdim", Binary(libm::fdim)),
+    ("fmod", Binary(libm::fmod)),
+    ("frexp", Unary(|x| libm::frexp(x).0)),
+    ("frexp_exponent", ToInteger(|x| libm::frexp(x).1)),
+    ("hypot", Binary(libm::hypot)),
+    ("ilogb", ToInteger(ilogb)),
+    ("ldexp", WithInteger(libm::ldexp)),
+    ("lgamma", Unary(libm::lgamma)),
+    ("lgamma_sign", ToInteger(|x| libm::lgamma_r(x).1)),
+    ("log", Unary(libm::log)),
+    ("log10", Unary(libm::log10)),
+    ("log1p", Unary(libm::log1p)),
+    ("log2", Unary(libm::log2)),
+    ("logb", Unary(logb)),
+    ("maxmag", Binary(|x, y| by_magnitude(x, y, x.abs() - y.abs(), libm::fmax(x, y)))),
+    ("minmag", Binary(|x, y| by_magnitude(x, y, y.abs() - x.abs(), libm::fmin(x, y)))),
+    ("modf", Unary(|x| libm::modf(x).0)),
+    ("pow", Binary(libm::pow)),
+    ("pown", WithInteger(|x, n| libm::pow(x, f64::from(n)))),
+    ("powr", Binary(powr)),
+    ("remainder", Binary(libm::remainder)),
+    ("remquo_quotient", BinaryToInteger(remquo_quotient)),
+    ("rootn", WithInteger(rootn)),
+    ("round", Unary(libm::round)),
+    ("rsqrt", Unary(|x| 1.0 / x.sqrt())),
     (
         "sign",
         Unary(|x| {
@@ -81,21 +80,24 @@ const FUNCTIONS: &[(&str, Form, u8, u8)] = &[
                 x.signum()
             }
         }),
-        0,
-        3,
     ),
-    ("sin", Unary(libm::sin), 1, 19),
-    ("sinh", Unary(libm::sinh), 2, 18),
-    ("sinpi", Unary(sinpi), 1, 16),
-    ("tan", Unary(libm::tan), 2, 20),
-    ("tanh", Unary(libm::tanh), 2, 14),
-    ("tanpi", Unary(|x| sinpi(x) / cospi(x)), 2, 22),
-    ("tgamma", Unary(libm::tgamma), 4, 70),
+    ("sin", Unary(libm::sin)),
+    ("sinh", Unary(libm::sinh)),
+    ("sinpi", Unary(sinpi)),
+    ("tan", Unary(libm::tan)),
+    ("tanh", Unary(libm::tanh)),
+    ("tanpi", Unary(|x| sinpi(x) / cospi(x))),
+    ("tgamma", Unary(libm::tgamma)),
 ];
 
 impl Math {
     pub fn named(name: &str) -> Option<Math> {
         FUNCTIONS.iter().position(|entry| entry.0 == name).map(|index| Math(index as u8))
+    }
+
+    #[cfg(test)]
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        FUNCTIONS.iter().map(|entry| entry.0)
     }
 
     pub fn name(self) -> &'static str {
@@ -104,12 +106,6 @@ impl Math {
 
     fn form(self) -> Form {
         FUNCTIONS[usize::from(self.0)].1
-    }
-
-    /// Special-function and arithmetic steps on a GPU, in single precision.
-    pub fn steps(self) -> (u32, u32) {
-        let (_, _, special, arithmetic) = FUNCTIONS[usize::from(self.0)];
-        (special.into(), arithmetic.into())
     }
 
     pub fn arity(self) -> usize {

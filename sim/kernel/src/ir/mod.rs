@@ -250,6 +250,17 @@ impl Function {
         self.leaf(Op::Const(bits & ty.mask()), ty)
     }
 
+    /// The pointer from which `pointer` is reached by offsets, and their sum if they are constants.
+    pub fn start_of(&self, mut pointer: Value) -> (Value, Option<i64>) {
+        let mut sum = Some(0i64);
+        while let Some(&[base, bytes]) = self.operands_of(pointer, Pure::Offset) {
+            sum =
+                sum.zip(self.as_constant(bytes)).map(|(sum, bytes)| sum.wrapping_add(bytes as i64));
+            pointer = base;
+        }
+        (pointer, sum)
+    }
+
     pub fn as_constant(&self, value: Value) -> Option<u64> {
         match self[value].op {
             Op::Const(bits) => Some(bits),

@@ -8,7 +8,7 @@ use std::f64::consts::{FRAC_1_PI, LN_2, LOG2_10, LOG2_E, LOG10_2, PI, SQRT_2};
 /// Adding this rounds to a whole number, and leaves it in the low bits.
 const ROUNDER: f64 = (3u64 << 51) as f64;
 
-/// Calls `$with!` on the name and the function of each.
+/// Calls `$with!` on the names of them all.
 macro_rules! with_quick_maths {
     ($with:ident) => {
         $with!(exp, exp2, exp10, log, log2, log10, pow, powr, sin, cos, tanh, rsqrt, round)

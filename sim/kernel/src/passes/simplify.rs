@@ -175,12 +175,8 @@ impl Simplifier<'_> {
 fn apart(f: &Function, a: &Known, b: &Known) -> bool {
     let spaces = [a.place.space, b.place.space];
     let end = |known: &Known| i64::from(known.place.offset) + i64::from(f[known.value].ty.bytes());
-    let variable = |mut address| {
-        while let Some(operands) = f.operands_of(address, Pure::Offset) {
-            address = operands[0];
-        }
-        matches!(f[address].op, Op::Address(_)).then_some(address)
-    };
+    let variable =
+        |address| Some(f.start_of(address).0).filter(|it| matches!(f[*it].op, Op::Address(_)));
     if a.address == b.address {
         return end(a) <= b.place.offset.into() || end(b) <= a.place.offset.into();
     }

@@ -73,6 +73,13 @@ const BUILT_INS: &[(&[&str], f64, f64, f64)] = &[
     (&["fmod", "remainder"], 2.0, 20.0, 40.0),
     (&["tgamma"], 2.0, 37.0, 102.0),
     (&["lgamma"], 2.0, 52.0, 169.0),
+    // These are estimates.
+    (&["fdim", "sign"], 0.0, 3.0, 6.0),
+    (&["frexp", "frexp_exponent", "lgamma_sign", "maxmag", "minmag"], 0.0, 5.0, 10.0),
+    (&["ilogb", "ldexp", "remquo_quotient"], 0.0, 8.0, 16.0),
+    (&["logb"], 1.0, 9.0, 16.0),
+    (&["modf"], 0.0, 4.0, 8.0),
+    (&["round"], 1.0, 4.0, 6.0),
 ];
 
 /// A library routine in double precision that fills `slots` issue slots. Each of its
@@ -90,11 +97,8 @@ fn quick_special(count: f64) -> Expansion {
 
 fn built_in(function: crate::ir::Math, is_double: bool, relaxed: bool) -> Expansion {
     let name = function.name();
-    let (special, arithmetic) = function.steps();
-    let (special, all, double) = match BUILT_INS.iter().find(|entry| entry.0.contains(&name)) {
-        Some(&(_, special, all, double)) => (special, all, double),
-        None => (special.into(), f64::from(special + arithmetic), f64::from(arithmetic) * 2.0),
-    };
+    let row = BUILT_INS.iter().find(|row| row.0.contains(&name));
+    let &(_, special, all, double) = row.expect("every built-in has a price");
     if is_double {
         return double_routine(double);
     }
@@ -202,5 +206,19 @@ pub(super) fn fuses(f: &crate::ir::Function, first: Value, second: Value) -> boo
         (Shl, Add) => f.as_constant(f[first].args[1]).is_some(),
         (Add | UMin | UMax | SMin | SMax, UMin | UMax | SMin | SMax) => f[first].ty != Ty::I64,
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_built_in_has_one_price() {
+        for name in crate::ir::Math::names() {
+            assert_eq!(
+                super::BUILT_INS.iter().filter(|row| row.0.contains(&name)).count(),
+                1,
+                "{name}"
+            );
+        }
     }
 }

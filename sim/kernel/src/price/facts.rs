@@ -134,11 +134,7 @@ impl<'a> Facts<'a> {
     /// What the address of `access` is an offset from.
     fn root(&self, access: Value) -> Option<Op> {
         self.f[access].op.place()?;
-        let mut pointer = self.f[access].args[0];
-        while let Some(operands) = self.f.operands_of(pointer, Pure::Offset) {
-            pointer = operands[0];
-        }
-        Some(self.f[pointer].op)
+        Some(self.f[self.f.start_of(self.f[access].args[0]).0].op)
     }
 
     fn argument_of(&self, access: Value) -> Option<u32> {

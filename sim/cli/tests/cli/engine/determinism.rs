@@ -55,3 +55,25 @@ fn what_printf_returns_does_not_depend_on_other_groups() {
         check(q.read(out).all(|code| code == 0), "every call succeeds");"#;
     with_kernel("", kernel, script).report("--workload k.rhai --jobs 1");
 }
+
+#[test]
+fn a_writer_waits_for_every_group_of_the_last_one_however_long_the_history_below() {
+    let kernel =
+        "kernel void read(global const int* x, global int* seen, int i) { seen[i] = x[0] + x[1]; }
+    kernel void count(global int* x, global int* slow) {
+        int g = get_group_id(0), s = 1;
+        for (int i = 0; i < (g == 0 ? 3000 : 1); i++) s = s * s + i;
+        slow[g] = s;
+        for (int i = 0; i < 2 - g; i++) atomic_add(x + i, 1);
+    }
+    kernel void set(global int* x, int i) { x[i] = 10; }";
+    let script = r#"let x = zeros("x", "i32", 2); let seen = zeros("seen", "i32", 40);
+        let any = queue(#{ out_of_order: true }); let reads = [];
+        for i in 0..40 { reads.push(any.launch(program.kernel("read"), 1, 1, [x, seen, i])); }
+        let counted = any.launch(program.kernel("count"), 2, 1, [x, zeros("slow", "i32", 2)], #{ after: reads });
+        for i in [1, 0] { any.launch(program.kernel("set"), 1, 1, [x, i], #{ after: [counted] }); }"#;
+    assert_eq!(
+        with_kernel("", kernel, script).report("--workload k.rhai --device ideal")["status"],
+        "ok"
+    );
+}

@@ -97,7 +97,7 @@ impl Host {
         (0..runtime.state.specs.len()).map(|device| runtime.state.whole(device)).collect()
     }
 
-    /// The description of one of [`Host::devices`].
+    /// The description of one of [`Host::devices`]. Any other id panics.
     pub fn device(&self, device: DeviceId) -> Device {
         let mut runtime = self.0.borrow_mut();
         runtime.asked_about_devices = true;
