@@ -41,7 +41,7 @@ def main() -> None:
     headline = sim("--policy dag")
     spin = sim("--workload semaphore:variant=host-visible,n=270336,delay_ns=2000000000")
     children, ideal_children = (
-        sim(f"--workload {HERE / 'children.rhai'} --device {device}", repeats=2)
+        sim(f"--workload {HERE / 'children.rhai'} --device {device}")
         for device in ("h100", "ideal")
     )
     assert json.loads(children.output)["child_launches"] >= 1_000_000
