@@ -56,7 +56,6 @@ impl fmt::Display for Element {
 }
 
 /// One buffer of global memory, in little-endian bytes. It has one copy, whatever the devices.
-/// Clones share their bytes until one of them is written.
 #[derive(Clone, Debug)]
 pub struct Buffer {
     /// The name in reports and dumps.
@@ -68,16 +67,14 @@ pub struct Buffer {
     /// Whether a group may be polling it, so that accesses to it must happen at their proper
     /// simulated time. See [`Stop::Shared`](crate::Stop::Shared).
     pub watched: bool,
-    words: Arc<Words>,
+    /// Words and not bytes, so that the contents can be viewed as any scalar type.
+    words: Vec<u64>,
+    /// Where the words are instead, from lending until the next write. An `Arc` throughout would
+    /// cost every store an atomic instruction, which waits for all stores before it.
+    lent: Option<Arc<Vec<u64>>>,
     len: usize,
     version: u64,
 }
-
-/// Words and not bytes, so that the contents can be viewed as any scalar type. Aligned, so that no
-/// other buffer's count of references shares a cache line with it.
-#[derive(Clone, Debug)]
-#[repr(align(64))]
-struct Words(Vec<u64>);
 
 impl Default for Buffer {
     fn default() -> Buffer {
@@ -93,7 +90,8 @@ impl Buffer {
             element,
             host_visible: false,
             watched: false,
-            words: Arc::new(Words(vec![0; len.div_ceil(8)])),
+            words: vec![0; len.div_ceil(8)],
+            lent: None,
             len,
             version: 0,
         }
@@ -109,14 +107,28 @@ impl Buffer {
     /// The contents, aligned to 8 bytes.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.words.0)[..self.len]
+        &bytemuck::cast_slice(self.lent.as_deref().unwrap_or(&self.words))[..self.len]
     }
 
     /// The contents, for writing. Each call raises the [`version`](Buffer::version).
     #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         self.version += 1;
-        &mut bytemuck::cast_slice_mut(&mut Arc::make_mut(&mut self.words).0)[..self.len]
+        if self.lent.is_some() {
+            self.take_back();
+        }
+        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len]
+    }
+
+    /// A nameless clone that shares the bytes until one of the two is written.
+    pub fn lend(&mut self) -> Buffer {
+        let lent = self.lent.get_or_insert_with(|| Arc::new(std::mem::take(&mut self.words)));
+        Buffer { name: String::new(), words: Vec::new(), lent: Some(lent.clone()), ..*self }
+    }
+
+    #[cold]
+    fn take_back(&mut self) {
+        self.words = self.lent.take().map(Arc::unwrap_or_clone).unwrap_or_default();
     }
 
     /// A number that is the same for as long as nothing has written to the buffer.

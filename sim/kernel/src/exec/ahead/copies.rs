@@ -63,8 +63,6 @@ pub struct Copies {
     /// By helper, the largest last.
     blanks: Vec<Vec<Buffer>>,
     bytes: usize,
-    /// Holds the place of any buffer that a helper does not have.
-    nothing: Buffer,
 }
 
 fn uses(launch: &Launch) -> SmallVec<[(BufferId, Use); 6]> {
@@ -216,15 +214,15 @@ impl Copies {
     }
 
     /// Puts the shift's buffers into `own`, the memory of `helper`.
-    pub fn equip(&mut self, helper: usize, own: &mut Memory, real: &Memory) {
+    pub fn equip(&mut self, helper: usize, own: &mut Memory, real: &mut Memory) {
         while own.buffers().len() < real.buffers().len() {
-            own.add(self.nothing.clone());
+            own.add(Buffer::default());
         }
         for &(buffer, usage) in &self.in_use {
-            let (real, blanks) = (&real[buffer], &mut self.blanks[helper]);
+            let (real, blanks) = (&mut real[buffer], &mut self.blanks[helper]);
             let size = real.bytes().len();
             own[buffer] = match usage {
-                Use::Lent => real.clone(),
+                Use::Lent => real.lend(),
                 Use::Copied => self.tracked[buffer.index()].replicas[helper]
                     .take_fresh(real.bytes(), &mut self.bytes),
                 Use::Blank => match blanks.iter().position(|it| it.bytes().len() >= size) {
@@ -245,7 +243,7 @@ impl Copies {
     /// Takes back what `helper` was equipped with.
     pub fn collect(&mut self, helper: usize, own: &mut Memory) {
         for &(buffer, usage) in &self.in_use {
-            let used = std::mem::replace(&mut own[buffer], self.nothing.clone());
+            let used = std::mem::take(&mut own[buffer]);
             match usage {
                 Use::Lent => {}
                 Use::Blank => self.blanks[helper].push(used),

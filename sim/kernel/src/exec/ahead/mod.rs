@@ -14,7 +14,7 @@ mod shift;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use dovetail_model::{Context, Memory, Stop};
+use dovetail_model::{Context, Stop};
 use rustc_hash::FxHashMap;
 
 use self::copies::Copies;
@@ -110,8 +110,8 @@ impl Crew {
         Some(stop)
     }
 
-    fn begin_shift(&mut self, launch: &Launch, first: u32, context: &Context<'_>) {
-        let (threads, memory): (_, &Memory) = (context.threads.count(), context.memory);
+    fn begin_shift(&mut self, launch: &Launch, first: u32, context: &mut Context<'_>) {
+        let (threads, memory) = (context.threads.count(), &mut *context.memory);
         let Some(each) = self.pace(launch).worth_sharing(context.upcoming.len()) else { return };
         if self.crowded_until.is_some_and(|until| Instant::now() < until) {
             return;
