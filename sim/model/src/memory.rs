@@ -72,6 +72,8 @@ pub struct Buffer {
     /// Where the words are instead, from lending until the next write. An `Arc` throughout would
     /// cost every store an atomic instruction, which waits for all stores before it.
     lent: Option<Arc<Vec<u64>>>,
+    /// The word at which the contents start, which begins a cache line.
+    first: usize,
     len: usize,
     version: u64,
 }
@@ -85,12 +87,16 @@ impl Default for Buffer {
 impl Buffer {
     /// A buffer of `len` bytes, all zero.
     pub fn zeroed(name: impl Into<String>, element: Element, len: usize) -> Buffer {
+        const LINE_WORDS: usize = 8;
+        let words = vec![0; if len == 0 { 0 } else { len.div_ceil(8) + LINE_WORDS - 1 }];
+        let first = (words.as_ptr().addr() / 8).wrapping_neg() % LINE_WORDS;
         Buffer {
             name: name.into(),
             element,
             host_visible: false,
             watched: false,
-            words: vec![0; len.div_ceil(8)],
+            first: first.min(words.len()),
+            words,
             lent: None,
             len,
             version: 0,
@@ -107,7 +113,8 @@ impl Buffer {
     /// The contents, aligned to 8 bytes.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(self.lent.as_deref().unwrap_or(&self.words))[..self.len]
+        &bytemuck::cast_slice(&self.lent.as_deref().unwrap_or(&self.words)[self.first..])
+            [..self.len]
     }
 
     /// The contents, for writing. Each call raises the [`version`](Buffer::version).
@@ -117,7 +124,7 @@ impl Buffer {
         if self.lent.is_some() {
             self.take_back();
         }
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.len]
+        &mut bytemuck::cast_slice_mut(&mut self.words[self.first..])[..self.len]
     }
 
     /// A nameless clone that shares the bytes until one of the two is written.

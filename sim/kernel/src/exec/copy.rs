@@ -9,15 +9,12 @@ use super::traffic::consecutive;
 #[derive(Clone, Copy)]
 pub struct Route<'a>(pub &'a Pattern, pub &'a Active, pub &'a [Warp], pub [u32; 3]);
 
-/// Calls `row` with the first lane and the first offset of each row of `extent`.
+/// The first offset of a strided access, its steps, and the work-items that make it.
+type Strided<'a> = (u32, [i32; 3], &'a Extent);
+
+/// Calls `row` with the first lane and the first offset of each row of work-items.
 #[inline(always)]
-fn rows(
-    first: u32,
-    steps: [i32; 3],
-    extent: &Extent,
-    size: [u32; 3],
-    mut row: impl FnMut(usize, usize),
-) {
+fn rows((first, steps, extent): Strided, size: [u32; 3], mut row: impl FnMut(usize, usize)) {
     let ([x, y, z], [_, height, depth]) = (extent.first, extent.size);
     for layer in 0..depth {
         let mut lane = (((z + layer) * size[1] + y) * size[0] + x) as usize;
@@ -43,7 +40,7 @@ fn write<const N: usize>(bytes: &mut [u8], offset: usize, word: u32) {
 
 /// Rows are short, and a call of `memcpy` would cost more than the copy.
 #[inline(always)]
-pub fn copy_row(to: &mut [u8], from: &[u8]) {
+fn copy_row(to: &mut [u8], from: &[u8]) {
     match to.len() {
         32 => to[..32].copy_from_slice(&from[..32]),
         64 => to[..64].copy_from_slice(&from[..64]),
@@ -90,12 +87,13 @@ pub fn gather<const N: usize>(registers: &mut Registers, at: usize, bytes: &[u8]
 pub fn gather_rows<const N: usize>(
     lanes: &mut [u32],
     bytes: &[u8],
-    strided: (u32, [i32; 3], &Extent),
+    strided: Strided,
     size: [u32; 3],
 ) {
-    // Tiles of 16 are so common that their rows deserve a length that the compiler knows.
+    // Tiles of 16 and 32 are so common that their rows deserve a length that the compiler knows.
     match strided.2.size[0] {
         16 => gather_rows_of::<N>(16, lanes, bytes, strided, size),
+        32 => gather_rows_of::<N>(32, lanes, bytes, strided, size),
         length => gather_rows_of::<N>(length as usize, lanes, bytes, strided, size),
     }
 }
@@ -105,15 +103,13 @@ fn gather_rows_of<const N: usize>(
     length: usize,
     lanes: &mut [u32],
     bytes: &[u8],
-    (first, steps, extent): (u32, [i32; 3], &Extent),
+    strided: Strided,
     size: [u32; 3],
 ) {
-    let step = steps[0] as isize;
+    let step = strided.1[0] as isize;
     if step == 0 {
         return rows(
-            first,
-            steps,
-            extent,
+            strided,
             size,
             #[inline(always)]
             |lane, offset| {
@@ -123,9 +119,7 @@ fn gather_rows_of<const N: usize>(
     }
     if step == 4 && N == 4 {
         return rows(
-            first,
-            steps,
-            extent,
+            strided,
             size,
             #[inline(always)]
             |lane, offset| {
@@ -138,9 +132,7 @@ fn gather_rows_of<const N: usize>(
     }
     let mut previous = (0, usize::MAX);
     rows(
-        first,
-        steps,
-        extent,
+        strided,
         size,
         #[inline(always)]
         |lane, offset| {
@@ -185,14 +177,12 @@ pub fn spread<const N: usize>(registers: &Registers, at: usize, bytes: &mut [u8]
 pub fn spread_rows<const N: usize>(
     lanes: &[u32],
     bytes: &mut [u8],
-    (first, steps, extent): (u32, [i32; 3], &Extent),
+    strided: Strided,
     size: [u32; 3],
 ) {
-    let (step, length) = (steps[0] as isize, extent.size[0] as usize);
+    let (step, length) = (strided.1[0] as isize, strided.2.size[0] as usize);
     rows(
-        first,
-        steps,
-        extent,
+        strided,
         size,
         #[inline(always)]
         |lane, offset| {

@@ -9,7 +9,7 @@ use dovetail_model::{Access, AccessKind, Buffer, BufferId, Element, Memory, Span
 use smallvec::SmallVec;
 
 use super::marks::Marks;
-use crate::exec::copy::copy_row;
+use super::rows::copy_span;
 use crate::launch::Launch;
 
 /// Over all helpers.
@@ -104,10 +104,7 @@ impl Replica {
         if !self.follows {
             own.copy_from_slice(real);
         }
-        for row in self.stale.drain(..).flat_map(Span::rows) {
-            let row = row.start as usize..row.end as usize;
-            copy_row(&mut own[row.clone()], &real[row]);
-        }
+        self.stale.drain(..).for_each(|span| copy_span(own, real, span));
         (self.follows, self.stale_bytes) = (true, 0);
         buffer
     }

@@ -157,7 +157,7 @@ impl Desk {
                 }
             }
         }
-        outcomes.finish_group(counters, first_access, &self.memory);
+        outcomes.finish_group(&counters, first_access, &self.memory);
         true
     }
 }

@@ -9,6 +9,7 @@ mod helper;
 mod marks;
 mod outcome;
 mod pace;
+mod rows;
 mod shift;
 
 use std::sync::Arc;

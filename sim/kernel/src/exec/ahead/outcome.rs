@@ -1,22 +1,22 @@
 //! What groups that ran ahead have left.
 
-use std::ops::Range;
-
 use dovetail_model::{Access, AccessKind, Context, Counters, Memory, Stop};
 
+use super::rows::{Packed, unpack};
 use crate::exec::atomics::Update;
-use crate::exec::copy::copy_row;
 use crate::launch::Launch;
 
 /// Of the groups of one chunk, up to the first that could not run ahead. Its vectors are reused.
 #[derive(Default)]
 pub struct Outcomes {
     pub helper: usize,
-    /// Where each group's part of the next four ends.
-    groups: Vec<(Counters, [usize; 4])>,
+    /// Most groups count the same as the one before.
+    counters: Vec<Counters>,
+    /// Each group's counters, and where its part of the next four ends.
+    groups: Vec<(usize, [usize; 4])>,
     pub accesses: Vec<Access>,
     /// The new bytes of each write, in order.
-    bytes: Vec<u8>,
+    written: Packed,
     pub updates: Vec<Update>,
     pub printed: String,
 }
@@ -31,36 +31,36 @@ pub struct Outcome<'a> {
     printed: &'a str,
 }
 
-fn rows(access: &Access) -> impl Iterator<Item = Range<usize>> + use<> {
-    access.span.rows().map(|row| row.start as usize..row.end as usize)
-}
-
 fn stores(access: &&Access) -> bool {
     matches!(access.kind, AccessKind::Write | AccessKind::Exchange)
 }
 
 impl Outcomes {
     pub fn clear(&mut self) {
+        self.counters.clear();
         self.groups.clear();
         self.accesses.clear();
-        self.bytes.clear();
+        self.written.clear();
         self.updates.clear();
         self.printed.clear();
     }
 
     /// Ends the group whose footprint starts at `first_access`, and keeps what it wrote to `memory`.
-    pub fn finish_group(&mut self, counters: Counters, first_access: usize, memory: &Memory) {
+    pub fn finish_group(&mut self, counters: &Counters, first_access: usize, memory: &Memory) {
         for access in self.accesses[first_access..].iter().filter(stores) {
-            let source = memory[access.buffer].bytes();
-            rows(access).for_each(|row| self.bytes.extend_from_slice(&source[row]));
+            self.written.pack(access.span, memory[access.buffer].bytes());
         }
-        let ends = [self.accesses.len(), self.bytes.len(), self.updates.len(), self.printed.len()];
-        self.groups.push((counters, ends));
+        if self.counters.last() != Some(counters) {
+            self.counters.push(*counters);
+        }
+        let written = self.written.bytes().len();
+        let ends = [self.accesses.len(), written, self.updates.len(), self.printed.len()];
+        self.groups.push((self.counters.len() - 1, ends));
     }
 
     pub fn size(&self) -> usize {
         size_of_val(&self.accesses[..])
-            + self.bytes.len()
+            + self.written.bytes().len()
             + self.printed.len()
             + size_of_val(&self.updates[..])
     }
@@ -70,9 +70,9 @@ impl Outcomes {
         let starts = index.checked_sub(1).map_or([0; 4], |before| self.groups[before].1);
         Some(Outcome {
             helper: self.helper,
-            counters,
+            counters: &self.counters[*counters],
             footprint: &self.accesses[starts[0]..ends[0]],
-            bytes: &self.bytes[starts[1]..ends[1]],
+            bytes: &self.written.bytes()[starts[1]..ends[1]],
             updates: &self.updates[starts[2]..ends[2]],
             printed: &self.printed[starts[3]..ends[3]],
         })
@@ -83,12 +83,7 @@ impl Outcome<'_> {
     pub fn commit(&self, launch: &Launch, context: &mut Context<'_>) -> Stop {
         let mut rest = self.bytes;
         for access in self.footprint.iter().filter(stores) {
-            let target = context.memory[access.buffer].bytes_mut();
-            for row in rows(access) {
-                let new;
-                (new, rest) = rest.split_at(row.len());
-                copy_row(&mut target[row], new);
-            }
+            unpack(&mut rest, access.span, context.memory[access.buffer].bytes_mut());
         }
         Update::make_all(self.updates, &launch.kernel.unit().code, context.memory);
         context.footprint.extend_from_slice(self.footprint);

@@ -13,7 +13,7 @@ use super::spin;
 use crate::launch::Launch;
 
 /// A chunk is worth taking the lock, and short enough to end a launch evenly.
-const CHUNK: Duration = Duration::from_micros(16);
+const CHUNK: Duration = Duration::from_micros(32);
 const LEAST_CHUNKS: usize = 16;
 const MOST_CHUNKS: usize = 256;
 /// Chunks that helpers leave unclaimed.
