@@ -10,7 +10,7 @@ const STACK_BYTES: usize = 16 << 20;
 
 /// Calls `work` with each index below `count`, in rising order, until one call fails.
 ///
-/// The threads are not a pool's: they block on each other's recordings, and those use the pool.
+/// The threads are not a pool's, since they block on each other's recordings.
 pub(crate) fn for_each(
     jobs: usize,
     count: usize,

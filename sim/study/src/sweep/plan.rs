@@ -83,7 +83,11 @@ impl Plan {
             experiment.seeds.push(options.seed);
         }
         check_policy(entries, &options.baseline).map_err(|error| error.at("baseline"))?;
-        let settings = (&options.baseline, options.host_waits, options.replay, options.limits);
+        // Only changed limits, so that a release with a further one finds its rows current.
+        let mut limits = options.limits.describe();
+        limits.retain(|limit| !Limits::default().describe().contains(limit));
+        let limits: Vec<_> = limits.iter().map(|(name, value, _)| (name, value)).collect();
+        let settings = (&options.baseline, options.host_waits, options.replay, limits);
         let mut plan = Plan {
             digest: digest(format!("{VERSION} {settings:?}")),
             parameters: experiment.axes.clone(),
