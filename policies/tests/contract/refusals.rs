@@ -6,7 +6,7 @@ use dovetail_engine::{
     Decision, Dependences, Device, Error, GroupId, Options, Pass, Plan, Policy, Recording, Result,
     Unit, View, Workload,
 };
-use dovetail_model::{AccessKind, Region};
+use dovetail_model::{Access, AccessKind, Region};
 
 use crate::support::*;
 
@@ -91,6 +91,29 @@ fn the_audit_names_both_groups_and_the_bytes_of_a_dropped_edge() {
             assert!(error.to_string().contains(part), "{error}");
         }
     }
+}
+
+#[test]
+fn atomics_that_do_not_commute_excuse_no_buffer_that_they_cannot_reach() {
+    let workload = program(|host| {
+        let (count, queue) = (buffer(host, "count", 1), host.default_queue(false)?);
+        let [from, to] = ["from", "to"].map(|name| buffer(host, name, 1));
+        let update = |line| Access { line, ..count.access(AccessKind::Update) };
+        let (read, write) = (AccessKind::Read, AccessKind::Write);
+        let counters = vec![(1, vec![update(1), to.access(read)]), (1, vec![update(2)])];
+        host.enqueue(queue, launch("hold", vec![(100, vec![from.access(read)])]), &[])?;
+        host.enqueue(queue, launch("fill", vec![(1, vec![from.access(write)])]), &[])?;
+        host.enqueue(
+            queue,
+            launch("copy", vec![(1, vec![from.access(read), to.access(write)])]),
+            &[],
+        )?;
+        host.enqueue(queue, launch("count", counters), &[])?;
+        Ok(())
+    });
+    let (pass, reference) = passes(&workload, unleashing(2), &machine(&["ideal"]));
+    let error = pass.compare(&reference).unwrap_err();
+    assert!(error.to_string().contains("the buffer `to` differs"), "{error}");
 }
 
 #[test]

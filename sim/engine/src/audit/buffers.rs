@@ -1,6 +1,6 @@
 //! Compares final buffers with the reference's.
 
-use dovetail_model::{BufferId, Error, Result};
+use dovetail_model::{Buffer, BufferId, Error, Result};
 
 use crate::pass::Pass;
 
@@ -22,46 +22,37 @@ impl Pass {
         else {
             return Ok(Comparison::NotCompared);
         };
-        // Atomics of one kind commute, but an add and a maximum on one word do not.
-        let differs = |id: BufferId| {
-            mine.buffers()
-                .get(id.index())
-                .is_some_and(|buffer| buffer.bytes() != theirs[id].bytes())
+        let released = |pass: &Pass, id: BufferId| pass.recording.buffers[id.index()].released_hash;
+        let differ = |(id, (mine, theirs)): (BufferId, (&Buffer, &Buffer))| {
+            let same =
+                mine.bytes() == theirs.bytes() && released(self, id) == released(reference, id);
+            (!same).then_some(id)
         };
-        let is_excused =
-            self.departed || reference.recording.updated_in_several_ways().any(differs);
-        let mut differing = Vec::new();
-        for (id, (mine, theirs)) in
-            (0..).map(BufferId).zip(mine.buffers().iter().zip(theirs.buffers()))
-        {
-            let released = |pass: &Pass| pass.recording.buffers[id.index()].released_hash;
-            if mine.bytes() == theirs.bytes() && released(self) == released(reference) {
-                continue;
-            }
-            let timing = reference.recording.timing();
-            let mut differences =
-                mine.bytes().iter().zip(theirs.bytes()).enumerate().filter(|(_, (a, b))| a != b);
-            let unexplained = match released(self) {
-                _ if is_excused => None,
-                Some(_) => {
-                    (!timing.may_change(id, None)).then(|| "when it was released".to_owned())
-                }
+        let pairs = (0..).map(BufferId).zip(mine.buffers().iter().zip(theirs.buffers()));
+        let differing: Vec<BufferId> = pairs.filter_map(differ).collect();
+        if differing.is_empty() {
+            return Ok(Comparison::Identical(mine.buffers().len()));
+        }
+        let recording = &reference.recording;
+        let atomics = recording.timing_of_mixed_atomics();
+        for &id in differing.iter().filter(|_| !self.departed) {
+            let may_change =
+                |byte| recording.timing().may_change(id, byte) || atomics.may_change(id, byte);
+            let bytes = mine[id].bytes().iter().zip(theirs[id].bytes());
+            let mut differences = bytes.enumerate().filter(|(_, (a, b))| a != b);
+            let unexplained = match released(self, id) {
+                Some(_) => (!may_change(None)).then(|| "when it was released".to_owned()),
                 None => differences
-                    .find(|(byte, _)| !timing.may_change(id, Some(*byte)))
+                    .find(|(byte, _)| !may_change(Some(*byte)))
                     .map(|(byte, _)| format!("from byte {byte} on")),
             };
             if let Some(place) = unexplained {
                 return Err(Error::Schedule(format!(
                     "the buffer `{}` differs from the reference's {place}",
-                    mine.name
+                    mine[id].name
                 )));
             }
-            differing.push(mine.name.clone());
         }
-        Ok(if differing.is_empty() {
-            Comparison::Identical(mine.buffers().len())
-        } else {
-            Comparison::OrderDependent(differing)
-        })
+        Ok(Comparison::OrderDependent(differing.iter().map(|id| mine[*id].name.clone()).collect()))
     }
 }

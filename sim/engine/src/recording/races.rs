@@ -99,8 +99,11 @@ impl Timing {
                 Some(_) => (affected[writer], affected[other]) = (true, true),
             }
         }
-        let sources: Vec<usize> =
-            (0..commands.len()).filter(|&command| affected[command]).collect();
+        Timing::from_sources(recording, affected)
+    }
+
+    fn from_sources(recording: &Recording, affected: Vec<bool>) -> Timing {
+        let sources = (0..affected.len()).filter(|&command| affected[command]).collect();
         let mut timing = Timing { affected, regions: FxHashMap::default(), sources };
         if timing.affects_any() {
             timing.spread(recording);
@@ -217,8 +220,9 @@ impl Recording {
             .collect()
     }
 
-    /// The buffers on which unordered atomics meet that come from more than one source line.
-    pub(crate) fn updated_in_several_ways(&self) -> impl Iterator<Item = BufferId> + '_ {
+    /// What depends on the order of atomics that meet and come from several source lines. Those of
+    /// one kind commute, but an add and a maximum do not.
+    pub(crate) fn timing_of_mixed_atomics(&self) -> Timing {
         let has_several_lines = |clash: &&Clash| {
             let commands = clash.parties.iter().map(|party| &self.commands[party.command.index()]);
             let accesses = commands.flat_map(|recorded| recorded.footprints.all());
@@ -228,7 +232,11 @@ impl Recording {
             lines.next().is_some_and(|first| lines.any(|line| line != first))
         };
         let commuting = self.exact().1.iter().filter(|clash| self.judge(clash).is_none());
-        commuting.filter(has_several_lines).map(|clash| clash.bytes.buffer)
+        let mut affected = vec![false; self.commands.len()];
+        for party in commuting.filter(has_several_lines).flat_map(|clash| clash.parties) {
+            affected[party.command.index()] = true;
+        }
+        Timing::from_sources(self, affected)
     }
 
     /// The kind of race that `clash` is, unless its two sides commute.
