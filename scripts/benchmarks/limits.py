@@ -24,6 +24,9 @@ kernel void pick(global const int* from, global int* a) {
     for (int i = 0; i < 64; i++) sum += from[(at = at * 1664525 + 1013904223) >> 8];
     a[0] = sum;
 }
+kernel void line(global int* a, int n, int across, int along) {
+    for (int i = get_local_id(0); i < n; i += 256) a[get_group_id(0) * across + i * along] += 1;
+}
 kernel void fan(global int* a) {
     int i = get_global_id(0);
     enqueue_kernel(get_default_queue(), CLK_ENQUEUE_FLAGS_NO_WAIT, ndrange_1D(1), ^{ a[0] = i; });
@@ -60,6 +63,11 @@ def gather(items: int) -> str:
     return f'q.launch(p.kernel("pick"), [{items}], [250], [zeros("b", "i32", 1 << 24), a]);'
 
 
+def rows_then_columns(n: int) -> str:
+    each = 'q.launch(p.kernel("line"), [{0} * 256], [256], [b, {0}, {1}, {2}]);'
+    return f'let b = zeros("b", "i32", {n * n});' + each.format(n, n, 1) + each.format(n, 1, n)
+
+
 CASES = [
     Case("buffer_bytes", "767 MiB", 'random("b", "u8", 748 << 20);', is_past=False),
     Case("buffer_bytes", "ever more buffers", 'loop { random("b", "u8", 1 << 24); }'),
@@ -78,6 +86,8 @@ CASES = [
     Case("recorded_bytes", "one launch of 5 million", launch("add", 5_000_000, 1)),
     Case("recorded_bytes", "13 million gathered words", gather(200_000), is_past=False),
     Case("recorded_bytes", "64 million gathered words", gather(1_000_000)),
+    Case("analysis_bytes", "4,096 rows, then columns", rows_then_columns(4096), is_past=False),
+    Case("analysis_bytes", "6,144 rows, then columns", rows_then_columns(6144)),
     Case("launches", "490,000", "for i in 0..490000 { q.launch(add, [1], [1], [a]); }", False),
     Case("launches", "without end", "loop { q.launch(add, [1], [1], [a]); }"),
     Case(

@@ -4,7 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use dovetail_model::{Access, AccessKind, BufferId};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
+
+use crate::command::hash_of;
 
 #[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Footprints {
@@ -80,18 +82,19 @@ pub(crate) fn rows(
     rows
 }
 
-/// Gives equal footprints one address.
+/// Gives equal footprints one address. They may be large, so each is hashed only once.
 #[derive(Default)]
-pub(crate) struct Interner(FxHashSet<Arc<Footprints>>);
+pub(crate) struct Interner(FxHashMap<u64, Arc<Footprints>>);
 
 impl Interner {
     pub fn intern(&mut self, mut footprints: Footprints) -> Arc<Footprints> {
-        if let Some(known) = self.0.get(&footprints) {
+        let hash = hash_of(&footprints);
+        if let Some(known) = self.0.get(&hash).filter(|known| ***known == footprints) {
             return known.clone();
         }
         footprints.accesses.shrink_to_fit();
         let shared = Arc::new(footprints);
-        self.0.insert(shared.clone());
+        self.0.entry(hash).or_insert_with(|| shared.clone());
         shared
     }
 }

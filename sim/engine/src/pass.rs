@@ -125,10 +125,12 @@ impl Pass {
                 options.replay && reference.is_some_and(|r| r.can_replay_on(devices)),
             ),
         };
-        let options = Options { replay, ..options.clone() };
+        let (limits, options) = (options.limits, Options { replay, ..options.clone() });
         let pass = runtime::run(workload, reference.clone(), devices.into(), policy, options)?;
-        if let Some(reference) = reference.filter(|_| !replay) {
-            pass.recording.share_cells(&reference);
+        match reference {
+            None => pass.recording.analyse(&limits)?,
+            Some(reference) if !replay => pass.recording.share_cells(&reference),
+            Some(_) => {}
         }
         Ok(pass)
     }

@@ -3,11 +3,12 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use dovetail_model::{BufferId, CommandId, Result, Time};
 
-use crate::conflicts::cells::{Cells, Layout};
+use crate::conflicts::cells::{Cells, Layout, Piece};
 use crate::conflicts::lined_up;
 use crate::pass::Pass;
 use crate::runtime::Descendants;
@@ -39,8 +40,8 @@ impl Pass {
             parts[*command].push(Part { layout, first: 0, ids: Some(ids) });
         }
 
-        let mut stamps =
-            Stamps { pass: self, cells, ends: vec![[Stamp::default(); 2]; cells.len()] };
+        let ends = [(); 2].map(|()| vec![0; cells.len()]);
+        let mut stamps = Stamps { pass: self, cells, ends, stamped: Vec::new() };
         for command in &order.sequence {
             stamps.visit(&parts[command.index()], &|buffer| lined_up[buffer.index()], true)?;
         }
@@ -135,24 +136,20 @@ impl Part<'_> {
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Stamp {
-    end: Time,
-    id: u32,
-}
-
 struct Stamps<'a> {
     pass: &'a Pass,
     cells: &'a Cells,
-    /// For each cell, the last end of a reader and of a writer.
-    ends: Vec<[Stamp; 2]>,
+    /// For readers and for writers, the last end of one on each cell, in picoseconds.
+    ends: [Vec<u64>; 2],
+    /// Whose they are is looked up only for a message.
+    stamped: Vec<&'a [Part<'a>]>,
 }
 
-impl Stamps<'_> {
+impl<'a> Stamps<'a> {
     /// Checks `parts` against the stamps on the `wanted` buffers, and then may add their own.
     fn visit(
         &mut self,
-        parts: &[Part<'_>],
+        parts: &'a [Part<'a>],
         wanted: &dyn Fn(BufferId) -> bool,
         then_stamp: bool,
     ) -> Result<()> {
@@ -163,11 +160,16 @@ impl Stamps<'_> {
                     continue;
                 };
                 let writes = piece.kind.writes();
-                let is_late = |&cell: &usize| {
-                    self.ends[cell][1].end > start || (writes && self.ends[cell][0].end > start)
+                let [read, written] = &self.ends;
+                let late_in = |ends: &[u64], run: &Range<usize>| {
+                    let found = ends[run.clone()].iter().position(|end| *end > start.0);
+                    found.map(|at| run.start + at)
                 };
-                if let Some(cell) = part.layout.runs(piece).flatten().find(is_late) {
-                    let after_write = self.ends[cell][1].end > start;
+                let late_cell = |run: Range<usize>| {
+                    late_in(written, &run).or_else(|| late_in(read, Some(&run).filter(|_| writes)?))
+                };
+                if let Some(cell) = part.layout.runs(piece).find_map(late_cell) {
+                    let after_write = written[cell] > start.0;
                     let hazard = match (writes, after_write) {
                         (false, _) => "read after write",
                         (true, true) => "write after write",
@@ -178,11 +180,8 @@ impl Stamps<'_> {
                         "{hazard} of bytes {bytes:?} of `{}`",
                         self.pass.recording.buffer_name(piece.buffer)
                     );
-                    return Err(self.pass.violation(
-                        self.ends[cell][usize::from(after_write)].id,
-                        late,
-                        &cause,
-                    ));
+                    let early = self.stamper(cell, after_write).unwrap_or(late);
+                    return Err(self.pass.violation(early, late, &cause));
                 }
             }
         }
@@ -192,30 +191,42 @@ impl Stamps<'_> {
         Ok(())
     }
 
-    fn stamp(&mut self, parts: &[Part<'_>], wanted: &dyn Fn(BufferId) -> bool) {
+    fn stamp(&mut self, parts: &'a [Part<'a>], wanted: &dyn Fn(BufferId) -> bool) {
+        self.stamped.push(parts);
         for part in parts {
             for piece in part.layout.pieces.iter().filter(|piece| wanted(piece.buffer)) {
-                let ids = part.layout.groups(piece).iter().map(|&group| part.id(group));
-                let Some((end, id)) = ids.map(|id| (self.pass.stay(id).end, id)).max() else {
-                    continue;
-                };
-                for cell in part.layout.runs(piece).flatten() {
-                    let stamp = &mut self.ends[cell][usize::from(piece.kind.writes())];
-                    if end > stamp.end {
-                        *stamp = Stamp { end, id };
-                    }
+                let Some((last, _)) = self.last_to_end(part, piece) else { continue };
+                let ends = &mut self.ends[usize::from(piece.kind.writes())];
+                for run in part.layout.runs(piece) {
+                    ends[run].iter_mut().for_each(|end| *end = last.0.max(*end));
                 }
             }
         }
     }
 
+    fn last_to_end(&self, part: &Part<'_>, piece: &Piece) -> Option<(Time, u32)> {
+        let ids = part.layout.groups(piece).iter().map(|&group| part.id(group));
+        ids.map(|id| (self.pass.stay(id).end, id)).max()
+    }
+
+    /// The writer or the reader whose end is on `cell`.
+    fn stamper(&self, cell: usize, writes: bool) -> Option<u32> {
+        let end = Time(self.ends[usize::from(writes)][cell]);
+        self.stamped.iter().copied().flatten().find_map(|part| {
+            let pieces = part.layout.pieces.iter().filter(|piece| piece.kind.writes() == writes);
+            pieces
+                .filter(|piece| part.layout.runs(piece).any(|run| run.contains(&cell)))
+                .find_map(|piece| self.last_to_end(part, piece).filter(|last| last.0 == end))
+                .map(|(_, id)| id)
+        })
+    }
+
     fn wipe(&mut self, parts: &[Part<'_>]) {
+        self.stamped.clear();
         for Part { layout, .. } in parts {
-            layout
-                .pieces
-                .iter()
-                .flat_map(|piece| layout.runs(piece))
-                .for_each(|run| self.ends[run].fill(Default::default()));
+            for run in layout.pieces.iter().flat_map(|piece| layout.runs(piece)) {
+                self.ends.iter_mut().for_each(|ends| ends[run.clone()].fill(0));
+            }
         }
     }
 }

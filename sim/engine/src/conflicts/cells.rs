@@ -7,10 +7,13 @@ use std::sync::Arc;
 use dovetail_model::{Access, AccessKind, BufferId, Region, Span, scramble};
 use rustc_hash::FxHashMap;
 
+use super::Budget;
 use crate::footprints::Footprints;
 
 /// Groups that touch the same span share a piece if it has this many bytes.
 const SHARED_BYTES: u32 = 512;
+/// What a cell takes while it is being found: its sample, and its place in a growing hash table.
+const NEW_CELL_BYTES: usize = 52;
 
 /// What some groups of a command all do to some cells of one buffer.
 pub(crate) struct Piece {
@@ -154,6 +157,15 @@ impl Cuts {
         self.bits[bit / 64] |= 1 << (bit % 64);
     }
 
+    /// The cuts, rising.
+    fn offsets(&self) -> impl Iterator<Item = u32> + '_ {
+        (0u32..).zip(&self.bits).flat_map(move |(word, bits)| {
+            let rest = std::iter::successors(Some(*bits), |bits| Some(bits & bits.wrapping_sub(1)));
+            let set = rest.take_while(|bits| *bits != 0).map(u64::trailing_zeros);
+            set.map(move |bit| (word * 64 + bit) << self.shift)
+        })
+    }
+
     /// The stretch that starts at the cut `offset`.
     #[inline]
     fn stretch(&self, offset: u32) -> usize {
@@ -175,6 +187,11 @@ pub(crate) struct Cells {
 
 impl Cells {
     pub fn new(footprints: &[Arc<Footprints>]) -> Cells {
+        Cells::within(Budget::ANY, footprints).unwrap_or_default()
+    }
+
+    /// None if making them would take more than `budget`.
+    pub fn within(budget: Budget, footprints: &[Arc<Footprints>]) -> Option<Cells> {
         let mut distinct: Vec<&Footprints> = Vec::new();
         let mut slots = FxHashMap::default();
         let layout_of = footprints.iter().map(|footprints| {
@@ -191,10 +208,17 @@ impl Cells {
         }
         let layouts = distinct.iter().map(|footprints| Layout::new(footprints, &written)).collect();
         let mut cells = Cells { layouts, layout_of, samples: Vec::new(), buffers: written.len() };
-        let (cuts, offsets) = cells.cut();
-        let cell_of = cells.classify(&cuts, &offsets);
-        cells.list(&cuts, &cell_of);
-        cells
+        let (cuts, stretches) = cells.cut();
+        let budget = budget.less(stretches * size_of::<u64>())?;
+        let cell_of = cells.classify(&cuts, stretches, budget)?;
+        cells.list(&cuts, &cell_of, budget.less(cells.bytes())?)?;
+        Some(cells)
+    }
+
+    /// The memory that grows with the number of cells, with one word for each to work in.
+    pub fn bytes(&self) -> usize {
+        let runs = self.layouts.iter().map(|layout| size_of_val(&layout.runs[..]));
+        size_of_val(&self.samples[..]) + self.len() * size_of::<u32>() + runs.sum::<usize>()
     }
 
     pub fn len(&self) -> usize {
@@ -218,8 +242,8 @@ impl Cells {
         })
     }
 
-    /// The cuts of each buffer, and the offset of each stretch.
-    fn cut(&self) -> (Vec<Cuts>, Vec<u32>) {
+    /// The cuts of each buffer, and the number of stretches.
+    fn cut(&self) -> (Vec<Cuts>, usize) {
         let mut extents = vec![(0u32, 0u32); self.buffers];
         for (buffer, spans) in self.pieces() {
             let (end, low_bits) = &mut extents[buffer.index()];
@@ -240,23 +264,20 @@ impl Cells {
                 cuts.mark(row.end);
             }
         }
-        let mut offsets = Vec::new();
+        let mut stretches = 0;
         for cuts in &mut all {
-            for (word, mut bits) in (0u32..).zip(cuts.bits.iter().copied()) {
-                cuts.before.push(offsets.len() as u32);
-                while bits != 0 {
-                    offsets.push((word * 64 + bits.trailing_zeros()) << cuts.shift);
-                    bits &= bits - 1;
-                }
+            for bits in &cuts.bits {
+                cuts.before.push(stretches as u32);
+                stretches += bits.count_ones() as usize;
             }
         }
-        (all, offsets)
+        (all, stretches)
     }
 
     /// The cell of each stretch. Stretches that the same pieces cover are one cell; they are found
     /// by summing a 64-bit hash of each piece over its rows.
-    fn classify(&mut self, cuts: &[Cuts], offsets: &[u32]) -> Vec<u32> {
-        let mut steps = vec![0u64; offsets.len()];
+    fn classify(&mut self, cuts: &[Cuts], stretches: usize, budget: Budget) -> Option<Vec<u64>> {
+        let mut steps = vec![0u64; stretches];
         for (index, (buffer, spans)) in (1u64..).zip(self.pieces()) {
             let (cuts, mark) = (&cuts[buffer.index()], scramble(index));
             for row in spans.iter().flat_map(|span| span.rows()) {
@@ -265,22 +286,25 @@ impl Cells {
                 steps[end] = steps[end].wrapping_sub(mark);
             }
         }
-        let mut known: FxHashMap<u64, u32> = FxHashMap::default();
-        let mut sum = 0u64;
-        let cell = |(stretch, step): (usize, &u64)| {
+        // The sum is in halves, so that an entry needs no padding.
+        let mut known: FxHashMap<(u32, u32), u32> = FxHashMap::default();
+        let (mut sum, mut offsets) = (0u64, cuts.iter().flat_map(Cuts::offsets).peekable());
+        for step in &mut steps {
             sum = sum.wrapping_add(*step);
-            *known.entry(sum).or_insert_with(|| {
-                let (start, end) =
-                    (offsets[stretch], offsets.get(stretch + 1).copied().unwrap_or(0));
+            let (start, end) = (offsets.next()?, offsets.peek().copied().unwrap_or(0));
+            let cell = known.entry(((sum >> 32) as u32, sum as u32)).or_insert_with(|| {
                 self.samples.push((start, end.saturating_sub(start)));
                 self.samples.len() as u32 - 1
-            })
-        };
-        steps.iter().enumerate().map(cell).collect()
+            });
+            *step = u64::from(*cell);
+            budget.less(self.samples.len() * NEW_CELL_BYTES)?;
+        }
+        self.samples.shrink_to_fit();
+        Some(steps)
     }
 
     /// Gives each piece its cells, as runs of ids.
-    fn list(&mut self, cuts: &[Cuts], cell_of: &[u32]) {
+    fn list(&mut self, cuts: &[Cuts], cell_of: &[u64], mut budget: Budget) -> Option<()> {
         let mut last_piece = vec![0u32; self.samples.len()];
         let mut stamp = 0;
         for Layout { pieces, spans, runs, .. } in &mut self.layouts {
@@ -288,23 +312,44 @@ impl Cells {
                 stamp += 1;
                 let (cuts, first) = (&cuts[piece.buffer.index()], runs.len());
                 let mut run = 0..0;
+                let mut add = |cells: Range<u32>| {
+                    if cells.start != run.end {
+                        let full = std::mem::replace(&mut run, cells.start..cells.start);
+                        runs.extend(Some(full).filter(|full| !full.is_empty()));
+                    }
+                    run.end = cells.end;
+                };
                 for row in spans[wide(&piece.spans)].iter().flat_map(|span| span.rows()) {
-                    for &cell in &cell_of[cuts.stretch(row.start)..cuts.stretch(row.end)] {
-                        if std::mem::replace(&mut last_piece[cell as usize], stamp) == stamp {
-                            continue;
+                    let cells = &cell_of[cuts.stretch(row.start)..cuts.stretch(row.end)];
+                    if let Some(all) = fresh_run(cells, &last_piece, stamp) {
+                        last_piece[wide(&all)].fill(stamp);
+                        add(all);
+                        continue;
+                    }
+                    for &cell in cells {
+                        if std::mem::replace(&mut last_piece[cell as usize], stamp) != stamp {
+                            add(cell as u32..cell as u32 + 1);
                         }
-                        if cell != run.end {
-                            let full = std::mem::replace(&mut run, cell..cell);
-                            runs.extend(Some(full).filter(|full| !full.is_empty()));
-                        }
-                        run.end += 1;
                     }
                 }
                 runs.push(run);
                 piece.runs = first as u32..runs.len() as u32;
+                budget = budget.less(size_of_val(&runs[first..]))?;
             }
             *spans = Vec::new();
             runs.shrink_to_fit();
         }
+        Some(())
     }
+}
+
+/// `cells` as one run, if they are many, follow each other and are all without `stamp`. Windows
+/// that move from launch to launch leave such rows, and these loops run in vectors.
+#[inline]
+fn fresh_run(cells: &[u64], stamps: &[u32], stamp: u32) -> Option<Range<u32>> {
+    let first = *cells.first().filter(|_| cells.len() >= 8)?;
+    let stamps = stamps.get(first as usize..first as usize + cells.len())?;
+    let gaps = (first..).zip(cells).fold(0, |gaps, (expected, cell)| gaps | (expected ^ cell));
+    let is_fresh = || stamps.iter().fold(true, |fresh, it| fresh & (*it != stamp));
+    (gaps == 0 && is_fresh()).then(|| first as u32..first as u32 + cells.len() as u32)
 }

@@ -5,12 +5,28 @@
 
 pub(crate) mod cells;
 
+use std::ops::Range;
+
 use dovetail_model::{AccessKind, BufferId, CommandId, GroupId, Region};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::cells::{Cells, Layout, Piece};
 use crate::graph::{Graph, GraphBuilder, Node};
 use crate::order::{Fork, HostOrder};
+
+/// The bytes that are left for finding dependences. A footprint is small however many rows it has,
+/// but rows that cross cut memory into very many cells.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget(pub u64);
+
+impl Budget {
+    pub const ANY: Budget = Budget(u64::MAX);
+
+    #[inline]
+    fn less(self, bytes: usize) -> Option<Budget> {
+        self.0.checked_sub(bytes as u64).map(Budget)
+    }
+}
 
 /// One side of a [`Clash`].
 #[derive(Clone, Copy, Debug)]
@@ -44,12 +60,15 @@ pub(crate) fn lined_up(cells: &Cells, order: &HostOrder) -> Vec<bool> {
 
 /// The graph of `cells`, made from one footprint list per command, and one clash of each kind for
 /// each command and buffer. `firsts` has each command's first id, then the number of ids.
+/// None if that would take more than `budget`.
 pub(crate) fn scan(
     cells: &Cells,
     order: &HostOrder,
     firsts: &[u32],
     builder: GraphBuilder,
-) -> (Graph, Vec<Clash>) {
+    budget: Budget,
+) -> Option<(Graph, Vec<Clash>)> {
+    let most_entries = budget.less(cells.bytes())?.0 / ENTRY_BYTES;
     let mut scanner = Scanner {
         cells,
         order,
@@ -79,16 +98,25 @@ pub(crate) fn scan(
         }
         for piece in &layout.pieces {
             scanner.add(command, ids.start, layout, piece);
+            if scanner.entries.len() as u64 > most_entries {
+                scanner.sweep();
+                // With little room left, sweeps would follow each other at once.
+                if scanner.entries.len() as u64 > most_entries / 4 * 3 {
+                    return None;
+                }
+            }
         }
         if scanner.entries.len() > sweep_at {
             scanner.sweep();
             sweep_at = 4 * scanner.entries.len() + cells.len();
         }
     }
-    (scanner.builder.build(), scanner.clashes)
+    Some((scanner.builder.build(), scanner.clashes))
 }
 
 const NIL: u32 = 0;
+/// With the room that their vectors have to grow.
+const ENTRY_BYTES: u64 = (size_of::<Entry>() + size_of::<Visit>()) as u64 * 3 / 2;
 
 /// A step in the history of one or more cells.
 #[derive(Clone, Copy)]
@@ -149,18 +177,29 @@ struct Scanner<'a> {
     scratch: Vec<Node>,
 }
 
+/// The first cell of each stretch of `run` that has one history, with its head.
+#[inline]
+fn histories(heads: &[u32], mut run: Range<usize>) -> impl Iterator<Item = (usize, u32)> {
+    std::iter::from_fn(move || {
+        let (first, rest) = (run.start, &heads[run.clone()]);
+        let head = *rest.first()?;
+        run.start += rest.iter().take_while(|it| **it == head).count();
+        Some((first, head))
+    })
+}
+
 impl Scanner<'_> {
     /// Adds to each group's `needs` what it must wait for.
     fn look_up(&mut self, command: CommandId, layout: &Layout, needs: &mut [Vec<Node>]) {
         self.lists.clear();
+        let heads = std::mem::take(&mut self.heads);
         for piece in &layout.pieces {
             self.stamp += 1;
             self.found.clear();
             let (groups, writes) = (layout.groups(piece), piece.kind.writes());
             let party = Party { command, group: groups[0], kind: piece.kind };
             let mut last = NIL;
-            for cell in layout.runs(piece).flatten() {
-                let head = self.heads[cell];
+            for (cell, head) in layout.runs(piece).flat_map(|run| histories(&heads, run)) {
                 if std::mem::replace(&mut last, head) == head {
                     continue;
                 }
@@ -183,6 +222,7 @@ impl Scanner<'_> {
             }
             groups.iter().for_each(|&group| needs[group as usize].extend_from_slice(&self.found));
         }
+        self.heads = heads;
     }
 
     /// Leaves in `scratch` what `party` must wait for in the history at `head`.
@@ -253,20 +293,17 @@ impl Scanner<'_> {
         let forgets = writes && self.lined_up[piece.buffer.index()];
         self.stamp += 1;
         let (mut last, mut replacement) = (u32::MAX, NIL);
-        for run in layout.runs(piece) {
-            for cell in run {
-                if self.heads[cell] != last {
-                    last = self.heads[cell];
+        for mut run in layout.runs(piece) {
+            while let Some(&head) = self.heads[run.clone()].first() {
+                if std::mem::replace(&mut last, head) != head {
                     let is_forgotten =
-                        forgets && self.entries[last as usize].party.command != command;
-                    replacement = self.on_top_of(
-                        if is_forgotten { NIL } else { last },
-                        &entry,
-                        piece.buffer,
-                        cell,
-                    );
+                        forgets && self.entries[head as usize].party.command != command;
+                    let older = if is_forgotten { NIL } else { head };
+                    replacement = self.on_top_of(older, &entry, piece.buffer, run.start);
                 }
-                self.heads[cell] = replacement;
+                for cell in self.heads[run.clone()].iter_mut().take_while(|it| **it == head) {
+                    (*cell, run.start) = (replacement, run.start + 1);
+                }
             }
         }
     }

@@ -6,7 +6,9 @@ mod races;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use dovetail_model::{Access, AccessKind, BufferId, CommandId, GroupId, QueueId, Time, Work};
+use dovetail_model::{
+    Access, AccessKind, BufferId, CommandId, Error, GroupId, Limits, QueueId, Result, Time, Work,
+};
 use rustc_hash::FxHashMap;
 
 pub use edges::Edge;
@@ -15,7 +17,7 @@ pub use races::{Race, RaceKind};
 use self::races::Timing;
 use crate::command::{Command, Operation, Origin, launch_key};
 use crate::conflicts::cells::Cells;
-use crate::conflicts::{Clash, scan};
+use crate::conflicts::{Budget, Clash, scan};
 use crate::cost::Profiles;
 use crate::device::SubDevice;
 use crate::footprints::Footprints;
@@ -161,7 +163,8 @@ impl Recording {
             (_, Some(declared)) => declared.clone(),
             (Dependences::Traced, _) if !self.timing().affects_any() => self.exact().0.clone(),
             _ => {
-                let mut graph = self.scan(&Cells::new(&self.footprints(dependences))).0;
+                let cells = Cells::new(&self.footprints(dependences));
+                let (mut graph, _) = self.scan(&cells, Budget::ANY).unwrap_or_default();
                 graph.analysed = dependences == Dependences::Static;
                 Arc::new(graph)
             }
@@ -269,10 +272,26 @@ impl Recording {
 
     /// The cells of the recorded footprints.
     pub(crate) fn cells(&self) -> &Arc<Cells> {
-        self.cells.get_or_init(|| {
-            let traced: Vec<_> = self.commands.iter().map(|c| c.footprints.clone()).collect();
-            Arc::new(Cells::new(&traced))
-        })
+        self.cells.get_or_init(|| Arc::new(Cells::new(&self.traced())))
+    }
+
+    fn traced(&self) -> Vec<Arc<Footprints>> {
+        self.commands.iter().map(|recorded| recorded.footprints.clone()).collect()
+    }
+
+    /// Finds the edges of what was recorded now, while that can still be refused.
+    pub(crate) fn analyse(&self, limits: &Limits) -> Result<()> {
+        let budget = Budget(limits.analysis_bytes);
+        let found = Cells::within(budget, &self.traced())
+            .and_then(|cells| Some((self.scan(&cells, budget)?, cells)));
+        let Some(((graph, clashes), cells)) = found else {
+            let what = "the groups cut the written buffers into very many pieces, as strided accesses \
+                        do, and the memory for finding their dependences";
+            return Err(Error::Input(Limits::refusal(what, "analysis_bytes", budget.0)));
+        };
+        self.cells.get_or_init(|| Arc::new(cells));
+        self.exact.get_or_init(|| (Arc::new(graph), clashes));
+        Ok(())
     }
 
     /// Saves cutting memory into cells again where `other` has the very same footprints.
@@ -290,7 +309,7 @@ impl Recording {
         self.exact.get_or_init(|| match &self.declared {
             Some(declared) => (declared.clone(), Vec::new()),
             None => {
-                let (graph, clashes) = self.scan(self.cells());
+                let (graph, clashes) = self.scan(self.cells(), Budget::ANY).unwrap_or_default();
                 (Arc::new(graph), clashes)
             }
         })
@@ -300,11 +319,17 @@ impl Recording {
         self.timing.get_or_init(|| Timing::new(self))
     }
 
-    fn scan(&self, cells: &Cells) -> (Graph, Vec<Clash>) {
+    fn scan(&self, cells: &Cells, budget: Budget) -> Option<(Graph, Vec<Clash>)> {
         let is_transfer = |&command: &usize| self.commands[command].command.operation.is_transfer();
         let transfers =
             (0..self.commands.len()).filter(is_transfer).map(|c| self.firsts[c]).collect();
-        scan(cells, self.order(), &self.firsts, GraphBuilder::new(self.id_count(), transfers))
+        scan(
+            cells,
+            self.order(),
+            &self.firsts,
+            GraphBuilder::new(self.id_count(), transfers),
+            budget,
+        )
     }
 
     /// Each command's footprints, as `dependences` sees them.

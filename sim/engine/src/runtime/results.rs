@@ -15,6 +15,7 @@ use crate::recording::GroupCosts;
 
 /// What any group takes in the schedule and the graph, as the limit `recorded_bytes` counts it.
 const GROUP_BYTES: u64 = 64;
+const MOST_SPARE: usize = 1 << 20;
 
 /// What a launch of the host gathers while its groups execute.
 #[derive(Default)]
@@ -49,6 +50,8 @@ pub(super) struct Results {
     /// By footprints, the profiles of the last launch that had them.
     profiles: FxHashMap<*const Footprints, Arc<Profiles>>,
     bytes: u64,
+    /// The emptied accesses of an earlier launch. Fresh pages would take longer than filling them.
+    spare: Vec<Access>,
 }
 
 impl State {
@@ -91,6 +94,9 @@ impl State {
         task.overwrote |=
             self.recording && groups > 1 && self.overwrites.note(index, footprint, &self.memory);
         let live = task.live.get_or_insert_default();
+        if live.accesses.capacity() == 0 {
+            live.accesses = std::mem::take(&mut self.results.spare);
+        }
         let (before, start) = (live.recorded_bytes(), live.accesses.len() as u32);
         live.profiles.set(group, groups as u32, profile, extents);
         live.accesses.extend_from_slice(footprint);
@@ -106,13 +112,17 @@ impl State {
         let Some(mut live) = task.live.take().filter(|_| !self.options.replay) else { return };
         let footprints = task.footprints.take().filter(|predicted| live.has(predicted));
         let footprints = footprints.unwrap_or_else(|| {
-            live.accesses.shrink_to_fit();
+            live.accesses.shrink_to(MOST_SPARE);
             let fill = |group, all: &mut Vec<Access>| {
                 all.reserve_exact(live.accesses.len() - all.len());
                 all.extend_from_slice(live.of(group));
             };
             results.footprints.intern(Footprints::collect(task.ids.len() as u32, fill))
         });
+        if (results.spare.capacity()..=MOST_SPARE).contains(&live.accesses.capacity()) {
+            live.accesses.clear();
+            results.spare = live.accesses;
+        }
         let earlier = results.profiles.get(&Arc::as_ptr(&footprints));
         results.bytes -= earlier.map_or(0, |_| size_of_val(footprints.all()) as u64);
         let predicted = if let GroupCosts::Profiles(all) = &task.costs { Some(all) } else { None };

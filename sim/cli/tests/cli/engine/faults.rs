@@ -78,6 +78,39 @@ fn races_give_both_lines_and_same_values_are_told_apart() {
 }
 
 #[test]
+fn what_was_copied_from_atomics_that_do_not_commute_may_differ_after_they_are_reset() {
+    let kernel = "kernel void k(global int* a) {
+        if (get_global_id(0) == 0) atomic_add(a, 5);
+        if (get_global_id(0) == 99) atomic_max(a, 7);
+    }";
+    let script = r#"let a = zeros("a", "i32", 1); q.launch(program.kernel("k"), 100, 10, [a]);
+        q.copy(a, zeros("kept", "i32", 1)); q.write(a, [0]);"#;
+    let report =
+        with_kernel("", kernel, script).report("--workload k.rhai --policy dag:order=reverse");
+    assert!(report["message"].as_str().unwrap().ends_with("differ from the reference: `kept`"));
+}
+
+#[test]
+fn rows_that_cross_columns_are_refused_past_the_limit_on_analysis() {
+    let kernel = "kernel void k(global int* a, int across, int down) {
+        a[get_group_id(0) * across + get_local_id(0) * down] += 1;
+    }";
+    let script = r#"let a = zeros("a", "i32", 65536);
+        q.launch(program.kernel("k"), 65536, 256, [a, 256, 1]);
+        q.launch(program.kernel("k"), 65536, 256, [a, param("across", 1), param("down", 256)]);"#;
+    let scratch = with_kernel("", kernel, script);
+    assert_eq!(scratch.report("--workload k.rhai")["edges"], 256 * 256);
+    assert_eq!(
+        scratch.report("--workload k.rhai:across=256,down=1 --limit analysis_bytes=1e6")["edges"],
+        256
+    );
+    scratch
+        .sim("--workload k.rhai --limit analysis_bytes=1e6")
+        .exits(2)
+        .says("--limit analysis_bytes=N");
+}
+
+#[test]
 fn atomics_that_do_not_commute_are_order_dependent() {
     let scratch = one_launch("if (i == 0) atomic_add(a, 5);\nif (i == 99) atomic_max(a, 7);");
     assert_eq!(
