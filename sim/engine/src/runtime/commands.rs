@@ -244,8 +244,8 @@ impl State {
         } else if task.classes.is_empty() {
             self.queue_transfer(index);
         } else {
-            if self.options.jobs > 1 && !self.options.replay && task.ids.len() > 1 {
-                task.live.get_or_insert_default().upcoming.push(node - task.ids.start);
+            if self.options.runs_ahead() {
+                self.expect_start(node);
             }
             match self.phases[node as usize] {
                 Phase::Waiting => self.offer(node),

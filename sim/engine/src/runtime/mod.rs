@@ -21,6 +21,7 @@ mod spinning;
 mod task;
 mod transfers;
 mod units;
+mod upcoming;
 mod view;
 
 use std::collections::VecDeque;
@@ -142,6 +143,7 @@ struct State {
     phases: Vec<Phase>,
     /// Nodes whose consumers have not been told yet that they are done.
     passing: Vec<u32>,
+    feeding: upcoming::Feeding,
     schedule: Schedule,
     dispatch_order: Vec<u32>,
 
@@ -232,6 +234,7 @@ impl State {
             task_of,
             phases: vec![Phase::Waiting; nodes],
             passing: Vec::new(),
+            feeding: upcoming::Feeding::new(&graph, &options),
             schedule: Schedule { stays: vec![Stay::NONE; nodes], ..Schedule::default() },
             dispatch_order: Vec::with_capacity(nodes),
             memory: Memory::default(),

@@ -8,7 +8,7 @@ use dovetail_model::{Access, Error, Limits, Result};
 use rustc_hash::FxHashMap;
 
 use super::State;
-use super::task::Upcoming;
+use super::upcoming::Upcoming;
 use crate::cost::{Extent, Profile, Profiles};
 use crate::footprints::{Footprints, Interner};
 use crate::recording::GroupCosts;

@@ -172,7 +172,10 @@ impl State {
         let mut arrival = Time::ZERO;
         if ends {
             self.spent = 0;
-            let device = resident.unit.device.index();
+            let (device, node) = (resident.unit.device.index(), resident.node);
+            if !self.tasks[resident.task as usize].enqueues {
+                self.feed_consumers(node);
+            }
             self.keep_group(slot, (&profile, &extents), &footprint)?;
             arrival = self.move_data(device, &footprint);
         } else {

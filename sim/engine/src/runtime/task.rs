@@ -83,32 +83,6 @@ pub(super) enum Bond {
     Gate,
 }
 
-/// A launch's groups in the order in which they became ready, from the first that has not started.
-#[derive(Default)]
-pub(super) struct Upcoming {
-    ready: Vec<u32>,
-    first: usize,
-    /// By group.
-    is_waiting: Vec<bool>,
-}
-
-impl Upcoming {
-    pub fn push(&mut self, group: u32) {
-        self.ready.push(group);
-        self.is_waiting.resize(self.is_waiting.len().max(group as usize + 1), false);
-        self.is_waiting[group as usize] = true;
-    }
-
-    pub fn start(&mut self, group: u32) {
-        self.is_waiting.get_mut(group as usize).into_iter().for_each(|waits| *waits = false);
-        self.first += self.groups().iter().take_while(|it| !self.is_waiting[**it as usize]).count();
-    }
-
-    pub fn groups(&self) -> &[u32] {
-        &self.ready[self.first..]
-    }
-}
-
 impl Task {
     #[inline]
     pub fn new(command: Arc<Command>, ids: Range<u32>) -> Task {

@@ -150,6 +150,7 @@ impl State {
         self.unsettled = true;
         self.agenda.push_back(index);
         self.use_copy_engines(device);
+        self.feed_consumers(node);
         self.signal(node, self.prices(device, Toll::Usual).transfer_hop);
     }
 
