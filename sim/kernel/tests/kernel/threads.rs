@@ -82,22 +82,22 @@ fn launches_in_any_interleaving_and_the_hosts_writes_give_what_one_thread_gives(
             launches.push((work, (0..GROUPS).collect::<Vec<_>>()));
         }
         while !launches.is_empty() {
-            let chosen = random.below(launches.len().min(2));
+            let chosen = random.below(launches.len().min(2 + seed as usize % 7));
             let (work, left) = &mut launches[chosen];
             let window = [1, 1, 5, 200][random.below(4)];
-            for _ in 0..random.below(150).min(left.len()) {
+            for _ in 0..random.below([150, 12][seed as usize / 2 % 2]).min(left.len()) {
                 let group = left.remove(random.below(window.min(left.len())));
                 machine.upcoming.clone_from(left);
                 machine.start(&**work, group);
             }
             launches.retain(|(_, left)| !left.is_empty());
-            if random.below(3) == 0 {
+            if random.below([3, 30][seed as usize / 2 % 2]) == 0 {
                 machine.write(buffers[1 + random.below(2)], random.below(numbers.len()), -1);
             }
         }
         (buffers.map(|it| machine.read(it)), machine.counters, machine.footprint, machine.printed)
     };
-    for seed in 0..6 {
+    for seed in 0..16 {
         assert!(run(seed, 1) == run(seed, 2 + seed as usize % 2), "seed {seed}");
     }
 }

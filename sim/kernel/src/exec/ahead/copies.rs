@@ -1,14 +1,13 @@
-//! The buffers that helpers work on, and what has changed in the real ones since.
+//! The buffers that helpers work on.
 //!
 //! A buffer that the launch only reads is lent. For one that it only writes, any bytes will do. For
 //! one that it reads and writes, each helper has a copy, which is brought up to date between shifts.
 
 use std::time::Duration;
 
-use dovetail_model::{Access, AccessKind, Buffer, BufferId, Element, Memory, Span};
+use dovetail_model::{Access, Buffer, BufferId, Element, Memory, Span};
 use smallvec::SmallVec;
 
-use super::marks::Marks;
 use super::rows::copy_span;
 use crate::launch::Launch;
 
@@ -41,12 +40,6 @@ struct Replica {
 struct Tracked {
     /// The buffer's, after the last write that was noted.
     version: u64,
-    /// In the present shift.
-    usage: Option<Use>,
-    /// What has been written during the shift, if the shift reads the buffer.
-    marks: Marks,
-    /// Whether something has written to it during the shift without a note.
-    is_lost: bool,
     replicas: Vec<Replica>,
     /// What shifts would have gained that were not worth a fresh copy.
     forgone: Duration,
@@ -56,10 +49,9 @@ struct Tracked {
 pub struct Copies {
     /// By buffer.
     tracked: Vec<Tracked>,
-    /// The buffers of the present shift, and the helpers that have them.
+    /// The buffers of the open shift, and the helpers that have them.
     in_use: SmallVec<[(BufferId, Use); 6]>,
     equipped: usize,
-    is_spoiled: bool,
     /// By helper, the largest last.
     blanks: Vec<Vec<Buffer>>,
     bytes: usize,
@@ -88,6 +80,9 @@ impl Replica {
     }
 
     fn note_stale(&mut self, span: Span, buffer_bytes: usize) {
+        if !self.follows {
+            return;
+        }
         self.stale.push(span);
         self.stale_bytes += span.len as usize * span.count as usize + SPAN_BYTES;
         if self.stale_bytes > 2 * buffer_bytes {
@@ -111,66 +106,51 @@ impl Replica {
 }
 
 impl Copies {
-    /// Finds the writes to the buffers of `launch` that were not noted, such as a transfer's.
+    /// Finds the buffers of `launch` with writes that were not noted, such as a transfer's.
     #[inline]
-    pub fn catch_up(&mut self, launch: &Launch, memory: &Memory) {
+    pub fn catch_up(&mut self, launch: &Launch, memory: &Memory, mut lost: impl FnMut(BufferId)) {
         if self.tracked.len() < memory.buffers().len() {
             self.tracked.resize_with(memory.buffers().len(), Tracked::default);
         }
         for buffer in launch.shape.buffers.iter().map(|it| it.region.buffer) {
             let (tracked, version) = (&mut self.tracked[buffer.index()], memory[buffer].version());
             if std::mem::replace(&mut tracked.version, version) != version {
-                tracked.is_lost = tracked.usage.is_some();
                 tracked.replicas.iter_mut().for_each(Replica::lose_track);
+                lost(buffer);
             }
         }
     }
 
-    /// Notes the writes of a group of `launch`, which may have run on `helper`.
-    pub fn note_writes(
-        &mut self,
-        launch: &Launch,
-        footprint: &[Access],
-        helper: Option<usize>,
-        memory: &Memory,
-    ) {
-        for buffer in launch.shape.buffers.iter().filter(|it| it.written).map(|it| it.region.buffer)
-        {
-            let tracked = &mut self.tracked[buffer.index()];
-            tracked.version = memory[buffer].version();
-            let is_read = tracked.usage.is_some_and(|usage| usage != Use::Blank);
-            if !is_read && tracked.replicas.is_empty() {
+    /// Notes a write to the real buffer, which only the copy of `author` has already.
+    #[inline]
+    pub fn note_write(&mut self, access: &Access, author: Option<usize>, memory: &Memory) {
+        let (tracked, real) = (&mut self.tracked[access.buffer.index()], &memory[access.buffer]);
+        tracked.version = real.version();
+        for (helper, replica) in tracked.replicas.iter_mut().enumerate() {
+            if author != Some(helper) {
+                replica.note_stale(access.span, real.bytes().len());
+            }
+        }
+    }
+
+    /// The copies of `helper` have the writes of `footprint`, or with none any, and the real
+    /// buffers do not.
+    pub fn note_unmade(&mut self, helper: usize, footprint: Option<&[Access]>, memory: &Memory) {
+        for (buffer, _) in self.in_use.iter().filter(|it| it.1 == Use::Copied) {
+            let replica = &mut self.tracked[buffer.index()].replicas[helper];
+            let Some(footprint) = footprint else {
+                replica.lose_track();
                 continue;
-            }
-            for access in footprint.iter().filter(|it| it.buffer == buffer && it.kind.writes()) {
-                let is_contested = is_read && tracked.marks.add(access.span);
-                let author_has_it = is_read && !is_contested && access.kind != AccessKind::Update;
-                for (index, replica) in tracked.replicas.iter_mut().enumerate() {
-                    if replica.follows && !(author_has_it && helper == Some(index)) {
-                        replica.note_stale(access.span, memory[buffer].bytes().len());
-                    }
-                }
+            };
+            for access in footprint.iter().filter(|it| it.buffer == *buffer && it.kind.writes()) {
+                replica.note_stale(access.span, memory[*buffer].bytes().len());
             }
         }
-    }
-
-    /// Whether what a group of the shift has read is as it was when the shift began.
-    pub fn is_current(&self, footprint: &[Access]) -> bool {
-        let may_differ = |(buffer, _): &&(BufferId, Use)| {
-            let tracked = &self.tracked[buffer.index()];
-            tracked.is_lost || !tracked.marks.is_empty()
-        };
-        self.in_use.iter().filter(may_differ).all(|(buffer, _)| {
-            let tracked = &self.tracked[buffer.index()];
-            let mut reads = footprint.iter().filter(|it| it.buffer == *buffer && observes(it));
-            !reads.any(|access| tracked.is_lost || tracked.marks.meets(access.span))
-        })
     }
 
     pub fn has_lent_what_is_written(&self, launch: &Launch) -> bool {
-        let is_lent = |buffer: BufferId| self.tracked[buffer.index()].usage == Some(Use::Lent);
-        self.equipped > 0
-            && launch.shape.buffers.iter().any(|it| it.written && is_lent(it.region.buffer))
+        let is_lent = |buffer: BufferId| self.in_use.contains(&(buffer, Use::Lent));
+        launch.shape.buffers.iter().any(|it| it.written && is_lent(it.region.buffer))
     }
 
     /// How many of `helpers` can be given the buffers of `launch`, for a shift that saves `gain`.
@@ -203,7 +183,7 @@ impl Copies {
         self.blanks.resize_with(self.blanks.len().max(helpers), Vec::new);
         for (buffer, usage) in &self.in_use {
             let tracked = &mut self.tracked[buffer.index()];
-            (tracked.usage, tracked.forgone) = (Some(*usage), Duration::ZERO);
+            tracked.forgone = Duration::ZERO;
             if *usage == Use::Copied && tracked.replicas.len() < helpers {
                 tracked.replicas.resize_with(helpers, Replica::default);
             }
@@ -250,29 +230,9 @@ impl Copies {
         self.blanks[helper].sort_by_key(|blank| blank.bytes().len());
     }
 
-    pub fn note_collected(&mut self) {
+    /// Once all is collected.
+    pub fn end(&mut self) {
+        self.in_use.clear();
         self.equipped = 0;
     }
-
-    /// A helper's copies have writes that will never be made.
-    pub fn spoil(&mut self) {
-        self.is_spoiled = true;
-    }
-
-    pub fn end(&mut self) {
-        for (buffer, usage) in self.in_use.drain(..) {
-            let tracked = &mut self.tracked[buffer.index()];
-            (tracked.usage, tracked.is_lost) = (None, false);
-            tracked.marks.clear();
-            if self.is_spoiled && usage == Use::Copied {
-                tracked.replicas.iter_mut().for_each(Replica::lose_track);
-            }
-        }
-        self.is_spoiled = false;
-    }
-}
-
-/// Whether what a group does depends on the bytes of `access`. Updates are made anew on committing.
-pub fn observes(access: &Access) -> bool {
-    matches!(access.kind, AccessKind::Read | AccessKind::Exchange)
 }

@@ -8,8 +8,7 @@ use std::time::Duration;
 
 use dovetail_model::{Access, AccessKind, Counters, Memory, NoDeviceQueue};
 
-use super::copies::observes;
-use super::marks::Marks;
+use super::changes::Changes;
 use super::outcome::Outcomes;
 use super::shift::Shift;
 use super::spin;
@@ -36,8 +35,8 @@ struct Desk {
     /// With the helper's number.
     shift: Option<(Arc<Shift>, usize)>,
     memory: Memory,
-    /// For each buffer of the launch, in order: what the helper has written in this shift.
-    marks: Vec<Marks>,
+    /// What the helper itself has written in this shift.
+    changes: Changes,
 }
 
 impl Helper {
@@ -102,7 +101,7 @@ impl Post {
 impl Desk {
     fn work(&mut self) {
         let Some((shift, number)) = self.shift.take() else { return };
-        self.marks.resize_with(shift.launch.shape.buffers.len(), Marks::default);
+        self.changes.restart(&shift.launch);
         let mut claimed = shift.exchange(None, true);
         while let Some((chunk, mut outcomes)) = claimed {
             outcomes.clear();
@@ -113,7 +112,6 @@ impl Desk {
             let succeeded = catch_unwind(AssertUnwindSafe(all)).unwrap_or(false);
             claimed = shift.exchange(Some((chunk, outcomes)), succeeded);
         }
-        self.marks.iter_mut().for_each(Marks::clear);
     }
 
     /// False unless the group ends within its first slice, having seen nothing of another's.
@@ -144,18 +142,11 @@ impl Desk {
         if outcomes.updates.len() > first_update && mixes_updates(footprint) {
             return false;
         }
-        let buffers = &launch.shape.buffers;
-        for (argument, marks) in buffers.iter().zip(&mut self.marks).filter(|it| it.0.written) {
-            let buffer = argument.region.buffer;
-            if buffers.iter().any(|it| it.read && it.region.buffer == buffer) {
-                let own = footprint.iter().filter(|access| access.buffer == buffer);
-                if own.clone().any(|access| observes(access) && marks.meets(access.span)) {
-                    return false;
-                }
-                for access in own.filter(|access| access.kind.writes()) {
-                    marks.add(access.span);
-                }
-            }
+        if self.changes.affect(footprint) {
+            return false;
+        }
+        for access in footprint.iter().filter(|access| access.kind.writes()) {
+            self.changes.note(access.buffer, access.span);
         }
         outcomes.finish_group(&counters, first_access, &self.memory);
         true

@@ -1,6 +1,6 @@
 //! What groups that ran ahead have left.
 
-use dovetail_model::{Access, AccessKind, Context, Counters, Memory, Stop};
+use dovetail_model::{Access, AccessKind, Context, Counters, Memory};
 
 use super::rows::{Packed, unpack};
 use crate::exec::atomics::Update;
@@ -23,7 +23,6 @@ pub struct Outcomes {
 
 /// Of one group.
 pub struct Outcome<'a> {
-    pub helper: usize,
     pub footprint: &'a [Access],
     counters: &'a Counters,
     bytes: &'a [u8],
@@ -69,7 +68,6 @@ impl Outcomes {
         let (counters, ends) = self.groups.get(index)?;
         let starts = index.checked_sub(1).map_or([0; 4], |before| self.groups[before].1);
         Some(Outcome {
-            helper: self.helper,
             counters: &self.counters[*counters],
             footprint: &self.accesses[starts[0]..ends[0]],
             bytes: &self.written.bytes()[starts[1]..ends[1]],
@@ -80,7 +78,7 @@ impl Outcomes {
 }
 
 impl Outcome<'_> {
-    pub fn commit(&self, launch: &Launch, context: &mut Context<'_>) -> Stop {
+    pub fn commit(&self, launch: &Launch, context: &mut Context<'_>) {
         let mut rest = self.bytes;
         for access in self.footprint.iter().filter(stores) {
             unpack(&mut rest, access.span, context.memory[access.buffer].bytes_mut());
@@ -89,6 +87,5 @@ impl Outcome<'_> {
         context.footprint.extend_from_slice(self.footprint);
         context.printed.push_str(self.printed);
         *context.counters = *self.counters;
-        Stop::Done
     }
 }
