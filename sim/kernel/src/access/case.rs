@@ -75,6 +75,8 @@ pub(super) struct Group<'a> {
     pub ids: [Affine; 3],
     /// The periods that its divisions so far ask for.
     pub wanted: Cell<Periods>,
+    /// How often an access has run out of fuel.
+    pub exhaustions: Cell<u32>,
 }
 
 pub(super) struct Case<'a, 'b> {

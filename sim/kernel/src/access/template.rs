@@ -17,6 +17,9 @@ use crate::launch::Launch;
 /// Cases of one access, at most, and expressions looked at for all of them together.
 const MAX_CASES: usize = 256;
 const FUEL: u32 = 40_000;
+/// Fuel halves each time that so many more accesses have run out of it, as all in a long `switch` do.
+const EXHAUSTIONS_TO_HALVE: u32 = 8;
+const LEAST_FUEL: u32 = 300;
 /// The judge's effort for one access, at most.
 const MAX_EFFORT: u64 = 200_000;
 /// Earlier strips that a new one is tried against, to make one of the two.
@@ -65,7 +68,8 @@ impl Template {
             from_fn(|along| i128::from(along == axis && laps[axis] > 1) * i128::from(period[axis]))
         };
         let ids = from_fn(|axis| Affine { here: coordinates[axis].into(), slope: slope(axis) });
-        let group = Group { summary, launch, judge: &judge, ids, wanted: Default::default() };
+        let (wanted, exhaustions) = Default::default();
+        let group = Group { summary, launch, judge: &judge, ids, wanted, exhaustions };
 
         let mut pieces: Vec<Piece> = Vec::new();
         let (mut causes, mut efforts) = (Vec::new(), Vec::new());
@@ -165,7 +169,8 @@ impl Group<'_> {
         target: Bound<'_>,
         with_choices: bool,
     ) -> Option<(Vec<Strip>, Option<Cause>)> {
-        let mut trail = Trail::new(with_choices, FUEL);
+        let fuel = FUEL.unbounded_shr(self.exhaustions.get() / EXHAUSTIONS_TO_HALVE);
+        let mut trail = Trail::new(with_choices, fuel.max(LEAST_FUEL));
         let deadline = self.judge.effort() + MAX_EFFORT;
         let (mut strips, mut cause) = (Vec::new(), None);
         for _ in 0..MAX_CASES {
@@ -187,7 +192,10 @@ impl Group<'_> {
                     }
                 }
                 Err(Halt::Empty) => {}
-                Err(Halt::Exhausted) => return None,
+                Err(Halt::Exhausted) => {
+                    self.exhaustions.update(|count| count + 1);
+                    return None;
+                }
             }
             if !trail.advance() {
                 return Some((strips, cause));
