@@ -65,6 +65,41 @@ impl Span {
         }
     }
 
+    /// The one span that has the bytes of both, if there is an obvious one. They must be
+    /// [simplified](Span::simplified).
+    #[inline(always)]
+    pub fn union(self, other: Span) -> Option<Span> {
+        let (low, high) = if self.start <= other.start { (self, other) } else { (other, self) };
+        let gap = high.start - low.start;
+        if (low.stride, low.count) == (high.stride, high.count) && gap <= low.len {
+            return Some(Span { len: low.len.max(gap + high.len), ..low }.simplified());
+        }
+        if low.count == 1 && high.end() <= low.end() {
+            return Some(low);
+        }
+        // Further rows, or rows that it has already.
+        let stride = if low.count > 1 {
+            low.stride
+        } else if high.count > 1 {
+            high.stride
+        } else {
+            gap
+        };
+        if low.len != high.len || (high.count > 1 && high.stride != stride) {
+            return None;
+        }
+        let rows = if u64::from(gap) == u64::from(stride) * u64::from(low.count) {
+            low.count
+        } else {
+            gap / stride
+        };
+        (rows <= low.count && rows * stride == gap).then(|| Span {
+            stride,
+            count: low.count.max(rows + high.count),
+            ..low
+        })
+    }
+
     /// The byte after the last row.
     #[inline]
     pub fn end(self) -> u32 {
@@ -152,6 +187,17 @@ mod tests {
             let span = Span { start, len, stride, count };
             let bytes = |span: Span| span.rows().flatten().collect::<BTreeSet<_>>();
             prop_assert_eq!(bytes(span), bytes(span.simplified()));
+        }
+
+        #[test]
+        fn a_union_has_exactly_the_bytes_of_both(pairs in prop::collection::vec([(0..12u32, 1..4u32, 3..6u32, 1..4u32), (0..12u32, 1..4u32, 3..6u32, 1..4u32)], 20)) {
+            for pair in pairs {
+                let [a, b] = pair.map(|(start, len, stride, count)| Span { start, len, stride, count }.simplified());
+                if let Some(union) = a.union(b) {
+                    let both: BTreeSet<_> = a.rows().chain(b.rows()).flatten().collect();
+                    prop_assert_eq!(union.rows().flatten().collect::<BTreeSet<_>>(), both);
+                }
+            }
         }
     }
 }

@@ -109,7 +109,7 @@ impl Layout {
                 .iter_mut()
                 .rev()
                 .take(2)
-                .find_map(|last| union(*last, span).map(|both| *last = both));
+                .find_map(|last| last.union(span).map(|both| *last = both));
             if last.is_none() {
                 self.spans.push(span);
             }
@@ -122,17 +122,6 @@ impl Layout {
             runs: 0..0,
         });
     }
-}
-
-/// One span for both, where `later` is `span` moved along or across its rows, as in a stencil.
-fn union(span: Span, later: Span) -> Option<Span> {
-    let shift = later.start.checked_sub(span.start).filter(|_| span.stride == later.stride)?;
-    if span.count == later.count && shift <= span.len {
-        return Some(Span { len: span.len.max(shift + later.len), ..span }.simplified());
-    }
-    let rows = shift.checked_div(span.stride).filter(|rows| rows * span.stride == shift)?;
-    (span.len == later.len && rows <= span.count)
-        .then(|| Span { count: span.count.max(rows + later.count), ..span })
 }
 
 #[inline]

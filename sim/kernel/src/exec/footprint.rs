@@ -81,46 +81,12 @@ impl Footprint {
     }
 }
 
-/// The one span that has the bytes of both, if there is an obvious one.
-#[inline(always)]
-fn union(a: Span, b: Span) -> Option<Span> {
-    let (low, high) = if a.start <= b.start { (a, b) } else { (b, a) };
-    let gap = high.start - low.start;
-    if (a.stride, a.count) == (b.stride, b.count) && gap <= low.len {
-        return Some(Span { len: low.len.max(gap + high.len), ..low }.simplified());
-    }
-    if low.count == 1 && high.end() <= low.end() {
-        return Some(low);
-    }
-    // Further rows, or rows that it has already.
-    let stride = if low.count > 1 {
-        low.stride
-    } else if high.count > 1 {
-        high.stride
-    } else {
-        gap
-    };
-    if a.len != b.len || (high.count > 1 && high.stride != stride) {
-        return None;
-    }
-    let rows = if u64::from(gap) == u64::from(stride) * u64::from(low.count) {
-        low.count
-    } else {
-        gap / stride
-    };
-    (rows <= low.count && rows * stride == gap).then(|| Span {
-        stride,
-        count: low.count.max(rows + high.count),
-        ..low
-    })
-}
-
 impl Closed {
     #[inline]
     fn push(&mut self, (buffer, kind, line, _): Key, span: Span) {
         if let Some(last) = self.accesses.last_mut()
             && (last.buffer, last.kind, last.line) == (buffer, kind, line)
-            && let Some(both) = union(last.span, span)
+            && let Some(both) = last.span.union(span)
         {
             last.span = both;
             return;
@@ -155,7 +121,7 @@ impl Closed {
         rows.dedup_by(|next, run| {
             let touches =
                 group(next) == group(run) && next.span.start - run.span.start <= run.span.len;
-            let both = union(run.span, next.span).filter(|_| touches);
+            let both = run.span.union(next.span).filter(|_| touches);
             both.map(|both| run.span = both).is_some()
         });
         self.compact_at = FIRST_COMPACTION.max(rows.len() * 2);
@@ -194,7 +160,7 @@ impl Tracer<'_> {
     fn add_otherwise(&mut self, start: u32, len: u32, stride: u32, count: u32) {
         let span = Span { start, len, stride, count };
         let open = self.trace.open;
-        let both = union(open, span);
+        let both = open.union(span);
         if both.is_none() {
             self.closed.push(self.trace.key, open);
         }
