@@ -13,6 +13,8 @@ from measure import ROOT, SIM, measure, table, verdict
 EXAMPLES = SIM.parent / "examples"
 ONE_THREAD = {"POCL_DEVICES": "basic"}
 ROUNDS = 5
+# Two threads need both cores undisturbed, which takes more tries.
+LAUNCH_ROUNDS = 12
 BUNDLED_TARGET = 10
 TWO_CORES_TARGET = 1.6
 
@@ -102,7 +104,7 @@ def whole_run_speedup(workload: str) -> float:
 def bundled() -> None:
     rows, ratios, speedups, wholes = [], [], [], []
     for script in sorted((ROOT / "workloads" / "bundled" / "real").glob("*.rhai")):
-        timing = measure([EXAMPLES / "executor_time", script.stem, str(ROUNDS), "1", "2"])
+        timing = measure([EXAMPLES / "executor_time", script.stem, str(LAUNCH_ROUNDS), "1", "2"])
         one, two = map(float, timing.output.split())
         validate = ["validate", "--workload", script.stem, "--repeats", "1", "--format", "json"]
         kernels = json.loads(measure([SIM, *validate], env=ONE_THREAD).output)
@@ -118,9 +120,9 @@ def bundled() -> None:
     target = f"at most {BUNDLED_TARGET}: {verdict(ratio <= BUNDLED_TARGET)}"
     rows.append(["target", "", "", target, judged, ""])
     print(
-        f"Every launch of each bundled workload without the engine, at its best of {ROUNDS} runs."
+        f"Every launch of each bundled workload without the engine, at its best of {LAUNCH_ROUNDS}."
     )
-    print("The last column is for the whole of `sim`, whose graph and audit take one thread.\n")
+    print("The last column is for the whole of `sim`, most of which is not the executor.\n")
     header = ["workload", "ms", "PoCL", "times PoCL's time", "speedup on two threads", "whole run"]
     table(header, rows)
 

@@ -62,7 +62,7 @@ pub struct Context<'a> {
     pub slice_instructions: u64,
     /// The threads that may be used, which are the same for all slices against one memory.
     pub threads: &'a mut Threads,
-    /// Linear ids of groups of this launch that are ready and likely to start next. With several
+    /// Linear ids of groups of this launch that are likely to start next, each once. With several
     /// threads they can be run ahead, as long as nothing shows before each is started.
     pub upcoming: &'a [u32],
 }

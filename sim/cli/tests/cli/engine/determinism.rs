@@ -17,6 +17,22 @@ fn the_number_of_jobs_changes_no_byte() {
 }
 
 #[test]
+fn launches_that_overlap_give_the_same_on_any_number_of_threads() {
+    let scratch = Scratch::new();
+    for workload in ["nw:n=512", "fdtd:width=256,height=256,steps=4", "hotspot:n=256", "lu:n=256"] {
+        for policy in ["dag", "dag:order=consumer", "tiles:size=2,depth=2"] {
+            let [one, three] = [1, 3].map(|jobs| {
+                let line = format!("--workload {workload} --policy {policy} --jobs {jobs}");
+                let report =
+                    scratch.report(&format!("{line} --device h100:units=6 --schedule s.csv"));
+                (report, scratch.read("s.csv"))
+            });
+            assert!(one == three, "{workload} under {policy}");
+        }
+    }
+}
+
+#[test]
 fn a_tables_baseline_is_what_barrier_itself_takes() {
     for workload in [
         "stencil:width=1500,steps=9",
