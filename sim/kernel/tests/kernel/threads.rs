@@ -64,6 +64,27 @@ fn what_ran_ahead_shows_only_when_it_starts_and_sees_the_memory_of_that_time() {
 }
 
 #[test]
+fn a_launch_does_not_see_what_helpers_ran_ahead_for_another() {
+    let program = program(SOURCE, "");
+    let run = |jobs| {
+        let mut machine = Machine { threads: Threads::new(jobs), ..Machine::default() };
+        let numbers: Vec<i32> = (0..64 * 200).collect();
+        let buffers = [(); 2].map(|()| machine.ints(&numbers));
+        let launches = [(); 2].map(|()| launch(&program, "in_place", (200, 64), &buffers));
+        for (which, groups) in [(0, 0..10), (1, 0..10), (1, 10..200), (0, 10..200)] {
+            for group in groups {
+                machine.upcoming = (group + 1..200).collect();
+                machine.start(&*launches[which], group);
+            }
+            // Lets the helper get to the end of the launch.
+            std::thread::sleep(std::time::Duration::from_millis(50));
+        }
+        (machine.read(buffers[1]), machine.printed)
+    };
+    assert!(run(2) == run(1));
+}
+
+#[test]
 fn launches_in_any_interleaving_and_the_hosts_writes_give_what_one_thread_gives() {
     const GROUPS: u32 = 200;
     let program = program(SOURCE, "");
