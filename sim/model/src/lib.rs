@@ -12,6 +12,7 @@ mod memory;
 mod nd_range;
 mod random;
 mod spec;
+mod storage;
 mod text;
 mod threads;
 mod time;

@@ -2,6 +2,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use crate::storage::Storage;
 use crate::{BufferId, Error, Region, suggest};
 
 /// The type of a buffer's elements, for scripts and dumps. Kernels see only bytes.
@@ -67,13 +68,10 @@ pub struct Buffer {
     /// Whether a group may be polling it, so that accesses to it must happen at their proper
     /// simulated time. See [`Stop::Shared`](crate::Stop::Shared).
     pub watched: bool,
-    /// Words and not bytes, so that the contents can be viewed as any scalar type.
-    words: Vec<u64>,
-    /// Where the words are instead, from lending until the next write. An `Arc` throughout would
+    own: Storage,
+    /// Where the bytes are instead, from lending until the next write. An `Arc` throughout would
     /// cost every store an atomic instruction, which waits for all stores before it.
-    lent: Option<Arc<Vec<u64>>>,
-    /// The word at which the contents start, which begins a cache line.
-    first: usize,
+    lent: Option<Arc<Storage>>,
     len: usize,
     version: u64,
 }
@@ -87,16 +85,12 @@ impl Default for Buffer {
 impl Buffer {
     /// A buffer of `len` bytes, all zero.
     pub fn zeroed(name: impl Into<String>, element: Element, len: usize) -> Buffer {
-        const LINE_WORDS: usize = 8;
-        let words = vec![0; if len == 0 { 0 } else { len.div_ceil(8) + LINE_WORDS - 1 }];
-        let first = (words.as_ptr().addr() / 8).wrapping_neg() % LINE_WORDS;
         Buffer {
             name: name.into(),
             element,
             host_visible: false,
             watched: false,
-            first: first.min(words.len()),
-            words,
+            own: Storage::zeroed(len),
             lent: None,
             len,
             version: 0,
@@ -113,8 +107,7 @@ impl Buffer {
     /// The contents, aligned to 8 bytes.
     #[inline]
     pub fn bytes(&self) -> &[u8] {
-        &bytemuck::cast_slice(&self.lent.as_deref().unwrap_or(&self.words)[self.first..])
-            [..self.len]
+        &self.lent.as_deref().unwrap_or(&self.own)[..self.len]
     }
 
     /// The contents, for writing. Each call raises the [`version`](Buffer::version).
@@ -124,18 +117,18 @@ impl Buffer {
         if self.lent.is_some() {
             self.take_back();
         }
-        &mut bytemuck::cast_slice_mut(&mut self.words[self.first..])[..self.len]
+        &mut self.own[..self.len]
     }
 
     /// A nameless clone that shares the bytes until one of the two is written.
     pub fn lend(&mut self) -> Buffer {
-        let lent = self.lent.get_or_insert_with(|| Arc::new(std::mem::take(&mut self.words)));
-        Buffer { name: String::new(), words: Vec::new(), lent: Some(lent.clone()), ..*self }
+        let lent = self.lent.get_or_insert_with(|| Arc::new(std::mem::take(&mut self.own)));
+        Buffer { name: String::new(), own: Storage::default(), lent: Some(lent.clone()), ..*self }
     }
 
     #[cold]
     fn take_back(&mut self) {
-        self.words = self.lent.take().map(Arc::unwrap_or_clone).unwrap_or_default();
+        self.own = self.lent.take().map(Arc::unwrap_or_clone).unwrap_or_default();
     }
 
     /// A number that is the same for as long as nothing has written to the buffer.

@@ -1,7 +1,7 @@
 //! Tells groups of a launch that write the same value to a byte from those that write different
 //! ones. Footprints alone show only that they meet.
 
-use dovetail_model::{Access, AccessKind, Memory};
+use dovetail_model::{Access, AccessKind, Buffer, Element, Memory};
 use rustc_hash::FxHashSet;
 
 /// What the groups of one launch have written to one buffer so far.
@@ -10,7 +10,7 @@ struct Shadow {
     /// The launch's task, plus 1.
     owner: u32,
     earlier_owners: FxHashSet<u32>,
-    values: Vec<u8>,
+    values: Buffer,
     /// A bit for each byte, and the words of it that are not zero.
     written: Vec<u64>,
     dirty: Vec<u32>,
@@ -49,8 +49,9 @@ impl Overwrites {
 
 impl Shadow {
     fn restart(&mut self, len: usize) {
-        if self.values.len() != len {
-            (self.values, self.written) = (vec![0; len], vec![0; len.div_ceil(64)]);
+        if self.values.bytes().len() != len {
+            (self.values, self.written) =
+                (Buffer::zeroed("", Element::U8, len), vec![0; len.div_ceil(64)]);
         }
         self.dirty.drain(..).for_each(|word| self.written[word as usize] = 0);
     }
@@ -58,13 +59,14 @@ impl Shadow {
     #[inline]
     fn write(&mut self, start: usize, bytes: &[u8]) -> bool {
         let (end, mut differs) = (start + bytes.len(), false);
+        let values = self.values.bytes_mut();
         for word in start / 64..end.div_ceil(64) {
             let (low, high) = (start.saturating_sub(word * 64), (end - word * 64).min(64));
             let mask = u64::MAX.unbounded_shr((64 + low - high) as u32) << low;
             let mut again = self.written[word] & mask;
             while again != 0 {
                 let byte = word * 64 + again.trailing_zeros() as usize;
-                differs |= self.values[byte] != bytes[byte - start];
+                differs |= values[byte] != bytes[byte - start];
                 again &= again - 1;
             }
             if self.written[word] == 0 {
@@ -72,7 +74,7 @@ impl Shadow {
             }
             self.written[word] |= mask;
         }
-        self.values[start..end].copy_from_slice(bytes);
+        values[start..end].copy_from_slice(bytes);
         differs
     }
 }
