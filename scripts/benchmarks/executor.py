@@ -5,16 +5,18 @@ import os
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from measure import ROOT, SIM, measure, table, verdict
 
 EXAMPLES = SIM.parent / "examples"
 ONE_THREAD = {"POCL_DEVICES": "basic"}
+T = TypeVar("T")
 ROUNDS = 5
-# Two threads need both cores undisturbed, which takes more tries.
-LAUNCH_ROUNDS = 12
+LAUNCH_REPEATS = 4
 BUNDLED_TARGET = 10
 TWO_CORES_TARGET = 1.6
 
@@ -49,11 +51,18 @@ def timed(command: Command) -> tuple[float, str]:
 
 
 def in_turns(*commands: Command) -> list[float]:
-    """Their best times. They take turns, to meet the same load, and must give the same bytes."""
-    rounds = [[timed(command) for command in commands] for _ in range(ROUNDS)]
-    if len({checksum for results in rounds for _, checksum in results}) > 1:
+    """Their times, one after another to meet the same load. All must give the same bytes."""
+    results = [timed(command) for command in commands]
+    if len({checksum for _, checksum in results}) > 1:
         raise SystemExit(f"the outputs of {commands} differ")
-    return [min(time for time, _ in results) for results in zip(*rounds, strict=True)]
+    return [time for time, _ in results]
+
+
+def best_times(subjects: list[T], times: Callable[[T], list[float]]) -> list[list[float]]:
+    """The least of each of the `times` of each subject. A neighbour's load on the machine lasts for
+    seconds, so a subject's rounds lie far apart."""
+    rounds = [[times(subject) for subject in subjects] for _ in range(ROUNDS)]
+    return [list(map(min, zip(*own, strict=True))) for own in zip(*rounds, strict=True)]
 
 
 def two_threads(speedups: list[float]) -> list[str]:
@@ -65,14 +74,18 @@ def two_threads(speedups: list[float]) -> list[str]:
 
 
 def four_kernels(driver: Path) -> None:
-    rows, speedups = [], []
-    for case in CASES:
+    def times(case: Case) -> list[float]:
         ours: Command = [EXAMPLES / "four_kernels", case.name]
         whole, small = [case.size, 15], case.oclgrind_size
-        own, two, pocl = in_turns([*ours, *whole], [*ours, *whole, 2], [driver, case.name, *whole])
-        own_small, oclgrind = in_turns(
-            [*ours, small, 100], ["oclgrind", "--num-threads", 1, driver, case.name, small, 1, 0]
-        )
+        oclgrind: Command = ["oclgrind", "--num-threads", 1, driver, case.name, small, 1, 0]
+        return [
+            *in_turns([*ours, *whole], [*ours, *whole, 2], [driver, case.name, *whole]),
+            *in_turns([*ours, small, 100], oclgrind),
+        ]
+
+    rows, speedups = [], []
+    for case, best in zip(CASES, best_times(CASES, times), strict=True):
+        own, two, pocl, own_small, oclgrind = best
         faster, slower = oclgrind / own_small, own / pocl
         speedups.append(own / two)
         rows.append(
@@ -95,32 +108,36 @@ def four_kernels(driver: Path) -> None:
     table([*header, "times Oclgrind's speed", "target, at least", "speedup on two threads"], rows)
 
 
-def whole_run_speedup(workload: str) -> float:
-    line: list[str | Path] = [SIM, "--workload", workload, "--jobs"]
-    rounds = [[measure([*line, jobs]).wall_s for jobs in "12"] for _ in range(ROUNDS)]
-    return min(one for one, _ in rounds) / min(two for _, two in rounds)
+def bundled_seconds(workload: str) -> list[float]:
+    """The launches on one thread, on two and on PoCL, then the whole run on one and on two."""
+    timing = measure([EXAMPLES / "executor_time", workload, str(LAUNCH_REPEATS), "1", "2"])
+    validate = ["validate", "--workload", workload, "--repeats", "1", "--format", "json"]
+    kernels = json.loads(measure([SIM, *validate], env=ONE_THREAD).output)
+    pocl = sum(kernel["measured_ns"] * kernel["launches"] for kernel in kernels) / 1e9
+    wholes = [measure([SIM, "--workload", workload, "--jobs", jobs]).wall_s for jobs in "12"]
+    return [*map(float, timing.output.split()), pocl, *wholes]
 
 
 def bundled() -> None:
+    names = sorted(path.stem for path in (ROOT / "workloads" / "bundled" / "real").glob("*.rhai"))
     rows, ratios, speedups, wholes = [], [], [], []
-    for script in sorted((ROOT / "workloads" / "bundled" / "real").glob("*.rhai")):
-        timing = measure([EXAMPLES / "executor_time", script.stem, str(LAUNCH_ROUNDS), "1", "2"])
-        one, two = map(float, timing.output.split())
-        validate = ["validate", "--workload", script.stem, "--repeats", "1", "--format", "json"]
-        kernels = json.loads(measure([SIM, *validate], env=ONE_THREAD).output)
-        pocl = sum(kernel["measured_ns"] * kernel["launches"] for kernel in kernels) / 1e9
+    for name, best in zip(names, best_times(names, bundled_seconds), strict=True):
+        one, two, pocl, whole_one, whole_two = best
         ratios.append(one / pocl)
         speedups.append(one / two)
-        wholes.append(whole_run_speedup(script.stem))
+        wholes.append(whole_one / whole_two)
         cells = [f"{one * 1e3:.1f}", f"{pocl * 1e3:.1f}", f"{one / pocl:.1f}", f"{one / two:.2f}"]
-        rows.append([script.stem, *cells, f"{wholes[-1]:.2f}"])
+        rows.append([name, *cells, f"{wholes[-1]:.2f}"])
     ratio, whole = statistics.geometric_mean(ratios), statistics.geometric_mean(wholes)
     speedup, judged = two_threads(speedups)
     rows.append(["geometric mean", "", "", f"{ratio:.1f}", speedup, f"{whole:.2f}"])
     target = f"at most {BUNDLED_TARGET}: {verdict(ratio <= BUNDLED_TARGET)}"
     rows.append(["target", "", "", target, judged, ""])
     print(
-        f"Every launch of each bundled workload without the engine, at its best of {LAUNCH_ROUNDS}."
+        f"The launches of each bundled workload without the engine, in the best of {ROUNDS} rounds."
+    )
+    print(
+        f"In a round, Dovetail takes each launch's best of {LAUNCH_REPEATS} and PoCL runs it once."
     )
     print("The last column is for the whole of `sim`, most of which is not the executor.\n")
     header = ["workload", "ms", "PoCL", "times PoCL's time", "speedup on two threads", "whole run"]

@@ -11,8 +11,8 @@ from pathlib import Path
 from measure import SIM, measure, table, verdict
 
 TARGET = 1e6
-REPLAYS = 12
-REPEATS = 2
+REPLAYS = 24
+REPEATS = 3
 POLICIES = ["prelaunch", "dag"]
 WORKLOADS = ["jacobi", "image", "spmv"]
 
