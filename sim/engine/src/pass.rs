@@ -125,10 +125,10 @@ impl Pass {
                 options.replay && reference.is_some_and(|r| r.can_replay_on(devices)),
             ),
         };
-        let (limits, options) = (options.limits, Options { replay, ..options.clone() });
-        let pass = runtime::run(workload, reference.clone(), devices.into(), policy, options)?;
+        let own = Options { replay, ..options.clone() };
+        let pass = runtime::run(workload, reference.clone(), devices.into(), policy, own)?;
         match reference {
-            None => pass.recording.analyse(&limits)?,
+            None => pass.recording.analyse(&options.limits)?,
             Some(reference) if !replay => pass.recording.share_cells(&reference),
             Some(_) => {}
         }

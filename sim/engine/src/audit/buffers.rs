@@ -33,9 +33,13 @@ impl Pass {
         if differing.is_empty() {
             return Ok(Comparison::Identical(mine.buffers().len()));
         }
+        let names = differing.iter().map(|id| mine[*id].name.clone()).collect();
+        if self.departed {
+            return Ok(Comparison::OrderDependent(names));
+        }
         let recording = &reference.recording;
         let atomics = recording.timing_of_mixed_atomics();
-        for &id in differing.iter().filter(|_| !self.departed) {
+        for id in differing {
             let may_change =
                 |byte| recording.timing().may_change(id, byte) || atomics.may_change(id, byte);
             let bytes = mine[id].bytes().iter().zip(theirs[id].bytes());
@@ -53,6 +57,6 @@ impl Pass {
                 )));
             }
         }
-        Ok(Comparison::OrderDependent(differing.iter().map(|id| mine[*id].name.clone()).collect()))
+        Ok(Comparison::OrderDependent(names))
     }
 }

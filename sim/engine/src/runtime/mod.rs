@@ -207,6 +207,8 @@ impl State {
             task_of.resize(reference.ids(command).end as usize, command as u32);
         }
         task_of.resize(nodes, 0);
+        let unmet: Vec<u32> =
+            (0..graph.nodes()).map(|node| graph.inputs(node).len() as u32).collect();
         State {
             now: Time::ZERO,
             recording,
@@ -230,11 +232,11 @@ impl State {
             unsettled: false,
             signals_in_flight: 0,
 
-            unmet: (0..graph.nodes()).map(|node| graph.inputs(node).len() as u32).collect(),
+            feeding: upcoming::Feeding::new(&unmet, &options),
+            unmet,
             task_of,
             phases: vec![Phase::Waiting; nodes],
             passing: Vec::new(),
-            feeding: upcoming::Feeding::new(&graph, &options),
             schedule: Schedule { stays: vec![Stay::NONE; nodes], ..Schedule::default() },
             dispatch_order: Vec::with_capacity(nodes),
             memory: Memory::default(),

@@ -5,7 +5,6 @@
 //! become ready one by one and start at once, only the fed ones give the threads enough to share.
 
 use super::State;
-use crate::graph::Graph;
 use crate::pass::Options;
 
 /// A launch's groups in the order in which they were fed or became ready, from the first that has
@@ -54,9 +53,9 @@ pub(super) struct Feeding {
 }
 
 impl Feeding {
-    pub fn new(graph: &Graph, options: &Options) -> Feeding {
-        let nodes = if options.runs_ahead() { graph.nodes() } else { 0 };
-        let lacking = (0..nodes).map(|node| graph.inputs(node).len() as u32).collect();
+    /// `inputs` has each node's number of them.
+    pub fn new(inputs: &[u32], options: &Options) -> Feeding {
+        let lacking = if options.runs_ahead() { inputs.to_vec() } else { Vec::new() };
         Feeding { lacking, passing: Vec::new() }
     }
 }

@@ -84,9 +84,9 @@ impl Plan {
         }
         check_policy(entries, &options.baseline).map_err(|error| error.at("baseline"))?;
         // Only changed limits, so that a release with a further one finds its rows current.
-        let mut limits = options.limits.describe();
-        limits.retain(|limit| !Limits::default().describe().contains(limit));
-        let limits: Vec<_> = limits.iter().map(|(name, value, _)| (name, value)).collect();
+        let pairs = options.limits.describe().into_iter().zip(Limits::default().describe());
+        let changed = pairs.filter(|(own, default)| own != default);
+        let limits: Vec<_> = changed.map(|((name, value, _), _)| (name, value)).collect();
         let settings = (&options.baseline, options.host_waits, options.replay, limits);
         let mut plan = Plan {
             digest: digest(format!("{VERSION} {settings:?}")),
