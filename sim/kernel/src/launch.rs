@@ -11,9 +11,9 @@ use smallvec::SmallVec;
 
 use crate::analysis::Origins;
 use crate::bytecode::Storage;
+use crate::digest::hash_of;
 use crate::ir::Ty;
 use crate::ir::pointer::{self, Kind};
-use crate::program::hash_of;
 use crate::{Argument, Image, Kernel, ParameterKind, access, exec};
 
 /// Work-items in a group, on any device.

@@ -9,6 +9,7 @@ mod analysis;
 mod block;
 mod bytecode;
 mod compiler;
+mod digest;
 mod exec;
 mod ir;
 mod launch;

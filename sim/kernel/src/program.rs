@@ -1,15 +1,14 @@
 //! Programs and their kernels.
 
 use std::fmt;
-use std::hash::{BuildHasher, Hash};
 use std::sync::{Arc, OnceLock};
 
 use dovetail_model::{Error, KernelInfo, NdRange, Region, Result, Work, suggest};
-use rustc_hash::FxBuildHasher;
 
 use crate::analysis::{self, Effects, Usage};
 use crate::bytecode::{self, Code};
 use crate::compiler::Options;
+use crate::digest::hash_of;
 use crate::ir::{Flow, Function, Space};
 use crate::launch::Launch;
 use crate::spirv::Module;
@@ -37,10 +36,6 @@ pub(crate) struct Unit {
     pub info: Arc<KernelInfo>,
     pub effects: Effects,
     summary: OnceLock<access::Summary>,
-}
-
-pub(crate) fn hash_of(value: impl Hash) -> u64 {
-    FxBuildHasher.hash_one(value)
 }
 
 impl Program {

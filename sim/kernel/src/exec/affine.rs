@@ -123,7 +123,7 @@ pub fn apply_rarer(op: Pure, ty: Ty, a: &Affine, b: &Affine, size: [u32; 3]) -> 
         _ if !b.is_uniform() => return None,
         Pure::UDiv | Pure::URem | Pure::SDiv | Pure::SRem => ty.signed(b.base),
         Pure::LShr | Pure::AShr => 1 << (b.base as u32 & (ty.bits() - 1)),
-        Pure::And if b.base.wrapping_add(1).is_power_of_two() => b.base as i64 + 1,
+        Pure::And if b.base.wrapping_add(1).is_power_of_two() => (b.base as i64).wrapping_add(1),
         _ => return None,
     };
     let [first, least, _] = a.range(ty, true, size)?;
