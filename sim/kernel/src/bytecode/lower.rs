@@ -12,7 +12,7 @@ use super::{
 };
 use crate::exec::lane_kernel;
 use crate::ir::{
-    self, Exit, Flow, Function, Object, Op, Pure, Tangle, Ty, Value, Variable, pointer,
+    self, Atomic, Exit, Flow, Function, Object, Op, Pure, Tangle, Ty, Value, Variable, pointer,
 };
 use crate::{analysis, passes, price};
 
@@ -29,7 +29,8 @@ pub fn lower(
 ) -> Result<Code, Tangle> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(0);
     let (prices, hoisted) = (price::blocks(f, flow), price::hoisted_loads(f, flow));
-    let (mut f, mut flow) = (f.clone(), flow.clone());
+    let uniform = price::uniform_values(f, flow);
+    let (original, mut f, mut flow) = (f, f.clone(), flow.clone());
     f.blocks.iter_mut().enumerate().for_each(|(id, block)| block.former = Some(id));
     let waiting = analysis::waiting_loads(&f, &flow);
     let waits: Vec<_> =
@@ -51,8 +52,12 @@ pub fn lower(
         });
     }
     let types = f.values.iter().map(|inst| inst.ty).collect();
+    let is_per_warp = |inst: &ir::Inst| {
+        matches!(inst.op, Op::Atomic(Atomic::Apply(_), _)) && uniform[inst.args[0].index()]
+    };
+    let (per_warp, uses) = (original.values.iter().map(is_per_warp).collect(), f.use_counts());
     let mut lowering =
-        Lowering { needed: Vec::new(), uses: f.use_counts(), f: &f, zero, hoisted, code, types };
+        Lowering { needed: Vec::new(), uses, f: &f, zero, hoisted, per_warp, code, types };
     lowering.find_needed();
     for (id, block) in f.blocks.iter().enumerate() {
         let price = block.former.map(|former| prices[former]).unwrap_or_default();
@@ -77,6 +82,7 @@ struct Lowering<'f> {
     zero: Value,
     uses: Vec<u32>,
     hoisted: Vec<bool>,
+    per_warp: Vec<bool>,
     /// What is still used once accesses do their own address arithmetic.
     needed: Vec<bool>,
     /// Of each value, and then of each temporary.
@@ -201,6 +207,8 @@ impl Lowering<'_> {
             hoisted: false,
             kind: AccessKind::Read,
             atomic: None,
+            per_warp: false,
+            counts: false,
             line,
         }
     }
@@ -229,6 +237,9 @@ impl Lowering<'_> {
             hoisted: self.hoisted[value.index()],
             kind,
             atomic,
+            per_warp: self.per_warp[value.index()],
+            counts: matches!(atomic, Some(Atomic::Apply(_)))
+                && self.f.as_constant(inst.args[1]).is_some_and(|by| by == 1 || by == ty.mask()),
             line: inst.line,
         }
     }

@@ -143,6 +143,10 @@ pub struct Site {
     pub hoisted: bool,
     pub kind: AccessKind,
     pub atomic: Option<Atomic>,
+    /// Whether a GPU's compiler would make one atomic of those of a warp.
+    pub per_warp: bool,
+    /// Whether it is an atomic by 1 or -1, which local memory serves as it does a load.
+    pub counts: bool,
     pub line: u32,
 }
 

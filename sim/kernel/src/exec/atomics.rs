@@ -3,7 +3,7 @@
 use dovetail_model::{AccessKind, BufferId, Memory};
 
 use super::address::{Pattern, Store};
-use super::registers::{Registers, WARP, bits, form};
+use super::registers::{Registers, WARP, bits};
 use super::single::{read_bits, write_bits};
 use super::{Halt, Run, Step};
 use crate::bytecode::{Code, Site};
@@ -142,18 +142,10 @@ impl Run<'_> {
     pub fn count_atomics(&mut self, site: &Site, store: Store) {
         let (strand, counters, scratch) =
             (&self.frame.strand, &mut self.counters, &mut *self.scratch);
-        let is_uniform = |register| strand.registers.tag(register).form == form::UNIFORM;
-        // A GPU's compiler turns these into one atomic for the warp.
-        let combines = matches!(site.atomic, Some(Atomic::Apply(_)));
-        let one_address =
-            combines && is_uniform(site.address.base) && is_uniform(site.address.index);
-        let counts = combines
-            && is_uniform(site.data[1])
-            && site.ty.signed(strand.registers.get(site.data[1], 0)).unsigned_abs() == 1;
         for (warp, mask) in strand.active.masks() {
             let (offsets, mask_after) = (
                 &scratch.offsets[warp],
-                if one_address { 1 << mask.trailing_zeros() } else { mask },
+                if site.per_warp { 1 << mask.trailing_zeros() } else { mask },
             );
             match store {
                 Store::Global(_) => {
@@ -163,7 +155,7 @@ impl Run<'_> {
                     counters.global_atomic_passes +=
                         u64::from(scratch.traffic.most_on_one_address(offsets, mask_after));
                 }
-                Store::Local if counts => {
+                Store::Local if site.counts => {
                     counters.local_atomic_passes +=
                         u64::from(scratch.traffic.of_warp(offsets, mask_after, site.bytes).passes);
                 }

@@ -102,7 +102,7 @@ impl Analyser {
         if mask & (mask - 1) == 0 {
             return Traffic { sectors: 1, lines: 1, passes: 1 };
         }
-        if mask == u32::MAX && consecutive(offsets, width) {
+        if mask == u32::MAX && offsets[0] & (width - 1) == 0 && consecutive(offsets, width) {
             let (first, last) = (offsets[0], offsets[WARP - 1] + width - 1);
             let span = |unit: u32| last / unit - first / unit + 1;
             return Traffic { sectors: span(32), lines: span(LINE), passes: span(4).div_ceil(32) };
@@ -255,7 +255,9 @@ impl Run<'_> {
             (&self.frame.strand.active, &mut self.counters, &mut *self.scratch);
         let stored = if site.kind.writes() { u64::from(site.bytes.div_ceil(4)) } else { 0 };
         if let Pattern::Uniform(_) = pattern {
-            counters.private_sectors_stored += 4 * stored * u64::from(active.warps);
+            let quarters = active.masks().flat_map(|(_, mask)| mask.to_le_bytes());
+            counters.private_sectors_stored +=
+                stored * quarters.filter(|it| *it != 0).count() as u64;
             return;
         }
         pattern.expand(&self.frame.geometry, active, &mut scratch.offsets);

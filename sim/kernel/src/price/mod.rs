@@ -91,6 +91,12 @@ pub fn hoisted_loads(f: &Function, flow: &Flow) -> Vec<bool> {
     (0..f.values.len() as u32).map(|value| facts.is_hoisted(Value(value))).collect()
 }
 
+/// For each value, whether a compiler can tell that all work-items agree on it.
+pub fn uniform_values(f: &Function, flow: &Flow) -> Vec<bool> {
+    let facts = Facts::new(f, flow);
+    (0..f.values.len() as u32).map(|value| !facts[Value(value)].divergent).collect()
+}
+
 /// Instructions that fetch ids and arguments, and end the kernel. They take only an issue slot.
 fn prologue(facts: &Facts) -> f64 {
     let used = facts.f.values.iter().zip(&facts.uses).filter(|(_, uses)| **uses > 0);

@@ -28,6 +28,10 @@ kernel void atomics(global int* in, global int* out) {
   out[ID] = atomic_add(in + 8, 1);
   atomic_xchg(in + 16, 1);
 }
+kernel void few_private_stores(global const int* in, global int* out) {
+  int own[64];
+  if (ID < 9) { own[in[0]] = ID; out[ID] = own[in[1]]; }
+}
 kernel void one_busy_warp(global const int* in, global float* out) {
   float x = ID;
   if (ID == 40) for (int i = 0; i < in[0]; i++) x = x * x + 1;
@@ -145,6 +149,11 @@ fn an_atomic_is_an_update_only_if_nothing_sees_its_order() {
         [got.global_atomics, got.sectors_updated, got.global_atomic_passes],
         [3 * 64, 3 * 2, 2 * (16 + 1 + 32)]
     );
+}
+
+#[test]
+fn a_private_store_writes_a_sector_for_each_eight_lanes_that_take_part() {
+    assert_eq!(counters("few_private_stores", 3).private_sectors_stored, 2);
 }
 
 #[test]
