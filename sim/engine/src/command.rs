@@ -8,6 +8,7 @@ use dovetail_model::{
     Access, AccessKind, BufferId, CommandId, Memory, QueueId, Region, Shape, Span, Work,
 };
 use rustc_hash::FxBuildHasher;
+use sha2::{Digest, Sha256};
 use smallvec::SmallVec;
 
 /// Bytes of one buffer. Its rows, in order, are what a transfer moves.
@@ -149,8 +150,14 @@ pub(crate) fn launch_key(shape: &Shape) -> impl Eq + Hash + use<> {
     (shape.kernel.identity, shape.range, shape.arguments_hash, regions)
 }
 
+/// A weak hash, only for finding a candidate that is then compared in full.
 pub(crate) fn hash_of(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
+}
+
+/// Stands for contents that are too large to keep, where equal digests are taken for equal bytes.
+pub(crate) fn digest(bytes: &[u8]) -> [u8; 32] {
+    Sha256::digest(bytes).into()
 }
 
 /// Where a command comes from.

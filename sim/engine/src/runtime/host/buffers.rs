@@ -3,7 +3,7 @@
 use dovetail_model::{Buffer, BufferId, Error, Limits, Region, Result};
 
 use super::Runtime;
-use crate::command::hash_of;
+use crate::command::digest;
 use crate::recording::{BufferRecord, Call};
 
 impl Runtime {
@@ -30,7 +30,7 @@ impl Runtime {
         self.reserve(len)?;
         self.live_bytes += len;
         let id = BufferId(self.buffers.len() as u32);
-        let initial_hash = self.has_observed.then(|| hash_of(buffer.bytes()));
+        let initial_hash = self.has_observed.then(|| digest(buffer.bytes()));
         let expected = self.state.reference.buffers.get(id.index());
         if !self.state.options.replay
             && expected.is_none_or(|e| (u64::from(e.len), e.initial_hash) != (len, initial_hash))
@@ -80,7 +80,7 @@ impl Runtime {
             self.dying.pop_front_if(|(_, needs)| *needs <= self.complete_commands)
         {
             let buffer = &mut self.state.memory[id];
-            self.buffers[id.index()].released_hash = Some(hash_of(buffer.bytes()));
+            self.buffers[id.index()].released_hash = Some(digest(buffer.bytes()));
             *buffer = Buffer::zeroed(buffer.name.clone(), buffer.element, 0);
             self.state.overwrites.forget(id.index());
         }
