@@ -128,9 +128,8 @@ fn a_replay_is_audited_too() {
         unleashing(2),
         &options,
     );
-    assert!(
-        pass.unwrap().audit().unwrap_err().to_string().contains("a WAR edge on 4 bytes of `data`")
-    );
+    let message = pass.unwrap().audit().unwrap_err().to_string();
+    assert!(message.contains("write after read of bytes 8..12 of `data`"), "{message}");
 }
 
 #[test]

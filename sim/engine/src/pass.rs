@@ -127,10 +127,8 @@ impl Pass {
         };
         let own = Options { replay, ..options.clone() };
         let pass = runtime::run(workload, reference.clone(), devices.into(), policy, own)?;
-        match reference {
-            None => pass.recording.analyse(&options.limits)?,
-            Some(reference) if !replay => pass.recording.share_cells(&reference),
-            Some(_) => {}
+        if reference.is_none() {
+            pass.recording.analyse(&options.limits)?;
         }
         Ok(pass)
     }

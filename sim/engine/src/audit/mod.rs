@@ -1,21 +1,29 @@
-//! Checks a pass against the host's order and its own footprints. It never sees the policy's graph.
+//! Checks a pass against the host's order and its own footprints. It never sees the policy's graph,
+//! nor the edges or the cells that were found in a recording.
 
 mod buffers;
 mod stamps;
+#[cfg(test)]
+mod tests;
+
+use std::cell::OnceCell;
 
 use dovetail_model::{Error, GroupId, Result, Time};
 use rustc_hash::FxHashMap;
 
+use self::stamps::{Ids, Part};
 use crate::device::occupancy::Holding;
+use crate::graph::Graph;
+use crate::grid::Grids;
 use crate::pass::Pass;
-use crate::policy::Dependences;
 use crate::schedule::Stay;
 
 pub use buffers::Comparison;
 
 impl Pass {
     /// Checks that each group ran once, that no unit was over capacity, and that no two accesses
-    /// that conflict and that the host ordered overlapped or swapped.
+    /// that conflict and that the host ordered overlapped or swapped. The accesses of a replay are
+    /// the recorded ones. A table has none, and is checked against the edges that it declares.
     pub fn audit(&self) -> Result<()> {
         if self.evidence.firsts.len() != self.recording.commands.len() {
             return Err(Error::Schedule("the pass has no whole schedule to audit".to_owned()));
@@ -23,7 +31,10 @@ impl Pass {
         self.check_each_group_ran_once()?;
         self.check_capacity()?;
         self.check_wait_flags()?;
-        if self.memory.is_some() { self.check_footprints() } else { self.check_recorded_edges() }
+        match &self.recording.declared {
+            Some(graph) => self.check_declared_edges(graph),
+            None => self.check_footprints(),
+        }
     }
 
     fn stay(&self, id: u32) -> Stay {
@@ -149,9 +160,31 @@ impl Pass {
         Ok(())
     }
 
-    /// For a table or a replay, whose footprints are the recording's.
-    fn check_recorded_edges(&self) -> Result<()> {
-        let graph = &self.recording.exact().0;
+    fn check_footprints(&self) -> Result<()> {
+        let (recording, trees) = (&self.recording, &self.evidence.descendants);
+        let own = recording.commands.iter().zip(&self.evidence.firsts).map(|(recorded, first)| {
+            Vec::from_iter(
+                first.map(|first| Part { footprints: &recorded.footprints, ids: Ids::From(first) }),
+            )
+        });
+        let mut commands: Vec<_> = own.collect();
+        for (command, ids, footprints) in trees {
+            commands[*command].push(Part { footprints, ids: Ids::Listed(ids) });
+        }
+        let with_descendants = OnceCell::new();
+        let grids = || match trees[..] {
+            [] => recording.grids(),
+            _ => with_descendants
+                .get_or_init(|| Grids::new(commands.iter().flatten().map(|part| part.footprints))),
+        };
+        stamps::check(&commands, recording.order(), &self.schedule.stays, grids).map_err(|found| {
+            let (bytes, name) = (found.bytes.bytes(), recording.buffer_name(found.bytes.buffer));
+            let cause = format!("{} of bytes {bytes:?} of `{name}`", found.hazard);
+            self.violation(found.early, found.late, &cause)
+        })
+    }
+
+    fn check_declared_edges(&self, graph: &Graph) -> Result<()> {
         let mut join_ends = Vec::with_capacity((graph.nodes() - graph.groups()) as usize);
         let last_end = |node: u32, join_ends: &[Time]| {
             let end = |&input: &u32| match input.checked_sub(graph.groups()) {
@@ -169,16 +202,9 @@ impl Pass {
         else {
             return Ok(());
         };
-        let overlaps =
-            |edge: &crate::Edge| { self.stay(edge.from.0).end } > { self.stay(late).start };
-        let edge = self.recording.edges(Dependences::Traced, late..late + 1).find(overlaps);
-        let (early, cause) = edge.map_or((GroupId(late), String::new()), |edge| {
-            let bytes = edge.buffer.map(|buffer| {
-                format!(" on {} bytes of `{}`", edge.bytes, self.recording.buffer_name(buffer))
-            });
-            (edge.from, format!("a {} edge{}", edge.kind, bytes.unwrap_or_default()))
-        });
-        Err(self.violation(early.0, late, &cause))
+        let overlaps = |from: &GroupId| { self.stay(from.0).end } > { self.stay(late).start };
+        let early = graph.producers(GroupId(late)).into_iter().find(overlaps);
+        Err(self.violation(early.map_or(late, |early| early.0), late, "a declared edge"))
     }
 
     fn violation(&self, early: u32, late: u32, cause: &str) -> Error {

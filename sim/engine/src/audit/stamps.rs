@@ -1,231 +1,312 @@
-//! Finds conflicts by a method other than the graph's: it stamps memory with the times at which
-//! groups end.
+//! Finds conflicts by a method other than the graph's. Commands are taken in the host's order, and
+//! memory is stamped with the reader and the writer that ended last. A group that started before
+//! the end on a stamp that it meets was too early.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::ops::Range;
-use std::sync::Arc;
+use std::fmt;
 
-use dovetail_model::{BufferId, CommandId, Result, Time};
+use dovetail_model::{Access, BufferId, CommandId, Region, Span, Time};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::conflicts::cells::{Cells, Layout, Piece};
-use crate::conflicts::lined_up;
-use crate::pass::Pass;
-use crate::runtime::Descendants;
+use crate::footprints::Footprints;
+use crate::grid::Grids;
+use crate::order::HostOrder;
+use crate::schedule::Stay;
 
-impl Pass {
-    pub(super) fn check_footprints(&self) -> Result<()> {
-        let (recording, order) = (&self.recording, self.recording.order());
-        let (trees, with_descendants) = (self.trees_beside_others(), OnceCell::new());
-        let cells: &Cells = if trees.is_empty() {
-            recording.cells()
-        } else {
-            let own = recording.commands.iter().map(|recorded| &recorded.footprints);
-            let all: Vec<_> = own.chain(trees.iter().map(|tree| &tree.2)).map(Arc::clone).collect();
-            with_descendants.get_or_init(|| Cells::new(&all))
-        };
-        let mut parts: Vec<Vec<Part<'_>>> = (0..recording.commands.len())
-            .map(|command| {
-                let first = self.evidence.firsts[command];
-                first
-                    .map(|first| Part { layout: cells.layout(command), first, ids: None })
-                    .into_iter()
-                    .collect()
-            })
-            .collect();
-        let mut lined_up = lined_up(cells, order);
-        for (tree, (command, ids, _)) in trees.iter().enumerate() {
-            let layout = cells.layout(recording.commands.len() + tree);
-            layout.buffers.iter().for_each(|buffer| lined_up[buffer.index()] = false);
-            parts[*command].push(Part { layout, first: 0, ids: Some(ids) });
-        }
-
-        let ends = [(); 2].map(|()| vec![0; cells.len()]);
-        let mut stamps = Stamps { pass: self, cells, ends, stamped: Vec::new() };
-        for command in &order.sequence {
-            stamps.visit(&parts[command.index()], &|buffer| lined_up[buffer.index()], true)?;
-        }
-        if lined_up.iter().all(|&lined_up| lined_up) {
-            return Ok(());
-        }
-
-        // Elsewhere "earlier" differs from command to command. Only pairs whose times cross can be wrong.
-        let tangled = |buffer: BufferId| !lined_up[buffer.index()];
-        let mut open: BTreeSet<(Time, CommandId)> = BTreeSet::new();
-        let spans: Vec<_> = order
-            .sequence
-            .iter()
-            .filter_map(|&c| Some((c, self.time_span(&parts[c.index()], &tangled)?)))
-            .collect();
-        let mut earliest_to_come = vec![Time::NEVER; spans.len() + 1];
-        for (at, (_, (start, _))) in spans.iter().enumerate().rev() {
-            earliest_to_come[at] = earliest_to_come[at + 1].min(*start);
-        }
-        for (&(later, (start, end)), &earliest) in spans.iter().zip(&earliest_to_come) {
-            while open.first().is_some_and(|(end, _)| *end <= earliest) {
-                open.pop_first();
-            }
-            let crossing = open.range((start + Time(1), CommandId(0))..);
-            for &(_, earlier) in crossing.filter(|(_, earlier)| order.precedes(*earlier, later)) {
-                stamps.wipe(&parts[later.index()]);
-                stamps.stamp(&parts[earlier.index()], &tangled);
-                stamps.visit(&parts[later.index()], &tangled, false)?;
-            }
-            open.insert((end, later));
-        }
-        Ok(())
-    }
-
-    /// The trees of children whose time crosses that of a command before or after them. The others
-    /// cannot be out of order, whatever they touch.
-    fn trees_beside_others(&self) -> Vec<&Descendants> {
-        let trees = &self.evidence.descendants;
-        if trees.is_empty() {
-            return Vec::new();
-        }
-        let widen = |span: (Time, Time), id: u32| {
-            (span.0.min(self.stay(id).start), span.1.max(self.stay(id).end))
-        };
-        let nothing = (Time::NEVER, Time::ZERO);
-        let own_span = |(command, first): (usize, &Option<u32>)| {
-            let count = self.recording.ids(command).len() as u32;
-            first.map_or(nothing, |first| (first..first + count).fold(nothing, widen))
-        };
-        let mut spans: Vec<_> = self.evidence.firsts.iter().enumerate().map(own_span).collect();
-        for (command, ids, _) in trees {
-            spans[*command] = ids.iter().copied().fold(spans[*command], widen);
-        }
-        let (sequence, mut crosses) = (&self.recording.order().sequence, vec![false; spans.len()]);
-        let (mut last_end, mut first_start) = (Time::ZERO, Time::NEVER);
-        for (early, late) in sequence.iter().zip(sequence.iter().rev()) {
-            crosses[early.index()] |= spans[early.index()].0 < last_end;
-            crosses[late.index()] |= spans[late.index()].1 > first_start;
-            (last_end, first_start) =
-                (last_end.max(spans[early.index()].1), first_start.min(spans[late.index()].0));
-        }
-        trees.iter().filter(|tree| crosses[tree.0]).collect()
-    }
-
-    /// The first start and the last end of the groups of `parts` that touch a `wanted` buffer.
-    fn time_span(
-        &self,
-        parts: &[Part<'_>],
-        wanted: &dyn Fn(BufferId) -> bool,
-    ) -> Option<(Time, Time)> {
-        let stays = parts.iter().flat_map(|part| {
-            let pieces = part.layout.pieces.iter().filter(|piece| wanted(piece.buffer));
-            pieces
-                .flat_map(|piece| part.layout.groups(piece))
-                .map(|&group| self.stay(part.id(group)))
-        });
-        stays.map(|stay| (stay.start, stay.end)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
-    }
-}
+/// Spans of this many bytes are visited once for a command, however many of its groups have them.
+const LARGE_BYTES: u32 = 2048;
 
 /// A command's own groups, or its descendants'.
-struct Part<'a> {
-    layout: &'a Layout,
-    first: u32,
-    ids: Option<&'a [u32]>,
+pub(super) struct Part<'a> {
+    pub footprints: &'a Footprints,
+    pub ids: Ids<'a>,
 }
 
-impl Part<'_> {
+pub(super) enum Ids<'a> {
+    From(u32),
+    Listed(&'a [u32]),
+}
+
+/// The group `late` started before `early` had ended, though the host ordered them and they conflict.
+#[derive(Debug)]
+pub(super) struct Violation {
+    pub early: u32,
+    pub late: u32,
+    pub hazard: Hazard,
+    /// Some of the bytes that they share.
+    pub bytes: Region,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Hazard {
+    pub early_writes: bool,
+    pub late_writes: bool,
+}
+
+impl fmt::Display for Hazard {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let verb = |writes| if writes { "write" } else { "read" };
+        write!(f, "{} after {}", verb(self.late_writes), verb(self.early_writes))
+    }
+}
+
+/// Checks the `stays` of the groups of `commands`. It asks for `grids`, which cover their
+/// footprints, only if the times of some commands cross.
+pub(super) fn check<'a>(
+    commands: &[Vec<Part<'_>>],
+    order: &HostOrder,
+    stays: &[Stay],
+    grids: impl FnOnce() -> &'a Grids,
+) -> Result<(), Violation> {
+    let run = Run { commands, stays };
+    let periods: Vec<_> = order.sequence.iter().map(|&c| run.period(c, &|_| true)).collect();
+    let first_starts = first_starts(&periods);
+    if periods.iter().zip(&first_starts[1..]).all(|(period, next)| period.end <= *next) {
+        return Ok(());
+    }
+
+    // Only a group whose time crosses that of another command can be in the wrong.
+    let mut stamps = Stamps::new(run, grids());
+    let (mut last_end, mut raced) = (Time::ZERO, vec![false; stamps.grids.buffers()]);
+    for (period, &next_start) in periods.iter().zip(&first_starts[1..]) {
+        let command = period.command;
+        if period.start < last_end {
+            stamps.look(command, last_end, |earlier, touch| {
+                raced[touch.buffer.index()] = true;
+                order.precedes(earlier, command)
+            })?;
+        }
+        if period.end > next_start {
+            stamps.stamp(command, next_start, &|_| true);
+        }
+        last_end = last_end.max(period.end);
+    }
+    if raced.contains(&true) {
+        stamps.check_pairs(order, &|buffer| raced.get(buffer.index()) == Some(&true))?;
+    }
+    Ok(())
+}
+
+/// From the first start to the last end of some groups of a command.
+#[derive(Clone, Copy)]
+struct Period {
+    command: CommandId,
+    start: Time,
+    end: Time,
+}
+
+/// For each position, and the one after the last, the first start from there on.
+fn first_starts(periods: &[Period]) -> Vec<Time> {
+    let mut starts = vec![Time::NEVER; periods.len() + 1];
+    for (at, period) in periods.iter().enumerate().rev() {
+        starts[at] = starts[at + 1].min(period.start);
+    }
+    starts
+}
+
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    commands: &'a [Vec<Part<'a>>],
+    stays: &'a [Stay],
+}
+
+impl<'a> Run<'a> {
+    /// The id, the stay and the footprint of each group of `command`.
     #[inline]
-    fn id(&self, group: u32) -> u32 {
-        self.ids.map_or(self.first + group, |ids| ids[group as usize])
-    }
-}
-
-struct Stamps<'a> {
-    pass: &'a Pass,
-    cells: &'a Cells,
-    /// For readers and for writers, the last end of one on each cell, in picoseconds.
-    ends: [Vec<u64>; 2],
-    /// Whose they are is looked up only for a message.
-    stamped: Vec<&'a [Part<'a>]>,
-}
-
-impl<'a> Stamps<'a> {
-    /// Checks `parts` against the stamps on the `wanted` buffers, and then may add their own.
-    fn visit(
-        &mut self,
-        parts: &'a [Part<'a>],
-        wanted: &dyn Fn(BufferId) -> bool,
-        then_stamp: bool,
-    ) -> Result<()> {
-        for part in parts {
-            for piece in part.layout.pieces.iter().filter(|piece| wanted(piece.buffer)) {
-                let ids = part.layout.groups(piece).iter().map(|&group| part.id(group));
-                let Some((start, late)) = ids.map(|id| (self.pass.stay(id).start, id)).min() else {
-                    continue;
+    fn groups(self, command: CommandId) -> impl Iterator<Item = (u32, &'a Stay, &'a [Access])> {
+        self.commands[command.index()].iter().flat_map(move |part| {
+            (0..part.footprints.groups()).map(move |group| {
+                let id = match part.ids {
+                    Ids::From(first) => first + group,
+                    Ids::Listed(ids) => ids[group as usize],
                 };
-                let writes = piece.kind.writes();
-                let [read, written] = &self.ends;
-                let late_in = |ends: &[u64], run: &Range<usize>| {
-                    let found = ends[run.clone()].iter().position(|end| *end > start.0);
-                    found.map(|at| run.start + at)
-                };
-                let late_cell = |run: Range<usize>| {
-                    late_in(written, &run).or_else(|| late_in(read, Some(&run).filter(|_| writes)?))
-                };
-                if let Some(cell) = part.layout.runs(piece).find_map(late_cell) {
-                    let after_write = written[cell] > start.0;
-                    let hazard = match (writes, after_write) {
-                        (false, _) => "read after write",
-                        (true, true) => "write after write",
-                        (true, false) => "write after read",
-                    };
-                    let bytes = self.cells.sample(piece.buffer, cell).bytes();
-                    let cause = format!(
-                        "{hazard} of bytes {bytes:?} of `{}`",
-                        self.pass.recording.buffer_name(piece.buffer)
-                    );
-                    let early = self.stamper(cell, after_write).unwrap_or(late);
-                    return Err(self.pass.violation(early, late, &cause));
-                }
-            }
-        }
-        if then_stamp {
-            self.stamp(parts, wanted);
-        }
-        Ok(())
-    }
-
-    fn stamp(&mut self, parts: &'a [Part<'a>], wanted: &dyn Fn(BufferId) -> bool) {
-        self.stamped.push(parts);
-        for part in parts {
-            for piece in part.layout.pieces.iter().filter(|piece| wanted(piece.buffer)) {
-                let Some((last, _)) = self.last_to_end(part, piece) else { continue };
-                let ends = &mut self.ends[usize::from(piece.kind.writes())];
-                for run in part.layout.runs(piece) {
-                    ends[run].iter_mut().for_each(|end| *end = last.0.max(*end));
-                }
-            }
-        }
-    }
-
-    fn last_to_end(&self, part: &Part<'_>, piece: &Piece) -> Option<(Time, u32)> {
-        let ids = part.layout.groups(piece).iter().map(|&group| part.id(group));
-        ids.map(|id| (self.pass.stay(id).end, id)).max()
-    }
-
-    /// The writer or the reader whose end is on `cell`.
-    fn stamper(&self, cell: usize, writes: bool) -> Option<u32> {
-        let end = Time(self.ends[usize::from(writes)][cell]);
-        self.stamped.iter().copied().flatten().find_map(|part| {
-            let pieces = part.layout.pieces.iter().filter(|piece| piece.kind.writes() == writes);
-            pieces
-                .filter(|piece| part.layout.runs(piece).any(|run| run.contains(&cell)))
-                .find_map(|piece| self.last_to_end(part, piece).filter(|last| last.0 == end))
-                .map(|(_, id)| id)
+                (id, &self.stays[id as usize], part.footprints.of(group))
+            })
         })
     }
 
-    fn wipe(&mut self, parts: &[Part<'_>]) {
-        self.stamped.clear();
-        for Part { layout, .. } in parts {
-            for run in layout.pieces.iter().flat_map(|piece| layout.runs(piece)) {
-                self.ends.iter_mut().for_each(|ends| ends[run.clone()].fill(0));
+    /// Of the groups whose footprints are `wanted`.
+    fn period(self, command: CommandId, wanted: &impl Fn(&[Access]) -> bool) -> Period {
+        let groups = self.groups(command).filter(|(.., footprint)| wanted(footprint));
+        let (start, end) = groups.fold((Time::NEVER, Time::ZERO), |(start, end), (_, stay, _)| {
+            (start.min(stay.start), end.max(stay.end))
+        });
+        Period { command, start, end }
+    }
+}
+
+/// An access, without its source line and the finer kinds of writing.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Touch {
+    buffer: BufferId,
+    span: Span,
+    writes: bool,
+}
+
+impl Touch {
+    #[inline]
+    fn of(access: &Access) -> Touch {
+        Touch { buffer: access.buffer, span: access.span, writes: access.kind.writes() }
+    }
+
+    #[inline]
+    fn is_large(self) -> bool {
+        self.span.len.saturating_mul(self.span.count) >= LARGE_BYTES
+    }
+}
+
+/// A group that has left stamps.
+#[derive(Clone, Copy)]
+struct Stamp {
+    end: Time,
+    id: u32,
+    command: CommandId,
+}
+
+struct Stamps<'a> {
+    run: Run<'a>,
+    grids: &'a Grids,
+    /// For each box of each buffer, its reader and its writer that ended last, as places in `groups`.
+    boxes: Vec<Vec<[u32; 2]>>,
+    /// The first stands for none.
+    groups: Vec<Stamp>,
+}
+
+impl<'a> Stamps<'a> {
+    fn new(run: Run<'a>, grids: &'a Grids) -> Stamps<'a> {
+        let none = Stamp { end: Time::ZERO, id: 0, command: CommandId(0) };
+        Stamps { run, grids, boxes: vec![Vec::new(); grids.buffers()], groups: vec![none] }
+    }
+
+    /// Where the host left commands unordered, a harmless stamp can hide another. So on the `raced`
+    /// buffers, each pair of ordered commands whose times cross is checked by itself.
+    fn check_pairs(
+        &mut self,
+        order: &HostOrder,
+        raced: &impl Fn(BufferId) -> bool,
+    ) -> Result<(), Violation> {
+        let races = |footprint: &[Access]| footprint.iter().any(|access| raced(access.buffer));
+        let mut periods: Vec<_> =
+            order.sequence.iter().map(|&command| self.run.period(command, &races)).collect();
+        periods.retain(|period| period.start <= period.end);
+        self.boxes.fill(Vec::new());
+        let mut open: BTreeSet<(Time, CommandId)> = BTreeSet::new();
+        for (later, first_start) in periods.iter().zip(first_starts(&periods)) {
+            while open.first().is_some_and(|(end, _)| *end <= first_start) {
+                open.pop_first();
+            }
+            for &(end, earlier) in open.range((later.start + Time(1), CommandId(0))..) {
+                if order.precedes(earlier, later.command) {
+                    self.groups.truncate(1);
+                    self.stamp(earlier, later.start, raced);
+                    self.look(later.command, end, |_, _| true)?;
+                    self.wipe(earlier, later.start);
+                }
+            }
+            open.insert((later.end, later.command));
+        }
+        Ok(())
+    }
+
+    /// Looks at the stamps under the groups of `command` that started before `last_end`. Of those
+    /// that end too late, it fails at the first whose command `is_ordered` before this one.
+    fn look(
+        &self,
+        command: CommandId,
+        last_end: Time,
+        mut is_ordered: impl FnMut(CommandId, Touch) -> bool,
+    ) -> Result<(), Violation> {
+        let mut look_under = |touch: Touch, (start, late): (Time, u32)| {
+            let Some(grid) = self.grids.of(touch.buffer) else { return Ok(()) };
+            let (boxes, mut found) = (&self.boxes[touch.buffer.index()], None);
+            if boxes.is_empty() {
+                return Ok(());
+            }
+            let is_late = |stamp: u32| self.groups[stamp as usize].end > start;
+            grid.cover(touch.span, |run| {
+                let first = run.start;
+                let meets = |&[reader, writer]: &[u32; 2]| {
+                    is_late(writer) || (touch.writes && is_late(reader))
+                };
+                found = found.or(boxes[run].iter().position(meets).map(|at| first + at));
+            });
+            let Some(number) = found else { return Ok(()) };
+            let early_writes = is_late(boxes[number][1]);
+            let early = self.groups[boxes[number][usize::from(early_writes)] as usize];
+            if !is_ordered(early.command, touch) {
+                return Ok(());
+            }
+            let bytes = grid.sample(number);
+            Err(Violation {
+                early: early.id,
+                late,
+                hazard: Hazard { early_writes, late_writes: touch.writes },
+                bytes: Region { buffer: touch.buffer, start: bytes.start, len: bytes.len() as u32 },
+            })
+        };
+        let mut large: FxHashMap<Touch, (Time, u32)> = FxHashMap::default();
+        for (id, stay, footprint) in self.run.groups(command) {
+            let group = (stay.start, id);
+            if group.0 >= last_end {
+                continue;
+            }
+            for touch in footprint.iter().map(Touch::of) {
+                if !touch.is_large() {
+                    look_under(touch, group)?;
+                } else if self.grids.of(touch.buffer).is_some() {
+                    large.entry(touch).and_modify(|it| *it = group.min(*it)).or_insert(group);
+                }
+            }
+        }
+        large.into_iter().try_for_each(|(touch, first)| look_under(touch, first))
+    }
+
+    /// Stamps the `wanted` buffers for the groups of `command` that ended after `next_start`.
+    fn stamp(&mut self, command: CommandId, next_start: Time, wanted: &impl Fn(BufferId) -> bool) {
+        let mut large: FxHashMap<Touch, (Time, u32)> = FxHashMap::default();
+        for (id, stay, footprint) in self.run.groups(command) {
+            let group = (stay.end, self.groups.len() as u32);
+            if group.0 <= next_start {
+                continue;
+            }
+            self.groups.push(Stamp { end: group.0, id, command });
+            for touch in footprint.iter().map(Touch::of).filter(|touch| wanted(touch.buffer)) {
+                if !touch.is_large() {
+                    self.put(touch, group);
+                } else if self.grids.of(touch.buffer).is_some() {
+                    large.entry(touch).and_modify(|it| *it = group.max(*it)).or_insert(group);
+                }
+            }
+        }
+        large.into_iter().for_each(|(touch, last)| self.put(touch, last));
+    }
+
+    #[inline]
+    fn put(&mut self, touch: Touch, (end, stamp): (Time, u32)) {
+        let Some(grid) = self.grids.of(touch.buffer) else { return };
+        let boxes = &mut self.boxes[touch.buffer.index()];
+        if boxes.is_empty() {
+            *boxes = vec![[0; 2]; grid.boxes()];
+        }
+        grid.cover(touch.span, |run| {
+            for old in boxes[run].iter_mut().map(|both| &mut both[usize::from(touch.writes)]) {
+                if self.groups[*old as usize].end < end {
+                    *old = stamp;
+                }
+            }
+        });
+    }
+
+    /// Takes away what [`Stamps::stamp`] put.
+    fn wipe(&mut self, command: CommandId, next_start: Time) {
+        let groups = self.run.groups(command).filter(|(_, stay, _)| { stay.end } > next_start);
+        let mut seen = FxHashSet::default();
+        let touches = groups.flat_map(|(.., footprint)| footprint).map(Touch::of);
+        for touch in touches.filter(|touch| !touch.is_large() || seen.insert(*touch)) {
+            let Some(grid) = self.grids.of(touch.buffer) else { continue };
+            let boxes = &mut self.boxes[touch.buffer.index()];
+            if !boxes.is_empty() {
+                grid.cover(touch.span, |run| boxes[run].fill([0; 2]));
             }
         }
     }

@@ -4,16 +4,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dovetail_model::{Access, AccessKind, BufferId, Region, Span, scramble};
+use dovetail_model::{Access, AccessKind, BufferId, Region, Span};
 use rustc_hash::FxHashMap;
 
 use super::Budget;
+use super::partition::Partition;
+use crate::cuts::{Cuts, CutsBuilder};
 use crate::footprints::Footprints;
 
 /// Groups that touch the same span share a piece if it has this many bytes.
 const SHARED_BYTES: u32 = 512;
-/// What a cell takes while it is being found: its sample, and its place in a growing hash table.
-const NEW_CELL_BYTES: usize = 52;
+/// What a stretch takes in the audit, which is more than it takes here.
+const STRETCH_BYTES: usize = 8;
+/// What a cell takes while it is being found: its class and its sample, with room to grow.
+const NEW_CELL_BYTES: usize = 40;
 
 /// What some groups of a command all do to some cells of one buffer.
 pub(crate) struct Piece {
@@ -129,41 +133,6 @@ fn wide(range: &Range<u32>) -> Range<usize> {
     range.start as usize..range.end as usize
 }
 
-/// The offsets of one buffer at which some row starts or ends. They cut it into stretches.
-#[derive(Default)]
-struct Cuts {
-    /// Every cut is a multiple of 2 to this power.
-    shift: u32,
-    bits: Vec<u64>,
-    /// The stretches, over all buffers, before each word of `bits`.
-    before: Vec<u32>,
-}
-
-impl Cuts {
-    #[inline]
-    fn mark(&mut self, offset: u32) {
-        let bit = (offset >> self.shift) as usize;
-        self.bits[bit / 64] |= 1 << (bit % 64);
-    }
-
-    /// The cuts, rising.
-    fn offsets(&self) -> impl Iterator<Item = u32> + '_ {
-        (0u32..).zip(&self.bits).flat_map(move |(word, bits)| {
-            let rest = std::iter::successors(Some(*bits), |bits| Some(bits & bits.wrapping_sub(1)));
-            let set = rest.take_while(|bits| *bits != 0).map(u64::trailing_zeros);
-            set.map(move |bit| (word * 64 + bit) << self.shift)
-        })
-    }
-
-    /// The stretch that starts at the cut `offset`.
-    #[inline]
-    fn stretch(&self, offset: u32) -> usize {
-        let bit = (offset >> self.shift) as usize;
-        (self.before[bit / 64] + (self.bits[bit / 64] & ((1 << (bit % 64)) - 1)).count_ones())
-            as usize
-    }
-}
-
 /// The cells of a list of footprints. Buffers that none of them writes are left out.
 #[derive(Default)]
 pub(crate) struct Cells {
@@ -198,7 +167,7 @@ impl Cells {
         let layouts = distinct.iter().map(|footprints| Layout::new(footprints, &written)).collect();
         let mut cells = Cells { layouts, layout_of, samples: Vec::new(), buffers: written.len() };
         let (cuts, stretches) = cells.cut();
-        let budget = budget.less(stretches * size_of::<u64>())?;
+        let budget = budget.less(stretches * STRETCH_BYTES)?;
         let cell_of = cells.classify(&cuts, stretches, budget)?;
         cells.list(&cuts, &cell_of, budget.less(cells.bytes())?)?;
         Some(cells)
@@ -231,7 +200,7 @@ impl Cells {
         })
     }
 
-    /// The cuts of each buffer, and the number of stretches.
+    /// For each buffer, the offsets at which some row starts or ends; and the number of stretches.
     fn cut(&self) -> (Vec<Cuts>, usize) {
         let mut extents = vec![(0u32, 0u32); self.buffers];
         for (buffer, spans) in self.pieces() {
@@ -241,59 +210,43 @@ impl Cells {
                 *low_bits |= span.start | span.len | span.stride;
             }
         }
-        let empty = |&(end, low_bits): &(u32, u32)| {
-            let shift = low_bits.trailing_zeros().min(31);
-            Cuts { shift, bits: vec![0; (end >> shift) as usize / 64 + 1], before: Vec::new() }
-        };
-        let mut all: Vec<Cuts> = extents.iter().map(empty).collect();
+        let mut all: Vec<_> =
+            extents.iter().map(|&(end, low_bits)| CutsBuilder::new(end, low_bits)).collect();
         for (buffer, spans) in self.pieces() {
             let cuts = &mut all[buffer.index()];
-            for row in spans.iter().flat_map(|span| span.rows()) {
-                cuts.mark(row.start);
-                cuts.mark(row.end);
-            }
+            spans.iter().flat_map(|span| span.rows()).for_each(|row| cuts.add(row));
         }
         let mut stretches = 0;
-        for cuts in &mut all {
-            for bits in &cuts.bits {
-                cuts.before.push(stretches as u32);
-                stretches += bits.count_ones() as usize;
-            }
-        }
-        (all, stretches)
+        let number = |builder: CutsBuilder| {
+            let cuts = builder.build(stretches);
+            stretches += cuts.len();
+            cuts
+        };
+        (all.into_iter().map(number).collect(), stretches)
     }
 
-    /// The cell of each stretch. Stretches that the same pieces cover are one cell; they are found
-    /// by summing a 64-bit hash of each piece over its rows.
-    fn classify(&mut self, cuts: &[Cuts], stretches: usize, budget: Budget) -> Option<Vec<u64>> {
-        let mut steps = vec![0u64; stretches];
-        for (index, (buffer, spans)) in (1u64..).zip(self.pieces()) {
-            let (cuts, mark) = (&cuts[buffer.index()], scramble(index));
-            for row in spans.iter().flat_map(|span| span.rows()) {
-                let (first, end) = (cuts.stretch(row.start), cuts.stretch(row.end));
-                steps[first] = steps[first].wrapping_add(mark);
-                steps[end] = steps[end].wrapping_sub(mark);
+    /// The cell of each stretch. Stretches that the same pieces cover are one cell.
+    fn classify(&mut self, cuts: &[Cuts], stretches: usize, budget: Budget) -> Option<Vec<u32>> {
+        let mut partition = Partition::new(stretches);
+        for (buffer, spans) in self.pieces() {
+            let rows = spans.iter().flat_map(|span| span.rows());
+            partition.split(rows.map(|row| cuts[buffer.index()].stretches(row)));
+            budget.less(partition.most_classes() * NEW_CELL_BYTES)?;
+        }
+        self.samples.reserve_exact(partition.most_classes());
+        let cell_of = partition.finish();
+        let mut offsets = cuts.iter().flat_map(Cuts::offsets).peekable();
+        for &cell in &cell_of {
+            let (start, end) = (offsets.next()?, offsets.peek().copied().unwrap_or(0));
+            if cell as usize == self.samples.len() {
+                self.samples.push((start, end.saturating_sub(start)));
             }
         }
-        // The sum is in halves, so that an entry needs no padding.
-        let mut known: FxHashMap<(u32, u32), u32> = FxHashMap::default();
-        let (mut sum, mut offsets) = (0u64, cuts.iter().flat_map(Cuts::offsets).peekable());
-        for step in &mut steps {
-            sum = sum.wrapping_add(*step);
-            let (start, end) = (offsets.next()?, offsets.peek().copied().unwrap_or(0));
-            let cell = known.entry(((sum >> 32) as u32, sum as u32)).or_insert_with(|| {
-                self.samples.push((start, end.saturating_sub(start)));
-                self.samples.len() as u32 - 1
-            });
-            *step = u64::from(*cell);
-            budget.less(self.samples.len() * NEW_CELL_BYTES)?;
-        }
-        self.samples.shrink_to_fit();
-        Some(steps)
+        Some(cell_of)
     }
 
     /// Gives each piece its cells, as runs of ids.
-    fn list(&mut self, cuts: &[Cuts], cell_of: &[u64], mut budget: Budget) -> Option<()> {
+    fn list(&mut self, cuts: &[Cuts], cell_of: &[u32], mut budget: Budget) -> Option<()> {
         let mut last_piece = vec![0u32; self.samples.len()];
         let mut stamp = 0;
         for Layout { pieces, spans, runs, .. } in &mut self.layouts {
@@ -309,7 +262,7 @@ impl Cells {
                     run.end = cells.end;
                 };
                 for row in spans[wide(&piece.spans)].iter().flat_map(|span| span.rows()) {
-                    let cells = &cell_of[cuts.stretch(row.start)..cuts.stretch(row.end)];
+                    let cells = &cell_of[cuts.stretches(row)];
                     if let Some(all) = fresh_run(cells, &last_piece, stamp) {
                         last_piece[wide(&all)].fill(stamp);
                         add(all);
@@ -317,7 +270,7 @@ impl Cells {
                     }
                     for &cell in cells {
                         if std::mem::replace(&mut last_piece[cell as usize], stamp) != stamp {
-                            add(cell as u32..cell as u32 + 1);
+                            add(cell..cell + 1);
                         }
                     }
                 }
@@ -335,10 +288,85 @@ impl Cells {
 /// `cells` as one run, if they are many, follow each other and are all without `stamp`. Windows
 /// that move from launch to launch leave such rows, and these loops run in vectors.
 #[inline]
-fn fresh_run(cells: &[u64], stamps: &[u32], stamp: u32) -> Option<Range<u32>> {
+fn fresh_run(cells: &[u32], stamps: &[u32], stamp: u32) -> Option<Range<u32>> {
     let first = *cells.first().filter(|_| cells.len() >= 8)?;
     let stamps = stamps.get(first as usize..first as usize + cells.len())?;
     let gaps = (first..).zip(cells).fold(0, |gaps, (expected, cell)| gaps | (expected ^ cell));
     let is_fresh = || stamps.iter().fold(true, |fresh, it| fresh & (*it != stamp));
-    (gaps == 0 && is_fresh()).then(|| first as u32..first as u32 + cells.len() as u32)
+    (gaps == 0 && is_fresh()).then(|| first..first + cells.len() as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::footprints::arbitrary::{commands, config};
+
+    /// A command, a group of it, and what that does.
+    type Toucher = (usize, u32, AccessKind);
+
+    /// The sets of touchers that some byte of a written buffer has, and a cell's for each cell.
+    fn by_bytes_and_by_cells(commands: &[Arc<Footprints>]) -> [BTreeSet<BTreeSet<Toucher>>; 2] {
+        let all = || commands.iter().flat_map(|footprints| footprints.all());
+        let is_written = |buffer| all().any(|it| it.buffer == buffer && it.kind.writes());
+        let cells = Cells::new(commands);
+        let mut bytes: BTreeMap<(BufferId, u32), BTreeSet<Toucher>> = BTreeMap::new();
+        let mut of_cells: BTreeMap<(BufferId, usize), BTreeSet<Toucher>> = BTreeMap::new();
+        for (command, footprints) in commands.iter().enumerate() {
+            for group in 0..footprints.groups() {
+                for access in footprints.of(group).iter().filter(|it| is_written(it.buffer)) {
+                    for byte in access.span.rows().flatten() {
+                        let touchers = bytes.entry((access.buffer, byte)).or_default();
+                        touchers.insert((command, group, access.kind));
+                    }
+                }
+            }
+            let layout = cells.layout(command);
+            for piece in &layout.pieces {
+                for cell in layout.runs(piece).flatten() {
+                    let groups = layout.groups(piece).iter();
+                    let touchers = of_cells.entry((piece.buffer, cell)).or_default();
+                    touchers.extend(groups.map(|&group| (command, group, piece.kind)));
+                }
+            }
+        }
+        let distinct: BTreeSet<usize> = of_cells.keys().map(|key| key.1).collect();
+        assert_eq!(distinct.len(), of_cells.len(), "a cell lies in two buffers");
+        for (&(buffer, cell), touchers) in &of_cells {
+            for byte in cells.sample(buffer, cell).bytes() {
+                assert_eq!(bytes.get(&(buffer, byte as u32)), Some(touchers));
+            }
+        }
+        [bytes.into_values().collect(), of_cells.into_values().collect()]
+    }
+
+    /// Each group writes its own 16 x 16 floats, and then their diagonal again.
+    #[test]
+    fn tiles_that_are_partly_written_twice_share_no_cell() {
+        let tiles = |buffer| {
+            Arc::new(Footprints::collect(64, |group, all| {
+                let start = (group / 8 * 16 * 128 + group % 8 * 16) * 4;
+                let tile = Span { start, len: 64, stride: 512, count: 16 };
+                let (buffer, kind) = (BufferId(buffer), AccessKind::Write);
+                let spans = [tile, Span { len: 4, stride: 516, ..tile }];
+                all.extend(spans.map(|span| Access { buffer, span, kind, line: 0 }));
+            }))
+        };
+        let [_, by_cells] = by_bytes_and_by_cells(&(0..4).map(tiles).collect::<Vec<_>>());
+        assert_eq!(by_cells.len(), 4 * 64);
+        assert!(by_cells.iter().all(|touchers| touchers.len() == 1));
+    }
+
+    proptest! {
+        #![proptest_config(config(200))]
+
+        #[test]
+        fn cells_are_touched_exactly_as_bytes_are(commands in commands()) {
+            let [by_bytes, by_cells] = by_bytes_and_by_cells(&commands);
+            prop_assert_eq!(by_cells, by_bytes);
+        }
+    }
 }

@@ -4,6 +4,7 @@
 //! newest first. A command looks up what it must wait for, and then adds itself.
 
 pub(crate) mod cells;
+mod partition;
 
 use std::ops::Range;
 
@@ -45,7 +46,7 @@ pub(crate) struct Clash {
 }
 
 /// Whether the commands that touch each buffer follow each other in one line.
-pub(crate) fn lined_up(cells: &Cells, order: &HostOrder) -> Vec<bool> {
+fn lined_up(cells: &Cells, order: &HostOrder) -> Vec<bool> {
     let mut last = vec![None; cells.buffers];
     let mut lined_up = vec![true; cells.buffers];
     for &command in &order.sequence {

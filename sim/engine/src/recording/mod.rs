@@ -22,6 +22,7 @@ use crate::cost::Profiles;
 use crate::device::SubDevice;
 use crate::footprints::Footprints;
 use crate::graph::{Graph, GraphBuilder, Node};
+use crate::grid::Grids;
 use crate::order::HostOrder;
 use crate::policy::Dependences;
 use crate::table::{GivenCosts, Table};
@@ -116,7 +117,7 @@ pub struct Recording {
     pub(crate) unrepeatable: Option<&'static str>,
     pub(crate) asked_about_devices: bool,
     order: OnceLock<HostOrder>,
-    cells: OnceLock<Arc<Cells>>,
+    grids: OnceLock<Grids>,
     exact: OnceLock<(Arc<Graph>, Vec<Clash>)>,
     timing: OnceLock<Timing>,
     graphs: [OnceLock<Arc<Graph>>; 3],
@@ -270,9 +271,9 @@ impl Recording {
         })
     }
 
-    /// The cells of the recorded footprints.
-    pub(crate) fn cells(&self) -> &Arc<Cells> {
-        self.cells.get_or_init(|| Arc::new(Cells::new(&self.traced())))
+    /// Where the audit puts its stamps. They are kept, since a sweep audits many replays.
+    pub(crate) fn grids(&self) -> &Grids {
+        self.grids.get_or_init(|| Grids::new(self.commands.iter().map(|it| &*it.footprints)))
     }
 
     fn traced(&self) -> Vec<Arc<Footprints>> {
@@ -282,26 +283,22 @@ impl Recording {
     /// Finds the edges of what was recorded now, while that can still be refused.
     pub(crate) fn analyse(&self, limits: &Limits) -> Result<()> {
         let budget = Budget(limits.analysis_bytes);
-        let found = Cells::within(budget, &self.traced())
-            .and_then(|cells| Some((self.scan(&cells, budget)?, cells)));
-        let Some(((graph, clashes), cells)) = found else {
+        let found =
+            Cells::within(budget, &self.traced()).and_then(|cells| self.scan(&cells, budget));
+        let Some((graph, clashes)) = found else {
             let what = "the groups cut the written buffers into very many pieces, as strided accesses \
                         do, and the memory for finding their dependences";
             return Err(Error::Input(Limits::refusal(what, "analysis_bytes", budget.0)));
         };
-        self.cells.get_or_init(|| Arc::new(cells));
         self.exact.get_or_init(|| (Arc::new(graph), clashes));
         Ok(())
     }
 
-    /// Saves cutting memory into cells again where `other` has the very same footprints.
-    pub(crate) fn share_cells(&self, other: &Recording) {
-        let same = |(a, b): (&Recorded, &Recorded)| Arc::ptr_eq(&a.footprints, &b.footprints);
-        if self.commands.len() == other.commands.len()
-            && self.commands.iter().zip(&other.commands).all(same)
-        {
-            self.cells.get_or_init(|| other.cells().clone());
-        }
+    /// Stands for a fault in finding the edges.
+    #[cfg(test)]
+    pub(crate) fn lose_edges(&mut self) {
+        let graph = self.exact().0.edited(|_, producers| producers.clear());
+        self.exact = OnceLock::from((Arc::new(graph), Vec::new()));
     }
 
     /// The edges of exactly what was recorded, and the accesses that nothing ordered.
@@ -309,7 +306,8 @@ impl Recording {
         self.exact.get_or_init(|| match &self.declared {
             Some(declared) => (declared.clone(), Vec::new()),
             None => {
-                let (graph, clashes) = self.scan(self.cells(), Budget::ANY).unwrap_or_default();
+                let cells = Cells::new(&self.traced());
+                let (graph, clashes) = self.scan(&cells, Budget::ANY).unwrap_or_default();
                 (Arc::new(graph), clashes)
             }
         })

@@ -35,7 +35,7 @@ pub use heap::HeapUse;
 pub use host::{Host, HostProgram, Value};
 pub use kernel_cache::KernelCacheUse;
 pub use ledger::{DeviceUse, SlotTime};
-pub(crate) use outcome::{Descendants, Evidence, run};
+pub(crate) use outcome::{Evidence, run};
 pub use view::{LaunchView, View};
 
 use self::children::Nursery;
