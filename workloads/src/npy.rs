@@ -16,16 +16,15 @@ pub(crate) struct Array {
 }
 
 /// The header's parser backtracks at each level of brackets.
-const HEADER_DEPTH: i32 = 12;
+const HEADER_DEPTH: u32 = 12;
 const HEADER_BYTES: usize = 1 << 16;
 
 /// Reads a whole file, or says why not.
 pub(crate) fn read(mut file: Vec<u8>) -> Result<Array, String> {
-    screen_header(&file)?;
-    let mut rest = file.as_slice();
-    let header = NpyHeader::from_reader(&mut rest).map_err(|cause| {
-        format!("its .npy header is damaged, or has field titles or Python 2 numbers: {cause}")
-    })?;
+    let (text, start) = header_text(&file)?;
+    let header = parse_header(&text)
+        .map_err(|cause| format!("its .npy header is damaged, or has field titles: {cause}"))?;
+    let rest = &file[start..];
     let dtype = header.dtype();
     let element = element_of(&dtype)?;
     let item = dtype.num_bytes().unwrap_or(0);
@@ -37,7 +36,7 @@ pub(crate) fn read(mut file: Vec<u8>) -> Result<Array, String> {
             rest.len()
         ));
     }
-    file.drain(..file.len() - rest.len());
+    file.drain(..start);
     file.truncate(size as usize);
     if size > 0 {
         let mut swapped = Vec::new();
@@ -54,27 +53,66 @@ pub(crate) fn read(mut file: Vec<u8>) -> Result<Array, String> {
     Ok(Array { element, bytes: file })
 }
 
-fn screen_header(file: &[u8]) -> Result<(), String> {
-    let text_len = match file.strip_prefix(b"\x93NUMPY") {
-        Some(&[1, _, low, high, ..]) => usize::from(u16::from_le_bytes([low, high])),
-        Some(&[_, _, a, b, c, d, ..]) => u32::from_le_bytes([a, b, c, d]) as usize,
+/// The header's text, and where the data starts. It is Latin-1 in versions 1 and 2, and UTF-8 in 3.
+fn header_text(file: &[u8]) -> Result<(String, usize), String> {
+    let (version, start, len) = match file.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, 0, low, high, ..]) => (1, 10, usize::from(u16::from_le_bytes([low, high]))),
+        Some(&[version @ (2 | 3), 0, a, b, c, d, ..]) => {
+            (version, 12, u32::from_le_bytes([a, b, c, d]) as usize)
+        }
+        Some(&[major, minor, _, _, _, _, ..]) => {
+            return Err(format!("it has .npy version {major}.{minor}, and 1.0 to 3.0 are known"));
+        }
         _ if file.starts_with(b"PK") => {
             return Err("it is an .npz archive; save each array with numpy.save".to_owned());
         }
         _ => return Err("it is not an .npy file; write it with numpy.save".to_owned()),
     };
-    let mut depth = 0;
-    let too_deep = file[10..].iter().take(text_len.min(HEADER_BYTES)).any(|byte| {
-        depth += i32::from(b"([{".contains(byte)) - i32::from(depth > 0 && b")]}".contains(byte));
-        depth > HEADER_DEPTH
-    });
-    if too_deep || text_len > HEADER_BYTES {
-        return Err(format!(
-            "its header is past the limits of {HEADER_BYTES} bytes and {HEADER_DEPTH} levels; \
-             save the array's bytes, with .view(numpy.uint8)"
-        ));
+    if len > HEADER_BYTES {
+        return Err(past_the_limits());
     }
-    Ok(())
+    let bytes = file.get(start..start + len).ok_or("it is cut short within its header")?;
+    let text = match version {
+        3 => String::from_utf8_lossy(bytes).into_owned(),
+        _ => bytes.iter().copied().map(char::from).collect(),
+    };
+    Ok((screened(&text)?, start + len))
+}
+
+fn past_the_limits() -> String {
+    format!(
+        "its header is past the limits of {HEADER_BYTES} bytes and {HEADER_DEPTH} levels; \
+         save the array's bytes, with .view(numpy.uint8)"
+    )
+}
+
+/// `text` without the marks of Python 2, as in `3L` and `u'x'`. Refuses deep nesting.
+fn screened(text: &str) -> Result<String, String> {
+    let (mut plain, mut depth, mut quote, mut escaped) = (String::new(), 0, None, false);
+    for c in text.chars() {
+        match (quote, c) {
+            (Some(_), _) if escaped => escaped = false,
+            (Some(_), '\\') => escaped = true,
+            (Some(open), _) => quote = quote.filter(|_| c != open),
+            (None, '\'' | '"') => {
+                plain.truncate(plain.trim_end_matches('u').len());
+                quote = Some(c);
+            }
+            (None, 'L') => continue,
+            (None, '(' | '[' | '{') if depth == HEADER_DEPTH => return Err(past_the_limits()),
+            (None, '(' | '[' | '{') => depth += 1,
+            (None, ')' | ']' | '}') => depth = depth.saturating_sub(1),
+            (None, _) => {}
+        }
+        plain.push(c);
+    }
+    Ok(plain)
+}
+
+/// The library takes every header for UTF-8, so it is given one of version 3.
+fn parse_header(text: &str) -> io::Result<NpyHeader> {
+    let len = (text.len() as u32).to_le_bytes();
+    NpyHeader::from_reader(&[b"\x93NUMPY\x03\0", &len[..], text.as_bytes()].concat()[..])
 }
 
 fn element_of(dtype: &DType) -> Result<Element, String> {
@@ -220,6 +258,19 @@ mod tests {
         let descr = "[('a', '>u2', (2,)), ('', '|V1'), ('b', '<u2')]";
         let array = read(file(descr, "False", "()", &[1, 2, 3, 4, 5, 6, 7])).unwrap();
         assert_eq!(array, Array { element: Element::U8, bytes: vec![2, 1, 4, 3, 5, 6, 7] });
+    }
+
+    #[test]
+    fn a_field_may_have_any_name_in_every_version() {
+        let text = "{'descr': [('größe', '>u2'), (u'((((((((((((L\\'', '|u1')], 'fortran_order': False, 'shape': (1L,), }\n";
+        let latin: Vec<u8> = text.chars().map(|c| c as u8).collect();
+        for (version, width, header) in
+            [(1, 2, &latin[..]), (2, 4, &latin), (3, 4, text.as_bytes())]
+        {
+            let len = &header.len().to_le_bytes()[..width];
+            let file = [b"\x93NUMPY", &[version, 0][..], len, header, &[1, 2, 3]].concat();
+            assert_eq!(read(file).unwrap().bytes, [2, 1, 3], "version {version}");
+        }
     }
 
     #[test]
