@@ -1,10 +1,10 @@
 //! Runs the shards of a sweep as a Slurm job array. The nodes share the working folder.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, ErrorKind, Read};
+use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
 use dovetail_model::{Error, Result};
@@ -17,17 +17,62 @@ const DEFAULT_SHARDS: u32 = 16;
 const POLL: Duration = Duration::from_millis(100);
 const POLLS_PER_COUNT: u32 = 50;
 
-static JOB: Mutex<Option<String>> = Mutex::new(None);
+/// A job array as `scancel` takes it.
+#[derive(Clone, Debug, PartialEq)]
+enum Job {
+    Known {
+        id: String,
+        cluster: Option<String>,
+    },
+    /// `sbatch` has not said its id, as under `--quiet`. No other job has this script.
+    Running(PathBuf),
+}
 
-fn job() -> MutexGuard<'static, Option<String>> {
+static JOB: Mutex<Option<Job>> = Mutex::new(None);
+
+fn job() -> MutexGuard<'static, Option<Job>> {
     JOB.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Cancels the job array that this process waits for, if there is one.
 pub fn cancel_slurm_job() {
-    if let Some(job) = job().take() {
-        let _ = Command::new("scancel").arg(job).status();
+    let arguments = match job().take() {
+        Some(Job::Known { id, cluster }) => {
+            cluster.map(|name| format!("--clusters={name}")).into_iter().chain([id]).collect()
+        }
+        Some(Job::Running(script)) => jobs_of(&script),
+        None => Vec::new(),
+    };
+    if !arguments.is_empty() {
+        let _ = Command::new("scancel").args(arguments).status();
     }
+}
+
+/// The ids of the user's job arrays that run `script`.
+fn jobs_of(script: &Path) -> Vec<String> {
+    let listed = Command::new("squeue").args(["--me", "--noheader", "--format=%F %o"]).output();
+    let text =
+        listed.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
+    let jobs = text.lines().filter_map(|line| line.split_once(' '));
+    jobs.filter(|(_, path)| Path::new(path) == script).map(|(id, _)| id.to_owned()).collect()
+}
+
+/// The job that a line of `sbatch` announces. Sites add lines of their own.
+fn announced(line: &str) -> Option<Job> {
+    let line = line.trim().trim_start_matches("Submitted batch job ");
+    let (id, cluster) = match line.split_once(';').or(line.split_once(" on cluster ")) {
+        Some((id, cluster)) => (id, Some(cluster.to_owned())),
+        None => (line, None),
+    };
+    id.parse::<u64>().ok().map(|_| Job::Known { id: id.to_owned(), cluster })
+}
+
+/// What a submission left.
+struct Submission {
+    status: ExitStatus,
+    has_id: bool,
+    /// All else that `sbatch` printed.
+    said: String,
 }
 
 /// How to submit a sweep.
@@ -80,16 +125,27 @@ impl Slurm {
     /// Submits the shards that lack rows and waits for them. The error names those that failed.
     pub fn run(&self, sweep: &mut Sweep) -> Result<()> {
         let _only_submitter = sweep.journal("all")?;
-        if self.unfinished(sweep).is_empty() {
+        let (submitted, missing) = (self.unfinished(sweep), sweep.missing(None).len());
+        if submitted.is_empty() {
             return Ok(());
         }
         let (script, text) = (sweep.parts.join("job.sh"), self.script(sweep)?);
         write_file(&script, |out| out.write_all(text.as_bytes()))?;
-        let complaint = self.submit(&script, sweep)?;
+        let logs = submitted.iter().map(|shard| log_path(&sweep.parts, &shard.index.to_string()));
+        let logs: Vec<PathBuf> = logs.collect();
+        logs.iter().for_each(|earlier| drop(std::fs::remove_file(earlier)));
+        let Submission { status, has_id, said } = self.submit(&script, sweep)?;
         sweep.refresh()?;
         let failed = self.unfinished(sweep);
         if failed.is_empty() {
             return Ok(());
+        }
+        // Options decide what sbatch prints, so what the job left counts too.
+        let ran =
+            has_id || logs.iter().any(|log| log.exists()) || sweep.missing(None).len() < missing;
+        if !ran && (status.success() || !said.is_empty()) {
+            let what = if status.success() { "ran no job" } else { "refused the job" };
+            return Err(Error::System(format!("sbatch {what}: {}", said.trim())));
         }
         let mut message = format!("{} of {} shards failed", failed.len(), self.shards(sweep));
         for shard in failed {
@@ -99,11 +155,11 @@ impl Slurm {
             message += &format!("\n  shard {shard}: {last} (see {})", log.display());
         }
         let advice = "finished rows are kept, and the same command submits the rest";
-        Err(Error::System(format!("{message}\n{complaint}{advice}")))
+        Err(Error::System(format!("{message}\n{said}{advice}")))
     }
 
-    /// Gives what `sbatch` said on standard error, once the job has ended.
-    fn submit(&self, script: &Path, sweep: &mut Sweep) -> Result<String> {
+    /// Returns once the job has ended.
+    fn submit(&self, script: &Path, sweep: &mut Sweep) -> Result<Submission> {
         let failure = |cause: std::io::Error| match cause.kind() {
             ErrorKind::NotFound => Error::System(
                 "sbatch is not on PATH; --slurm needs Slurm, and --shard serves other schedulers"
@@ -112,59 +168,78 @@ impl Slurm {
             _ => Error::System(format!("cannot run sbatch: {cause}")),
         };
         let logs = log_path(Path::new(&sweep.parts.to_string_lossy().replace('%', "%%")), "%a");
+        let script = std::path::absolute(script).map_err(failure)?;
+        let (output, writer) = std::io::pipe().map_err(failure)?;
         let mut sbatch = Command::new("sbatch")
             .args(["--parsable", "--wait", &format!("--output={}", logs.display())])
             .args(&self.options)
-            .arg(Path::new(".").join(script))
+            .arg(&script)
             .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
+            .stdout(writer.try_clone().map_err(failure)?)
+            .stderr(writer)
             .spawn()
             .map_err(failure)?;
-        let (Some(said), Some(mut errors)) = (sbatch.stdout.take(), sbatch.stderr.take()) else {
-            unreachable!("both are piped");
-        };
-        let complaint = std::thread::spawn(move || {
-            let mut text = String::new();
-            errors.read_to_string(&mut text).map(|_| text).unwrap_or_default()
+        *job() = Some(Job::Running(script));
+        let (sender, lines) = mpsc::channel();
+        std::thread::spawn(move || {
+            let mut lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
+            lines.try_for_each(|line| sender.send(String::from_utf8_lossy(&line).into_owned()))
         });
-        let (mut said, mut line) = (BufReader::new(said), String::new());
-        said.read_line(&mut line).map_err(failure)?;
-        let id = line.trim().split(';').next().filter(|id| !id.is_empty()).map(str::to_owned);
-        job().clone_from(&id);
-        let observer = sweep.plan.options.observer.clone().zip(id.as_ref());
-        if let Some((observer, id)) = &observer {
-            observer.print(&format!("submitted Slurm job {id}\n"));
-        }
+        let observer = sweep.plan.options.observer.clone();
+        let (mut has_id, mut said) = (false, String::new());
+        let mut hear = |line: String| match announced(&line).filter(|_| !has_id) {
+            Some(known) => {
+                if let (Some(observer), Job::Known { id, .. }) = (&observer, &known) {
+                    observer.print(&format!("submitted Slurm job {id}\n"));
+                }
+                (has_id, *job()) = (true, Some(known));
+            }
+            None => said.extend([&line, "\n"]),
+        };
         let mut polls = 0;
-        while sbatch.try_wait().map_err(failure)?.is_none() {
-            if let Some((observer, _)) = observer.as_ref().filter(|_| polls % POLLS_PER_COUNT == 0)
-            {
+        let status = loop {
+            if let Some(status) = sbatch.try_wait().map_err(failure)? {
+                break status;
+            }
+            if let Some(observer) = observer.as_ref().filter(|_| polls % POLLS_PER_COUNT == 0) {
                 // The count is only shown, and a failure of it must not leave the job unwatched.
                 let _ = sweep.refresh();
                 let total = sweep.plan.points();
-                observer.progress(
-                    "Slurm",
-                    (total - sweep.missing(None).len()) as u64,
-                    total as u64,
-                );
+                let done = total - sweep.missing(None).len();
+                observer.progress("Slurm", done as u64, total as u64);
             }
             polls += 1;
             std::thread::sleep(POLL);
-        }
+            lines.try_iter().for_each(&mut hear);
+        };
+        lines.into_iter().for_each(hear);
         // Ctrl-C ends sbatch too, and its job must not be left running.
-        if sbatch.wait().is_ok_and(|status| status.code().is_none()) {
+        if status.code().is_none() {
             cancel_slurm_job();
         }
         job().take();
-        let complaint = complaint.join().unwrap_or_default();
-        match id {
-            Some(_) => Ok(complaint),
-            None => Err(Error::System(format!("sbatch refused the job: {}", complaint.trim()))),
-        }
+        Ok(Submission { status, has_id, said })
     }
 }
 
 fn log_path(parts: &Path, shard: &str) -> PathBuf {
     parts.join(format!("shard-{shard}.log"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_id_announces_a_job() {
+        let job = |cluster: Option<&str>| {
+            Some(Job::Known { id: "42".to_owned(), cluster: cluster.map(str::to_owned) })
+        };
+        assert_eq!(announced("42"), job(None));
+        assert_eq!(announced("42;north"), job(Some("north")));
+        assert_eq!(announced("Submitted batch job 42 on cluster north"), job(Some("north")));
+        for line in ["", "slurm 22.05.8", "sbatch: Job 42 to start at noon", "42 hours are left"] {
+            assert_eq!(announced(line), None, "{line}");
+        }
+    }
 }

@@ -7,9 +7,11 @@ use crate::support::{Ran, SIM, repository};
 const SESSION: &str = r#"
 out='it'\''s $(touch x) %j.csv'
 mkdir -p "$out.parts"
-flock -o "$out.parts/2-of-2.jsonl" "$0" sweep e.toml --slurm --shards 2 --out "$out" 2>first.log && exit 9
+"$0" sweep e.toml --slurm --out "$out" --sbatch=--test-only 2>idle.log && exit 9
+"$0" sweep e.toml --slurm --out "$out" --sbatch=-Q --sbatch=--partition=none 2>refused.log && exit 9
+flock -o "$out.parts/2-of-2.jsonl" "$0" sweep e.toml --slurm --shards 2 --out "$out" --sbatch=-Q 2>first.log && exit 9
 "$0" sweep e.toml --slurm --shards 2 --out "$out" --dry-run >job.sh
-"$0" sweep e.toml --slurm --shards 2 --out "$out" --sbatch=--time=5
+"$0" sweep e.toml --slurm --shards 2 --out "$out" --sbatch=--time=5 --sbatch=--quiet
 mv "$out" slurm.csv
 "#;
 
@@ -20,6 +22,8 @@ fn failed_shards_are_named_and_the_rest_merges_to_the_same_bytes() {
     Ran::of(session.args(["sh", "-ec", SESSION, SIM]))
         .exits(0)
         .says("48 of 96 points are done already");
+    assert!(scratch.read("idle.log").contains("sbatch ran no job"));
+    assert!(scratch.read("refused.log").contains("sbatch refused the job"));
     let first = scratch.read("first.log");
     assert!(
         first.contains("1 of 2 shards failed") && first.contains("shard 2/2: error:"),
