@@ -23,6 +23,22 @@ pub struct Forecast {
 impl Recording {
     /// How `device` would get through the groups when it is full, as far as `costs` tell.
     pub fn forecast(&self, devices: &[Device], device: usize, costs: Costs) -> Forecast {
+        self.forecast_for(devices, device, costs, false)
+    }
+
+    /// The same for groups that pass through a ready queue, at its price. A launch that is too small
+    /// to fill the device shares it only among its own groups.
+    pub fn queue_forecast(&self, devices: &[Device], device: usize, costs: Costs) -> Forecast {
+        self.forecast_for(devices, device, costs, true)
+    }
+
+    fn forecast_for(
+        &self,
+        devices: &[Device],
+        device: usize,
+        costs: Costs,
+        queued: bool,
+    ) -> Forecast {
         let (spec, model) = (&devices[device], CostModel::new(&devices[device]));
         let slots_for = |shape: &Shape| u64::from(room(spec, shape)) * u64::from(spec.units);
         let each = self.launches().iter().map(|launch| slots_for(launch.work.shape()));
@@ -34,13 +50,16 @@ impl Recording {
                 _ => best_case(group_costs, shape, group, &model, device),
             };
             let own_slots = slots_for(shape).clamp(slots, self.id_count().max(1).into());
+            let groups = if queued { shape.range.groups().max(1) } else { u64::MAX };
+            let price = if queued { spec.queue_take + spec.queue_release } else { Time::ZERO };
             let shares = [
-                (demand.least(), own_slots),
-                (demand.unit, spec.units.into()),
+                (demand.least() + price.scaled(spec.speed), own_slots.min(groups)),
+                (demand.unit, groups.min(spec.units.into())),
                 (demand.cache, 1),
                 (demand.memory, 1),
             ];
-            let loaded = shares.map(|(time, servers)| time.scaled(slots as f64 / servers as f64));
+            let busy = slots.min(groups) as f64;
+            let loaded = shares.map(|(time, servers)| time.scaled(busy / servers as f64));
             loaded.into_iter().max().unwrap_or_default().scaled(1.0 / spec.speed)
         });
         if costs == Costs::KernelMean {

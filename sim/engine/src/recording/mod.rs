@@ -91,6 +91,8 @@ pub struct RecordedLaunch {
     pub follows_directly: bool,
     /// Whether it depends on timing, or reads results that do.
     pub order_dependent: bool,
+    /// How many times the host has waited before it enqueues this launch.
+    pub earlier_waits: u32,
     /// Where its queue runs.
     pub device: SubDevice,
 }
@@ -176,7 +178,9 @@ impl Recording {
     pub fn launches(&self) -> &[RecordedLaunch] {
         self.launches.get_or_init(|| {
             let tainted = |command: usize| self.timing().affects(command);
+            let mut earlier_waits = 0;
             let launch = |(index, recorded): (usize, &Recorded)| {
+                earlier_waits += u32::from(recorded.command.origin == Origin::HostWait);
                 let Command { operation: Operation::Launch(work), origin, after, .. } =
                     &recorded.command
                 else {
@@ -197,6 +201,7 @@ impl Recording {
                     ids: self.ids(index),
                     follows_directly: index.checked_sub(1).is_some_and(follows),
                     order_dependent: tainted(index),
+                    earlier_waits,
                     device: self.queues.get(queue).copied().unwrap_or(anywhere),
                 })
             };

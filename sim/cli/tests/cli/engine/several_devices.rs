@@ -49,3 +49,17 @@ fn every_mode_gives_one_devices_output() {
         );
     }
 }
+
+#[test]
+fn heft_is_no_slower_with_more_units_or_than_one_device_alone() {
+    let scratch = Scratch::new();
+    for workload in ["bfs:nodes=10000", "spmv:side=64,iterations=3", "stencil:width=100,steps=9"] {
+        let makespan = |policy: &str, units: u32| {
+            let devices = format!("--device h100:units={units} --device cpu");
+            let line = format!("--workload {workload} --policy {policy} {devices} --replay");
+            number(&scratch.report(&line), "makespan_ns")
+        };
+        let (few, many) = (makespan("heft", 16), makespan("heft", 132));
+        assert!(many <= 1.05 * few.min(makespan("dag", 132)), "{workload}: {few} and {many}");
+    }
+}
