@@ -34,11 +34,3 @@ pub(crate) fn read_text(path: &Path, limits: Limits) -> Result<String> {
     }
     Ok(text)
 }
-
-/// Users' text for a message, cut short where it is long.
-pub(crate) fn excerpt(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("{}...", &text[..end]),
-        None => text.to_owned(),
-    }
-}

@@ -88,6 +88,11 @@ impl Operation {
         }
     }
 
+    pub(crate) fn group_names(&self) -> Option<&Arc<[u32]>> {
+        let Operation::Launch(work) = self else { return None };
+        work.group_names()
+    }
+
     /// The area that a transfer reads and the one that it writes.
     pub(crate) fn areas(&self) -> (Option<&Area>, Option<&Area>) {
         match self {

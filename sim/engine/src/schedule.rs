@@ -105,6 +105,17 @@ pub struct LaunchRun {
     pub instructions: u64,
     /// Bytes asked for, and where they came from.
     pub traffic: Traffic,
+    pub(crate) group_names: Option<Arc<[u32]>>,
+}
+
+impl LaunchRun {
+    /// The id by which the user knows the group with the linear id `group`.
+    pub fn group_name(&self, group: u32) -> u32 {
+        self.group_names
+            .as_ref()
+            .and_then(|names| names.get(group as usize))
+            .map_or(group, |it| *it)
+    }
 }
 
 /// A transfer that the host enqueued, or data that moved between devices.

@@ -23,6 +23,8 @@ pub enum Need {
     },
     /// Every group of a launch.
     Launch(u32),
+    /// Every group of a launch, and of the launches of its kernel before it.
+    Kernel(u32),
 }
 
 /// Launches on one in-order queue, all queued before time 0.
@@ -86,13 +88,18 @@ struct OpenLaunch {
     items: u32,
     first: u32,
     costs: GivenCosts,
-    whole: Option<Node>,
+    group_names: Option<Arc<[u32]>>,
+    /// The launch of the same kernel before it.
+    same_kernel: Option<u32>,
+    /// What stands for [`Need::Launch`] and for [`Need::Kernel`].
+    wholes: [Option<Node>; 2],
 }
 
 /// Makes a [`Table`] from launches in order, each followed by its groups in order of id.
 pub struct TableBuilder {
     limits: Limits,
-    kernels: FxHashMap<String, Arc<KernelInfo>>,
+    /// Each with its last launch.
+    kernels: FxHashMap<String, (Arc<KernelInfo>, Option<u32>)>,
     launches: Vec<OpenLaunch>,
     groups: u32,
     /// The ids of the launch before the last.
@@ -123,8 +130,9 @@ impl TableBuilder {
             return Err(Error::Input(refusal));
         }
         let identity = self.kernels.len() as u64;
-        let kernel = self.kernels.entry(kernel.to_owned()).or_insert_with(|| {
-            Arc::new(KernelInfo { name: kernel.to_owned(), identity, ..KernelInfo::default() })
+        let (kernel, last) = self.kernels.entry(kernel.to_owned()).or_insert_with(|| {
+            let name = kernel.to_owned();
+            (Arc::new(KernelInfo { name, identity, ..KernelInfo::default() }), None)
         });
         self.previous = self.previous.end..self.groups;
         self.launches.push(OpenLaunch {
@@ -132,9 +140,19 @@ impl TableBuilder {
             items: items.max(1),
             first: self.groups,
             costs: GivenCosts::default(),
-            whole: None,
+            group_names: None,
+            same_kernel: last.replace(self.launches.len() as u32),
+            wholes: [None; 2],
         });
         Ok(())
+    }
+
+    /// Gives the groups of the last launch the ids by which its user knows them.
+    pub fn name_groups(&mut self, names: impl Iterator<Item = u32> + Clone) {
+        if let Some(launch) = self.launches.last_mut() {
+            let are_linear = names.clone().zip(0..).all(|(name, linear)| name == linear);
+            launch.group_names = (!are_linear).then(|| names.collect());
+        }
     }
 
     /// Adds a group to the last launch. `costs` has one time, or one for each device.
@@ -178,12 +196,14 @@ impl TableBuilder {
     }
 
     fn add_producer(&mut self, need: Need, consumer: GroupId) -> Result<()> {
-        let (Need::Group { launch, .. } | Need::Launch(launch)) = need;
-        let Some([earlier, next]) = self.launches.get_mut(launch as usize..launch as usize + 2)
-        else {
+        let (Need::Group { launch, .. } | Need::Launch(launch) | Need::Kernel(launch)) = need;
+        if launch as usize + 1 >= self.launches.len() {
             return Err(Error::input(format!("launch {launch} is not an earlier launch")));
-        };
-        let ids = earlier.first..next.first;
+        }
+        let launches = &self.launches;
+        let ids_of =
+            |launch: u32| launches[launch as usize].first..launches[launch as usize + 1].first;
+        let ids = ids_of(launch);
         match need {
             Need::Group { group, .. } if group as usize >= ids.len() => {
                 return Err(Error::input(format!("launch {launch} has no group {group}")));
@@ -195,12 +215,17 @@ impl TableBuilder {
                 }
                 self.producers.push(producer.into());
             }
-            Need::Launch(_) => {
-                if earlier.whole.is_none() {
-                    earlier.whole =
-                        self.graph.join(&mut ids.map(|id| GroupId(id).into()).collect());
-                }
-                self.producers.extend(earlier.whole);
+            Need::Launch(_) | Need::Kernel(_) => {
+                let with_earlier = matches!(need, Need::Kernel(_));
+                let whole =
+                    launches[launch as usize].wholes[usize::from(with_earlier)].or_else(|| {
+                        let earlier =
+                            |&at: &u32| launches[at as usize].same_kernel.filter(|_| with_earlier);
+                        let ids = std::iter::successors(Some(launch), earlier).flat_map(ids_of);
+                        self.graph.join(&mut ids.map(|id| GroupId(id).into()).collect())
+                    });
+                self.launches[launch as usize].wholes[usize::from(with_earlier)] = whole;
+                self.producers.extend(whole);
             }
         }
         Ok(())
@@ -220,7 +245,8 @@ impl TableBuilder {
                 sized: Vec::new(),
                 arguments_hash: 0,
             };
-            (Arc::new(Declared(shape)) as Arc<dyn Work>, Arc::new(launch.costs))
+            let work = Declared { shape, group_names: launch.group_names };
+            (Arc::new(work) as Arc<dyn Work>, Arc::new(launch.costs))
         };
         let launches = self.launches.into_iter().zip(ends).map(close).collect();
         Table { launches, graph: Arc::new(self.graph.build()) }
@@ -228,11 +254,19 @@ impl TableBuilder {
 }
 
 /// A launch of a table, whose groups take time and do nothing.
-struct Declared(Shape);
+#[derive(Clone)]
+struct Declared {
+    shape: Shape,
+    group_names: Option<Arc<[u32]>>,
+}
 
 impl Work for Declared {
     fn shape(&self) -> &Shape {
-        &self.0
+        &self.shape
+    }
+
+    fn group_names(&self) -> Option<&Arc<[u32]>> {
+        self.group_names.as_ref()
     }
 
     fn start(&self, _: u32, _: &mut Context<'_>) -> Stop {
@@ -240,6 +274,6 @@ impl Work for Declared {
     }
 
     fn compiled_for(&self, _: &[u32]) -> Arc<dyn Work> {
-        Arc::new(Declared(self.0.clone()))
+        Arc::new(self.clone())
     }
 }

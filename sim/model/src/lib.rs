@@ -12,6 +12,7 @@ mod memory;
 mod nd_range;
 mod random;
 mod spec;
+pub mod spreadsheet;
 mod storage;
 mod text;
 mod threads;
@@ -28,7 +29,7 @@ pub use memory::{Buffer, Element, Memory};
 pub use nd_range::NdRange;
 pub use random::{random_stream, scramble};
 pub use spec::{Parameter, Settings, Spec};
-pub use text::read_text;
+pub use text::{excerpt, read_text};
 pub use threads::Threads;
 pub use time::Time;
 pub use work::{

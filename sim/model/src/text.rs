@@ -15,3 +15,11 @@ pub fn read_text(path: &Path, most_bytes: u64) -> Result<String> {
     }
     Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
+
+/// Users' text for a message, cut short where it is long.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.to_owned(),
+    }
+}

@@ -9,6 +9,12 @@ pub trait Work: Send + Sync {
     /// What is known without running anything.
     fn shape(&self) -> &Shape;
 
+    /// The ids by which the user knows the groups, where those are not the linear ones. A table's
+    /// launch may hold only some of the groups of its kernel.
+    fn group_names(&self) -> Option<&Arc<[u32]>> {
+        None
+    }
+
     /// Runs the first slice of the group with the linear id `group`.
     fn start(&self, group: u32, context: &mut Context<'_>) -> Stop;
 

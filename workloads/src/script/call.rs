@@ -9,7 +9,7 @@ use rhai::{Array, Dynamic, Engine, ImmutableString, Map, Position};
 
 use super::session::Session;
 use super::{api, errors};
-use crate::files::excerpt;
+use dovetail_model::excerpt;
 
 /// The engine keeps a record of each call, so calls must run out sooner than plain operations.
 const ENGINE_CALL_OPERATIONS: u64 = 25;

@@ -5,7 +5,7 @@ use rhai::{Dynamic, EvalAltResult, Map, ParseError, ParseErrorType, Position};
 
 use super::sandbox::{CALL_LEVELS, NESTING};
 use super::{Script, api};
-use crate::files::excerpt;
+use dovetail_model::excerpt;
 
 const TAKE_FLOATS: &[&str] =
     &["sqrt", "exp", "ln", "log", "sin", "cos", "floor", "ceiling", "round"];

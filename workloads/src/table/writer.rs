@@ -2,9 +2,9 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use dovetail_model::Time;
+use dovetail_model::spreadsheet::looks_like_formula;
 
 use super::VERSION;
-use super::cells::looks_like_formula;
 
 /// Writes a group table: launches in order, each followed by its groups in order of id.
 pub struct TableWriter<W: Write> {

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use dovetail_model::spreadsheet::{Format, Mistake, Spreadsheet, letters, unguarded};
 use dovetail_model::{Error, Result, read_text, suggest};
 
 use crate::{Device, Schedule};
 
 const MOST_FILE_BYTES: u64 = 16 << 20;
-/// How far down the header may be, below titles and notes.
-const SEARCHED_ROWS: usize = 200;
 /// A modelled time this near to the measured one is left alone.
 const TOLERANCE: f64 = 0.002;
 /// No factor is further from 1 than this.
@@ -26,13 +25,17 @@ impl Device {
     /// run again and scale again until the result equals `self`, or a few times.
     pub fn scaled_to(&self, schedule: &Schedule) -> Result<Device> {
         let path = Path::new(&self.rates.kernel_times);
-        let measured = kernel_times(&read_text(path, MOST_FILE_BYTES)?)
-            .map_err(|cause| Error::input(format!("{}: {cause}", path.display())))?;
-        let mut device = self.clone();
         let modelled = schedule.mean_kernel_times();
+        let kernels: Vec<&str> = modelled.iter().map(|(kernel, ..)| kernel.as_str()).collect();
+        let measured = kernel_times(&read_text(path, MOST_FILE_BYTES)?, &kernels).map_err(
+            |Mistake { line, cause }| {
+                Error::input(format!("{}: line {line}: {cause}", path.display()))
+            },
+        )?;
+        let mut device = self.clone();
         if !modelled.iter().any(|(kernel, ..)| measured.contains_key(kernel)) {
             let first = measured.keys().next().map_or("", String::as_str);
-            let advice = suggest(first, modelled.iter().map(|(kernel, ..)| kernel.as_str()));
+            let advice = suggest(first, kernels);
             let cause =
                 format!("the workload has none of its kernels, such as `{first}`; {advice}");
             return Err(Error::input(format!("{}: {cause}", path.display())));
@@ -77,60 +80,43 @@ impl Schedule {
     }
 }
 
-/// The mean of `measured_ns` for each `kernel` of a CSV file.
-fn kernel_times(text: &str) -> Result<BTreeMap<String, f64>, String> {
-    // The reader counts lines wrongly after a carriage return.
-    let text = text.replace("\r\n", "\n");
-    for separator in *b",;\t|" {
-        let mut builder = csv::ReaderBuilder::new();
-        builder.has_headers(false).flexible(true).trim(csv::Trim::All).delimiter(separator);
-        let mut rows = builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok);
-        let header = rows.by_ref().take(SEARCHED_ROWS).find_map(|row| {
-            let letters =
-                |cell: &str| cell.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-            let column = |name: &str| row.iter().position(|cell| letters(cell) == name);
-            Some((column("kernel")?, column("measuredns")?, row.len()))
-        });
-        let Some((kernel, time, columns)) = header else { continue };
-        let mut samples: BTreeMap<String, Vec<f64>> = BTreeMap::new();
-        for row in rows.filter(|row| row.iter().any(|cell| !cell.is_empty())) {
-            let line = row.position().map_or(0, csv::Position::line);
-            if row.iter().skip(columns).any(|cell| !cell.is_empty()) {
-                return Err(format!("line {line}: the row has more cells than the header"));
-            }
-            let (name, cell) =
-                (row.get(kernel).unwrap_or_default(), row.get(time).unwrap_or_default());
-            match cell.parse::<f64>() {
-                _ if name.is_empty() => return Err(format!("line {line}: the kernel is missing")),
-                Ok(ns)
-                    if separator == b';'
-                        && ns >= 1.0
-                        && cell
-                            .split_once('.')
-                            .is_some_and(|(whole, rest)| whole.len() <= 3 && rest.len() == 3) =>
-                {
-                    let advice = "write it without a thousands separator, or with a fourth decimal";
-                    return Err(format!(
-                        "line {line}: the point in `{cell}` could mean thousands; {advice}"
-                    ));
-                }
-                Ok(ns) if ns >= 0.0 && ns.is_finite() => {
-                    samples.entry(name.to_owned()).or_default().push(ns)
-                }
-                _ => {
-                    let cell: String = cell.chars().take(40).collect();
-                    let advice = "write nanoseconds as a plain number, with a point for decimals";
-                    return Err(format!("line {line}: measured_ns is `{cell}`; {advice}"));
-                }
-            }
-        }
-        if samples.is_empty() {
-            return Err("there are no rows under the header".to_owned());
-        }
-        let mean = |all: Vec<f64>| all.iter().sum::<f64>() / all.len() as f64;
-        return Ok(samples.into_iter().map(|(name, all)| (name, mean(all))).collect());
+const COLUMNS: [&str; 2] = ["kernel", "measured_ns"];
+
+/// The mean of `measured_ns` for each `kernel` of a CSV file. As in a table, a name stands for one of
+/// `kernels` in any letter case, unless that is ambiguous.
+fn kernel_times(text: &str, kernels: &[&str]) -> Result<BTreeMap<String, f64>, Mistake> {
+    let recognise = |cell: &str| {
+        COLUMNS.into_iter().find(|name| letters(name) == letters(cell)).map(str::to_owned)
+    };
+    let format = Format { columns: &COLUMNS, required: 2, recognise, on_extra_cells: "" };
+    let file = Spreadsheet::find(text, format).ok_or_else(|| {
+        let cause = "found no header with the columns `kernel` and `measured_ns`".to_owned();
+        Mistake { line: 1, cause }
+    })?;
+    let column = |name| file.required(name).map_err(|cause| Mistake { line: file.line, cause });
+    let (kernel, time) = (column("kernel")?, column("measured_ns")?);
+    let numbers = file.numbers(&[time]);
+    let mut by_lower_case = BTreeMap::new();
+    for &kernel in kernels {
+        by_lower_case
+            .entry(kernel.to_lowercase())
+            .and_modify(|it| *it = None)
+            .or_insert(Some(kernel));
     }
-    Err("found no header with the columns `kernel` and `measured_ns`".to_owned())
+    let mut sums: BTreeMap<String, (f64, f64)> = BTreeMap::new();
+    file.rows(time, |row| {
+        let (name, ns) = match (unguarded(row.cell(kernel)), row.cell(time)) {
+            ("", _) => return Err("`kernel` is empty".to_owned()),
+            (_, "") => return Err("`measured_ns` is empty".to_owned()),
+            cells => cells,
+        };
+        let ns = numbers.nanoseconds(ns).map_err(|cause| format!("measured_ns: {cause}"))?;
+        let name = by_lower_case.get(&name.to_lowercase()).copied().flatten().unwrap_or(name);
+        let (sum, count) = sums.entry(name.to_owned()).or_default();
+        (*sum, *count) = (*sum + ns, *count + 1.0);
+        Ok(())
+    })?;
+    Ok(sums.into_iter().map(|(name, (sum, count))| (name, sum / count)).collect())
 }
 
 #[cfg(test)]
@@ -139,21 +125,30 @@ mod tests {
 
     #[test]
     fn a_file_from_a_spreadsheet_reads_as_the_clean_one() {
-        let clean = kernel_times("kernel,measured_ns\nblur,1500\nload,20\nblur,2500\n").unwrap();
-        assert_eq!(clean, BTreeMap::from([("blur".to_owned(), 2000.0), ("load".to_owned(), 20.0)]));
-        let saved =
-            "My times\r\n\r\nMeasured (ns);Kernel;Note\r\n2e3; blur ;\r\n;;\r\n20;\"load\";x\r\n";
-        assert_eq!(kernel_times(saved).unwrap(), clean);
+        let expected = BTreeMap::from([("blur".to_owned(), 4200.5), ("load".to_owned(), 20.0)]);
+        for text in [
+            "kernel,measured_ns\nblur,4000\nload,20\nBlur,4401\n",
+            "kernel;measured_ns\rblur;4200,5\rload;20 ns",
+            "kernel, measured_ns\nblur, \"4200.5\"\n# again\nkernel,measured_ns\nload,\"20,0\"\n",
+            "kernel\tmeasured_ns\nblur\t4,200.5\nload\t20\n",
+            "Times\r\n\r\nMeasured (ns);Kernel;Note\r\n4.200,5; blur ;\r\n;;\r\n2e1;\"load\";x\r\n",
+        ] {
+            assert_eq!(kernel_times(text, &["blur"]), Ok(expected.clone()), "{text}");
+        }
     }
 
     #[test]
     fn mistakes_are_named() {
-        let message = |text: &str| kernel_times(text).unwrap_err();
-        assert!(message("kernel,time\na,1\n").contains("no header"));
-        assert!(
-            message("kernel;measured_ns\na;1,500\n").starts_with("line 2: measured_ns is `1,500`")
-        );
-        assert!(message("kernel,measured_ns\na,1,500\n").contains("more cells"));
-        assert!(message("kernel,measured_ns\n").contains("no rows"));
+        for (text, line, cause) in [
+            ("name,time\na,1\n", 1, "no header"),
+            ("kernel,time\na,1\n", 1, "`measured_ns` is missing"),
+            ("kernel;measured_ns\r\n\r\na;1,500\r\n", 3, "`1,500` could mean"),
+            ("kernel;measured_ns\na;1.500\n", 2, "`1.500` could mean"),
+            ("kernel,measured_ns\na,1,500\n", 2, "past the header's last column"),
+            ("kernel,measured_ns\n", 1, "no rows"),
+        ] {
+            let mistake = kernel_times(text, &[]).unwrap_err();
+            assert!(mistake.line == line && mistake.cause.contains(cause), "{mistake:?}");
+        }
     }
 }

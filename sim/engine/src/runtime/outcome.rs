@@ -287,6 +287,7 @@ impl State {
             groups_per_unit: self.devices[device].units.per_unit(task.classes[device]),
             instructions: task.instructions,
             traffic: task.traffic,
+            group_names: task.command.operation.group_names().cloned(),
         })
     }
 }

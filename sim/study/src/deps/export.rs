@@ -20,7 +20,7 @@ impl Survey {
         let (mut first, last) = (self.ids(), self.surveyed().last());
         let ids = first.next().map_or(0, |id| id.0)..last.map_or(0, |(_, launch)| launch.ids.end);
         let rows = self.recording.edges(dependences, ids).filter_map(|edge| {
-            let (from, to) = (self.locate(edge.from)?, self.locate(edge.to)?);
+            let (from, to) = (self.name(edge.from)?, self.name(edge.to)?);
             let [a, b, c, d] = [from.0, from.1, to.0, to.1].map(|number| number.to_string());
             let buffer = edge.buffer.map_or("", |buffer| self.recording.buffer_name(buffer));
             Some([a, b, c, d, edge.kind.to_owned(), buffer.to_owned(), edge.bytes.to_string()])

@@ -119,6 +119,13 @@ impl Survey {
         self.recording.locate(id).filter(|(launch, _)| self.launches.contains(&(*launch as usize)))
     }
 
+    /// The same with the id by which the user knows the group.
+    fn name(&self, id: GroupId) -> Option<(u32, u32)> {
+        let (launch, group) = self.locate(id)?;
+        let names = self.recording.launches()[launch as usize].work.group_names();
+        Some((launch, names.map_or(group, |names| names[group as usize])))
+    }
+
     /// The surveyed groups that `id` waits for directly, rising.
     fn producers(&self, graph: &Graph, id: GroupId) -> Vec<GroupId> {
         let mut producers = graph.producers(id);

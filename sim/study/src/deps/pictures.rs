@@ -78,7 +78,8 @@ impl Survey {
                     out,
                     "  subgraph cluster_{number} {{\n    label={label}; labeljust=l; color=gray; rank=same;"
                 )?;
-                for (group, id) in launch.ids.clone().enumerate() {
+                for id in launch.ids.clone() {
+                    let (_, group) = self.name(GroupId(id)).unwrap_or_default();
                     writeln!(out, "    g{id} [label={group}];")?;
                 }
                 writeln!(out, "  }}")?;

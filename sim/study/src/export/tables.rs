@@ -25,7 +25,7 @@ pub fn write_schedule(path: &Path, schedule: &Schedule) -> Result<()> {
         [
             group.launch.to_string(),
             launch.kernel.name.clone(),
-            group.group.to_string(),
+            launch.group_name(group.group).to_string(),
             group.device.to_string(),
             group.unit.to_string(),
             group.start.ns_text(),

@@ -191,7 +191,9 @@ impl Trace<'_> {
             |(group, slot): (GroupRun, u32)| (tracks[&(group.device, group.unit, slot)], group);
         let mut kept = Vec::with_capacity(groups.len());
         for (track, group) in groups.into_iter().map(placed) {
-            let details = format_args!(r#""launch":{},"group":{}"#, group.launch, group.group);
+            let launch = &self.outcome.schedule.launches()[group.launch as usize];
+            let name = launch.group_name(group.group);
+            let details = format_args!(r#""launch":{},"group":{name}"#, group.launch);
             if group.dispatch < group.start {
                 self.slice(
                     track,

@@ -41,6 +41,18 @@ fn tables_as_people_save_them_give_the_clean_result() {
 }
 
 #[test]
+fn outputs_give_a_recurring_kernels_groups_the_ids_of_the_table() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "kernel,group,cost_ns,after\nlu,0,3,lu:1\nlu,1,5,\n");
+    scratch.sim("--workload t.csv --device ideal --schedule s.csv").exits(0);
+    let runs =
+        scratch.rows("s.csv").into_iter().map(|row| format!("{}@{}", row["group"], row["end_ns"]));
+    assert!(runs.eq(["1@5", "0@8"]));
+    scratch.sim("deps --workload t.csv --edges e.csv").exits(0);
+    assert!(scratch.read("e.csv").contains("\n0,1,1,0,"));
+}
+
+#[test]
 fn a_point_is_ambiguous_among_decimal_commas() {
     let table = "kernel\tgroup\tcost_ns\na\t0\t2.400\na\t1\t1.200,5\n";
     Scratch::new()
@@ -58,12 +70,6 @@ fn mistakes_are_named_with_their_line() {
             "load,0,2000,256,blur:0",
             "t.csv:2: a cycle: load:0 waits for blur:0 waits for load:0",
         ),
-        (
-            "load,1,2400.5,256,",
-            "load,1,2400.5,256,blur:0",
-            "t.csv:3: load:1 waits for blur:0, in a later launch",
-        ),
-        ("load:0 load:1", "blur:0", "t.csv:5: blur:1 waits for blur:0, in its own launch"),
         ("load:1", "load:2", "t.csv:5: after: load:2 has no row"),
         ("load:1", "laod:1", "did you mean `load`"),
         ("load:0 load:1", "load:0,load:1", "t.csv:5: `load:1` stands past the header"),

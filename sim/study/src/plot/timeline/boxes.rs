@@ -20,7 +20,10 @@ impl Boxes {
         if track.schedule.groups().nth(MOST_GROUPS).is_some() {
             return None;
         }
-        let boxes = Boxes(slots(track.schedule));
+        let mut boxes = Boxes(slots(track.schedule));
+        for (run, _) in &mut boxes.0 {
+            run.group = track.schedule.launches()[run.launch as usize].group_name(run.group);
+        }
         let mut extents = (0..track.devices.len()).map(|device| boxes.extent(device));
         extents.all(|(units, slots)| units * slots <= MOST_ROWS).then_some(boxes)
     }
