@@ -9,45 +9,26 @@ use crate::ir::{Ty, to_float};
 const MAX_WIDTH: usize = 4096;
 /// Once a group has printed this much, `printf` fails, as it does when a device's buffer is full.
 const MAX_PRINTED: usize = 16 << 20;
+const FULL: &str = "[printf: this group is past the limit of 16 MiB, and prints no more]\n";
 
 impl Run<'_> {
     pub fn printf(&mut self, call: &Call, lane: usize) -> Step {
-        let format = self.string(call, self.operand(call, 0, lane), lane)?;
+        let template = self.string(call, self.operand(call, 0, lane), lane)?;
         let operand = |index: usize| (self.operand(call, index, lane), call.args[index].1);
-        let mut operands = (1..call.args.len()).map(operand).collect::<Vec<_>>().into_iter();
-        let (mut text, mut rest) = (String::new(), format.as_str());
-        let mut complete = self.frame.printed < MAX_PRINTED;
-        while let Some((plain, after)) = rest.split_once('%').filter(|_| complete) {
-            text.push_str(plain);
-            let Some((directive, after)) = Directive::parse(after) else {
-                complete = false;
-                break;
-            };
-            rest = after;
-            for component in 0..directive.components {
-                text.push_str(if component > 0 { "," } else { "" });
-                match (
-                    directive.conversion,
-                    if directive.conversion == '%' { None } else { operands.next() },
-                ) {
-                    ('%', _) => text.push('%'),
-                    ('s', Some((pointer, _))) => {
-                        text.push_str(&directive.string(&self.string(call, pointer, lane)?))
-                    }
-                    (_, Some((bits, ty))) => text.push_str(&directive.number(bits, ty)),
-                    (_, None) => complete = false,
-                }
+        let operands: Vec<_> = (1..call.args.len()).map(operand).collect();
+        let mut succeeded = false;
+        if self.frame.printed < MAX_PRINTED {
+            let text;
+            (text, succeeded) =
+                format(&template, &operands, &mut |at| self.string(call, at, lane))?;
+            self.frame.printed += text.len();
+            self.printed.push_str(&text);
+            if self.frame.printed >= MAX_PRINTED {
+                self.printed.push_str(FULL);
             }
         }
-        if complete {
-            self.frame.printed += text.len() + rest.len();
-            self.printed.extend([&text, rest]);
-        }
-        self.frame.strand.registers.put(
-            call.results[0],
-            lane,
-            if complete { 0 } else { u32::MAX.into() },
-        );
+        let result = if succeeded { 0 } else { u32::MAX.into() };
+        self.frame.strand.registers.put(call.results[0], lane, result);
         Ok(())
     }
 
@@ -64,8 +45,45 @@ impl Run<'_> {
     }
 }
 
-struct Directive<'a> {
-    flags: &'a str,
+/// What `template` prints, and whether all went well. A directive that cannot be followed is named
+/// in its place, and the rest of the template stands as it is.
+fn format<E>(
+    template: &str,
+    operands: &[(u64, Ty)],
+    string: &mut dyn FnMut(u64) -> Result<String, E>,
+) -> Result<(String, bool), E> {
+    let (mut text, mut rest, mut operands) = (String::new(), template, operands.iter().copied());
+    while let Some((plain, after)) = rest.split_once('%') {
+        text.push_str(plain);
+        rest = after;
+        let parsed = Directive::parse(&mut rest, &mut operands).and_then(|directive| {
+            let count = if directive.conversion == '%' { 0 } else { directive.components };
+            let values: Vec<_> = operands.by_ref().take(count).collect();
+            if values.len() == count { Ok((directive, values)) } else { Err(NO_ARGUMENT) }
+        });
+        let (directive, values) = match parsed {
+            Ok(parsed) => parsed,
+            Err(problem) => {
+                let directive = &after[..after.len() - rest.len()];
+                return Ok((format!("{text}[printf: `%{directive}` {problem}]{rest}"), false));
+            }
+        };
+        text.extend((directive.conversion == '%').then_some('%'));
+        for (component, (bits, ty)) in values.into_iter().enumerate() {
+            text.extend((component > 0).then_some(','));
+            text.push_str(&match directive.conversion {
+                's' => directive.string(&string(bits)?),
+                _ => directive.number(bits, ty),
+            });
+        }
+    }
+    Ok((text + rest, true))
+}
+
+const NO_ARGUMENT: &str = "has no argument";
+
+struct Directive {
+    flags: String,
     width: usize,
     precision: Option<usize>,
     components: usize,
@@ -74,29 +92,63 @@ struct Directive<'a> {
     conversion: char,
 }
 
-impl Directive<'_> {
-    /// The directive at the start of `text`, which follows a `%`, and the rest.
-    fn parse(mut text: &str) -> Option<(Directive<'_>, &str)> {
-        let mut take = |characters: &str| {
-            let (taken, rest) = text
-                .split_at(text.len() - text.trim_start_matches(|c| characters.contains(c)).len());
-            text = rest;
-            taken
+/// Takes as many of `characters` from the start of `text` as stand there.
+fn take<'a>(text: &mut &'a str, characters: &str) -> &'a str {
+    let taken;
+    (taken, *text) = text.split_at(text.find(|c| !characters.contains(c)).unwrap_or(text.len()));
+    taken
+}
+
+impl Directive {
+    /// Takes the directive from the start of `text`, which follows a `%`, and from `operands` what
+    /// its stars stand for. Fails with what is wrong with it.
+    fn parse(
+        text: &mut &str,
+        operands: &mut dyn Iterator<Item = (u64, Ty)>,
+    ) -> Result<Directive, &'static str> {
+        const DIGITS: &str = "0123456789";
+        let mut flags = take(text, "-+ #0").to_owned();
+        let width = take(text, "*0123456789");
+        let (point, precision) = (take(text, "."), take(text, "*0123456789"));
+        let components = (take(text, "v"), take(text, DIGITS));
+        let length = take(text, "hlzjtL");
+        let conversion = text.chars().next().filter(|c| *c != '\n');
+        *text = &text[conversion.map_or(0, char::len_utf8)..];
+
+        let unsupported = "is not supported";
+        let conversion = conversion.filter(|c| "diouxXfFeEgGaAcsp%".contains(*c));
+        let conversion = conversion.ok_or(unsupported)?;
+        let components = match components {
+            ("", _) => 1,
+            ("v", count @ ("2" | "3" | "4" | "8" | "16")) => count.parse().unwrap_or(1),
+            _ => return Err(unsupported),
         };
-        let number = |digits: &str| digits.parse().unwrap_or(0usize).min(MAX_WIDTH);
-        let (flags, width) = (take("-+ #0"), number(take("0123456789")));
-        let precision = (take(".") == ".").then(|| number(take("0123456789")));
-        let components = if take("v") == "v" { number(take("0123456789")) } else { 1 };
-        let narrowed = [("hh", Ty::I8), ("h", Ty::I16)].into_iter();
-        let length = take("hl");
-        let narrowed = narrowed.filter(|(name, _)| *name == length).map(|(_, ty)| ty).next_back();
-        let conversion = text.chars().next().filter(|c| "diouxXfFeEgGaAcsp%".contains(*c))?;
-        Some((Directive { flags, width, precision, components, narrowed, conversion }, &text[1..]))
+        let narrowed = match length {
+            "l" if conversion == 's' => return Err(unsupported),
+            "hh" => Some(Ty::I8),
+            "h" => Some(Ty::I16),
+            "" | "hl" | "l" | "ll" | "z" | "j" | "t" | "L" => None,
+            _ => return Err(unsupported),
+        };
+        let mut number = |digits: &str| match digits {
+            "" => Ok(0),
+            "*" => operands.next().map(|(bits, _)| i64::from(bits as i32)).ok_or(NO_ARGUMENT),
+            _ => digits.parse().map_err(|_| unsupported),
+        };
+        let (width, precision) = (number(width)?, number(precision)?);
+        flags.extend((width < 0).then_some('-'));
+        let precision = usize::try_from(precision).ok().filter(|_| !point.is_empty());
+        let width = width.unsigned_abs() as usize;
+        // A string is only ever cut by its precision.
+        if width.max(precision.filter(|_| conversion != 's').unwrap_or(0)) > MAX_WIDTH {
+            return Err("is past the limit of 4096 characters");
+        }
+        Ok(Directive { flags, width, precision, components, narrowed, conversion })
     }
 
     fn pad(&self, prefix: &str, body: &str, may_fill_zeros: bool) -> String {
         let room = self.width.saturating_sub(prefix.len() + body.len());
-        match self.flags {
+        match &self.flags {
             flags if flags.contains('-') => format!("{prefix}{body}{}", " ".repeat(room)),
             flags if flags.contains('0') && may_fill_zeros => {
                 format!("{prefix}{}{body}", "0".repeat(room))
@@ -191,4 +243,34 @@ fn hexadecimal(size: f64, precision: Option<usize>) -> String {
         rounded >> 52,
         if fraction.is_empty() { "" } else { "." }
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn printed(template: &str, numbers: &[i64]) -> (String, bool) {
+        let operands: Vec<_> = numbers.iter().map(|number| (*number as u64, Ty::I64)).collect();
+        format::<()>(template, &operands, &mut |_| Ok("abcdef".to_owned())).unwrap()
+    }
+
+    #[test]
+    fn lengths_and_stars_mean_what_they_do_in_c() {
+        let numbers = [1 << 40, -2, -3, 255, 4, 7, -4, 7, 6, 3, 7, -1, 7, 2, 0];
+        let (text, succeeded) = printed("%zu %td %jd %llx|%*d|%*d|%*.*d|%.*d|%.*s|%%", &numbers);
+        assert_eq!((&*text, succeeded), ("1099511627776 -2 -3 ff|   7|7   |   007|7|ab|%", true));
+    }
+
+    #[test]
+    fn what_cannot_be_printed_is_named_in_its_line() {
+        for (template, expected) in [
+            ("a %d %n b\n", "a 1 [printf: `%n` is not supported] b\n"),
+            ("%d %*d\n", "1 [printf: `%*d` has no argument]\n"),
+            ("%v2hld\n", "[printf: `%v2hld` has no argument]\n"),
+            ("%5000d", "[printf: `%5000d` is past the limit of 4096 characters]"),
+            ("100%\n", "100[printf: `%` is not supported]\n"),
+        ] {
+            assert_eq!(printed(template, &[1]), (expected.to_owned(), false));
+        }
+    }
 }
