@@ -76,9 +76,9 @@ pub struct Tangle {
 impl Flow {
     /// Arranges the blocks of `f`, which renumbers them.
     pub fn arrange(f: &mut Function) -> Result<Flow, Tangle> {
-        reorder(f, &reverse_postorder(f));
+        sort_blocks(f);
         if give_loops_one_way_in_and_round(f)? {
-            reorder(f, &reverse_postorder(f));
+            sort_blocks(f);
         }
         let order = order_with_whole_loops(f)?;
         reorder(f, &order);
@@ -146,12 +146,19 @@ impl Flow {
     }
 }
 
-fn predecessors(f: &Function) -> Vec<SmallVec<[BlockId; 2]>> {
+/// The blocks with an edge to each block, in rising order, once for each edge.
+pub fn predecessors(f: &Function) -> Vec<SmallVec<[BlockId; 2]>> {
     let mut predecessors = vec![SmallVec::new(); f.blocks.len()];
     for (id, block) in f.blocks.iter().enumerate() {
         block.exit.edges().iter().for_each(|edge| predecessors[edge.target].push(id));
     }
     predecessors
+}
+
+/// Drops the blocks that cannot be reached, and puts the others in reverse postorder: only an edge
+/// that closes a cycle leads to an earlier block.
+pub fn sort_blocks(f: &mut Function) {
+    reorder(f, &reverse_postorder(f));
 }
 
 fn reverse_postorder(f: &Function) -> Vec<BlockId> {

@@ -36,7 +36,7 @@ use smallvec::SmallVec;
 
 pub use convert::{Conversion, Number, Rounding};
 pub use evaluate::{evaluate, from_float, to_float};
-pub use flow::{Flow, Loop, Tangle};
+pub use flow::{Flow, Loop, Tangle, predecessors, sort_blocks};
 pub use maths::Math;
 pub use operations::{
     Atomic, Collective, Combine, ImageQuery, Object, Op, Place, Pure, Query, QueueCall, Space,

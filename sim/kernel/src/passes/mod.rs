@@ -7,12 +7,14 @@ mod dead;
 mod fold;
 mod hoist;
 mod promote;
+mod reducible;
 mod simplify;
 mod ssa;
 mod unroll;
 
 use crate::ir::{Flow, Function, Tangle};
 pub use close_loops::close_loops;
+pub use reducible::make_reducible;
 
 /// Every pass leaves correct code, so stopping early costs only speed.
 const MAX_ROUNDS: usize = 16;

@@ -11,7 +11,7 @@ use super::signature::LITERAL_HEADER;
 use super::types::Kind;
 use super::words::{Instruction, malformed};
 use super::{Body, Id, Module};
-use crate::ir::{self, BlockId, Edge, Exit, Flow, Function, Op, Pure, Space, Ty, Value, Values};
+use crate::ir::{self, BlockId, Edge, Exit, Function, Op, Pure, Space, Ty, Value, Values};
 
 const MAX_CALL_DEPTH: usize = 64;
 /// Instructions read and scalars made, with all calls inlined.
@@ -59,7 +59,7 @@ impl Module {
         reader.inline(self.entries[entry].function, arguments, &[])?;
         reader.finish(Exit::Return);
         let mut f = reader.f;
-        let flow = Flow::arrange(&mut f).map_err(|e| self.unsupported(e.what, e.line))?;
+        let flow = crate::passes::make_reducible(&mut f).map_err(|e| self.unsupported(e.what, e.line))?;
         ir::verify(&f, &flow).map_err(malformed)?;
         Ok(f)
     }

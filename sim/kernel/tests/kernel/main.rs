@@ -4,6 +4,7 @@ mod compiler;
 mod counters;
 mod enqueue;
 mod fuzz;
+mod gotos;
 mod program_test;
 mod ragged;
 mod random;

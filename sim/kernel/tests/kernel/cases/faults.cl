@@ -7,13 +7,13 @@ local_size: 4
 kernel_name: shift
 arg_in: 0 buffer int[8] repeat 0
 arg_in: 1 int 1
-expect_fault: out-of-bounds: kernel `shift`, group 1, work-item 7 at faults.cl:66: a write of 4 bytes at byte 32 of the buffer `b0`, which has 32 bytes
+expect_fault: out-of-bounds: kernel `shift`, group 1, work-item 7 at faults.cl:62: a write of 4 bytes at byte 32 of the buffer `b0`, which has 32 bytes
 
 [test]
 kernel_name: shift
 arg_in: 0 buffer int[8] repeat 0
 arg_in: 1 int -1
-expect_fault: work-item 0 at faults.cl:66: a write of 4 bytes at byte -4
+expect_fault: work-item 0 at faults.cl:62: a write of 4 bytes at byte -4
 
 [test]
 name: an index that would reach the next object
@@ -26,12 +26,12 @@ expect_fault: at byte 1099511627776 of the buffer `b0`
 [test]
 kernel_name: local_overrun
 arg_in: 0 buffer int[8] repeat 0
-expect_fault: work-item 3 at faults.cl:72: a write of 4 bytes at byte 12 of the local variable `tile`
+expect_fault: work-item 3 at faults.cl:68: a write of 4 bytes at byte 12 of the local variable `tile`
 
 [test]
 kernel_name: private_overrun
 arg_in: 0 buffer int[8] 0 1 2 3 0 0 0 0
-expect_fault: work-item 3 at faults.cl:79: a read of 4 bytes at byte 12 of the private variable `table`
+expect_fault: work-item 3 at faults.cl:75: a read of 4 bytes at byte 12 of the private variable `table`
 
 [test]
 kernel_name: null
@@ -39,23 +39,19 @@ expect_fault: through a null pointer
 
 [test]
 kernel_name: half_way
-expect_fault: divergent-barrier: kernel `half_way`, group 0, work-item 0 at faults.cl:85: only 2 of the group's 4 work-items reached this barrier, and work-item 2 did not
+expect_fault: divergent-barrier: kernel `half_way`, group 0, work-item 0 at faults.cl:81: only 2 of the group's 4 work-items reached this barrier, and work-item 2 did not
 
 [test]
 kernel_name: uneven_turns
-expect_fault: work-item 1 at faults.cl:89: only 3 of
+expect_fault: work-item 1 at faults.cl:85: only 3 of
 
 [test]
 kernel_name: recursive
-expect_refusal: faults.cl:92: the recursive call of `down` is not supported
+expect_refusal: faults.cl:88: the recursive call of `down` is not supported
 
 [test]
 kernel_name: undefined
-expect_refusal: faults.cl:96: calling `elsewhere`, which is never defined, is not supported
-
-[test]
-kernel_name: tangled
-expect_refusal: a jump into the middle of a loop is not supported
+expect_refusal: faults.cl:92: calling `elsewhere`, which is never defined, is not supported
 
 [test]
 kernel_name: shift
@@ -94,12 +90,3 @@ kernel void recursive(global int* out) { *out = down(*out); }
 
 int elsewhere(void);
 kernel void undefined(global int* out) { *out = elsewhere(); }
-
-kernel void tangled(global int* out) {
-  if (out[0]) goto inside;
-  while (out[1]--) {
-    out[2]++;
-  inside:
-    out[3]++;
-  }
-}
