@@ -40,8 +40,6 @@ const EXTENSIONS: &str = "-cl-ext=-all,+cl_khr_fp64,+cl_khr_fp16,+cl_khr_byte_ad
 pub struct Options {
     /// For `clang`.
     pub arguments: Vec<String>,
-    /// Of the language: 120 for OpenCL C 1.2.
-    pub version: u32,
     pub flags: BuildFlags,
 }
 
@@ -94,7 +92,7 @@ impl Options {
             uniform_groups: version < 200 || given("-cl-uniform-work-group-size"),
             relaxed_maths: given("-cl-fast-relaxed-math"),
         };
-        Ok(Options { arguments, version, flags })
+        Ok(Options { arguments, flags })
     }
 }
 

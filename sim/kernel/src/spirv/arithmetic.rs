@@ -44,6 +44,12 @@ impl<'m> Translator<'m> {
         }
     }
 
+    /// The nearest number of the width `ty`.
+    pub fn resize_float(&mut self, value: Value, ty: Ty) -> Value {
+        let conversion = Pure::Convert(Conversion::plain(Number::Float, Number::Float));
+        if self.f[value].ty == ty { value } else { self.emit(Op::Pure(conversion), ty, &[value]) }
+    }
+
     pub fn number_of(&mut self, truth: Value, ty: Ty) -> Value {
         let (yes, no) = (self.f.constant(ty, 1), self.f.constant(ty, 0));
         self.op(Pure::Select, &[truth, yes, no])

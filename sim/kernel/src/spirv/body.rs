@@ -10,7 +10,7 @@ use super::constants::Content;
 use super::signature::LITERAL_HEADER;
 use super::types::Kind;
 use super::words::{Instruction, malformed};
-use super::{Body, Id, Module};
+use super::{Body, Id, Module, source_name};
 use crate::ir::{self, BlockId, Edge, Exit, Function, Op, Pure, Space, Ty, Value, Values};
 
 const MAX_CALL_DEPTH: usize = 64;
@@ -59,7 +59,8 @@ impl Module {
         reader.inline(self.entries[entry].function, arguments, &[])?;
         reader.finish(Exit::Return);
         let mut f = reader.f;
-        let flow = crate::passes::make_reducible(&mut f).map_err(|e| self.unsupported(e.what, e.line))?;
+        let flow =
+            crate::passes::make_reducible(&mut f).map_err(|e| self.unsupported(e.what, e.line))?;
         ir::verify(&f, &flow).map_err(malformed)?;
         Ok(f)
     }
@@ -103,7 +104,7 @@ impl Translator<'_> {
     /// Continues the present block with the body of `function`, and gives what that returns.
     fn inline(&mut self, function: Id, arguments: Vec<Values>, result: &[Ty]) -> Result<Values> {
         let module = self.module;
-        let (body, name) = (module.body(function)?, &module.notes(function).name);
+        let (body, name) = (module.body(function)?, source_name(&module.notes(function).name));
         let Some(first) = body.first else {
             return Err(self.unsupported(format!("calling `{name}`, which is never defined,")));
         };
@@ -239,6 +240,9 @@ impl Translator<'_> {
 
     fn result(&mut self, inst: Instruction) -> Result<Values> {
         if inst.op == Spv::FunctionCall {
+            if let Some(parts) = self.import(inst)? {
+                return Ok(parts);
+            }
             let arguments = inst.from(3).iter().map(|id| self.parts(*id)).collect::<Result<_>>()?;
             return self.inline(inst.word(2)?, arguments, &self.types(inst.word(0)?)?);
         }

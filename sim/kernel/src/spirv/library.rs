@@ -5,8 +5,10 @@ use std::f64::consts::PI;
 use dovetail_model::Result;
 use rspirv::spirv::{Op as Spv, OpenclStd100Op as Cl};
 
+use super::Id;
 use super::arithmetic::Component;
 use super::body::{Translator, one};
+use super::types::Kind;
 use super::words::{Instruction, malformed};
 use crate::ir::{Conversion, Math, Number, Op, Place, Pure, Rounding, Ty, Value, Values};
 
@@ -24,6 +26,10 @@ impl<'m> Translator<'m> {
             return Err(self.unsupported(format!("instruction {number} of the set `{set}`")));
         };
         let name = format!("{function:?}");
+        // The translator makes one of these of any function of that name that is only declared.
+        if Math::named(&name).is_some() && !self.holds_floats(inst.word(4)?)? {
+            return Err(self.unsupported(format!("calling `{name}`, which is never defined,")));
+        }
         let approximate = name.strip_prefix("native_").or(name.strip_prefix("half_"));
         self.relaxed |= approximate.is_some() || name.starts_with("fast_");
         let result = self.function(inst, function, approximate.unwrap_or(&name));
@@ -31,12 +37,19 @@ impl<'m> Translator<'m> {
         result.map(Some)
     }
 
-    fn math(&mut self, name: &str, args: &[Value]) -> Value {
+    /// Whether `id` is a floating-point number or a vector of them.
+    pub fn holds_floats(&mut self, id: Id) -> Result<bool> {
+        let ty = self.item(id)?.ty;
+        let ty = if let Kind::Vector(element, _) = self.module.ty(ty)?.kind { element } else { ty };
+        Ok(matches!(self.module.ty(ty)?.kind, Kind::Float(_)))
+    }
+
+    pub fn math(&mut self, name: &str, args: &[Value]) -> Value {
         let op = Pure::Math(Math::named(name).expect("the table has every name that is used here"));
         self.op(op, &args[..op.arity()])
     }
 
-    fn function(&mut self, inst: Instruction, function: Cl, name: &str) -> Result<Values> {
+    pub fn function(&mut self, inst: Instruction, function: Cl, name: &str) -> Result<Values> {
         let ids = inst.from(4);
         if let Some((first, second)) = two_results(function) {
             let (pointer, ids) =
@@ -136,7 +149,7 @@ impl<'m> Translator<'m> {
         self.each(inst, ids, make)
     }
 
-    fn select_bits(&mut self, [clear, set, mask]: [Value; 3]) -> Value {
+    pub fn select_bits(&mut self, [clear, set, mask]: [Value; 3]) -> Value {
         let differing = self.op(Pure::Xor, &[clear, set]);
         let flipped = self.op(Pure::And, &[differing, mask]);
         self.op(Pure::Xor, &[clear, flipped])
@@ -173,61 +186,11 @@ impl<'m> Translator<'m> {
                 };
                 Ok(indices.into_iter().map(pick).collect())
             }
-            Cl::cross => {
-                let (a, b) = (self.parts(inst.word(4)?)?, self.parts(inst.word(5)?)?);
-                if a.len().min(b.len()) < 3 {
-                    return Err(malformed("a cross product has short operands"));
-                }
-                let component = |index: usize| {
-                    let (next, last) = ((index + 1) % 3, (index + 2) % 3);
-                    let products = [[a[next], b[last]], [a[last], b[next]]];
-                    let products = products.map(|factors| self.op(Pure::FMul, &factors));
-                    let zero = self.f.constant(self.f[a[0]].ty, 0);
-                    if index < 3 { self.op(Pure::FSub, &products) } else { zero }
-                };
-                Ok((0..a.len()).map(component).collect())
-            }
-            Cl::length | Cl::fast_length | Cl::distance | Cl::fast_distance => {
-                let mut parts = self.parts(inst.word(4)?)?;
-                if matches!(function, Cl::distance | Cl::fast_distance) {
-                    let pairs = parts.into_iter().zip(self.parts(inst.word(5)?)?);
-                    parts = pairs.map(|(a, b)| self.op(Pure::FSub, &[a, b])).collect();
-                }
-                let (parts, unscale) = self.rescale(parts);
-                let square = self.dot(&parts, &parts);
-                let length = self.op(Pure::Sqrt, &[square]);
-                Ok(one(unscale.map_or(length, |factor| self.op(Pure::FMul, &[length, factor]))))
-            }
-            Cl::normalize | Cl::fast_normalize => {
-                let parts = self.parts(inst.word(4)?)?;
-                let parts = self.rescale(parts).0;
-                let square = self.dot(&parts, &parts);
-                let is_zero = self.with_constant(Pure::FEq, square, 0);
-                let factors = [is_zero, square, self.math("rsqrt", &[square])];
-                let factor = self.op(Pure::Select, &factors);
-                Ok(parts.into_iter().map(|part| self.op(Pure::FMul, &[part, factor])).collect())
-            }
+            Cl::cross => self.cross(inst),
+            Cl::length | Cl::fast_length | Cl::distance | Cl::fast_distance => self.length(inst),
+            Cl::normalize | Cl::fast_normalize => self.normalize(inst),
             _ => self.vector_access(inst, function),
         }
-    }
-
-    /// `parts` times a power of two that keeps their squares in range, and its inverse.
-    fn rescale(&mut self, parts: Values) -> (Values, Option<Value>) {
-        if self.relaxed {
-            return (parts, None);
-        }
-        let ty = self.f[parts[0]].ty;
-        let (up, down) = [(0, 0), (0, 0), (10, -9), (90, -66), (600, -520)][ty as usize];
-        let square = self.dot(&parts, &parts);
-        let tiny = self.compare_magnitude(Pure::FLt, square, 2f64.powi(-up));
-        let huge = self.compare_magnitude(Pure::FEq, square, f64::INFINITY);
-        let [scale, unscale] = [1, -1].map(|sign| {
-            let [up, down, one] =
-                [up, down, 0].map(|power| self.float(ty, 2f64.powi(sign * power)));
-            let unless_huge = self.op(Pure::Select, &[tiny, up, one]);
-            self.op(Pure::Select, &[huge, down, unless_huge])
-        });
-        (parts.into_iter().map(|part| self.op(Pure::FMul, &[part, scale])).collect(), Some(unscale))
     }
 
     /// `vloadn`, `vstoren`, and their kin for halves.

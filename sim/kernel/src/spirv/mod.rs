@@ -7,8 +7,12 @@ mod arithmetic;
 mod body;
 mod composites;
 mod constants;
+mod geometry;
+mod imports;
+mod intrinsics;
 mod library;
 mod memory;
+mod outline;
 mod runtime;
 mod signature;
 mod types;
@@ -22,6 +26,9 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{Rounding, Variable};
 use constants::Constant;
+pub use imports::{DEFINED, IMPORTED, REFUSED, is_imported};
+pub use outline::{Outline, outline};
+pub use types::EMPTY_ARRAY;
 use types::Type;
 pub use words::with_build_flags;
 use words::{Instruction, malformed};
@@ -165,6 +172,7 @@ impl Module {
             Op::EntryPoint => {
                 let (function, name) = (inst.word(1)?, inst.string(2).0);
                 if !(name.starts_with("__") && name.contains("_block_invoke")) {
+                    let name = source_name(&name).to_owned();
                     let (required_group_size, literal_bytes) = (None, None);
                     self.entries.push(Entry { name, function, required_group_size, literal_bytes });
                 }
@@ -177,8 +185,8 @@ impl Module {
             }
             Op::String => {
                 let text = inst.string(1).0;
-                let types = text.strip_prefix("kernel_arg_type.").and_then(|t| t.split_once('.'));
-                if let Some((kernel, types)) = types {
+                let types = text.strip_prefix("kernel_arg_type.").map(source_name);
+                if let Some((kernel, types)) = types.and_then(|types| types.split_once('.')) {
                     self.source_types.insert(kernel.to_owned(), types.to_owned());
                 }
                 self.strings.insert(inst.word(0)?, text);
@@ -281,6 +289,11 @@ impl Module {
         let info = KernelInfo { files: self.files.clone(), ..KernelInfo::default() };
         Error::input(format!("{}: {what} is not supported", info.place(line)))
     }
+}
+
+/// The name of a function before the compiler protected it.
+fn source_name(name: &str) -> &str {
+    name.strip_prefix(DEFINED).unwrap_or(name)
 }
 
 fn rounding(mode: u32) -> Rounding {

@@ -9,8 +9,7 @@ use super::signature::LITERAL_HEADER;
 use super::types::Kind;
 use super::words::{Instruction, malformed};
 use crate::ir::{
-    Collective, Combine, Conversion, ImageQuery, Number, Op, Place, Pure, Query, QueueCall, Ty,
-    Value, Values,
+    Collective, Combine, ImageQuery, Op, Place, Pure, Query, QueueCall, Ty, Value, Values,
 };
 
 const SUB_GROUP_SIZE: u64 = 32;
@@ -113,8 +112,9 @@ impl Translator<'_> {
             Spv::ImageWrite => {
                 let mut args = self.image(inst.word(0)?)?;
                 args.extend(self.parts(inst.word(1)?)?);
+                // Texels pass as 32 bits, also where the kernel has halves.
                 for part in self.parts(inst.word(2)?)? {
-                    args.push(self.texel(part, Ty::I32));
+                    args.push(self.resize_float(part, Ty::I32));
                 }
                 (Op::ImageWrite, args)
             }
@@ -142,17 +142,14 @@ impl Translator<'_> {
                 return Ok(Some(one(self.with_constant(Pure::Ne, all, 0))));
             }
             Spv::GroupBroadcast => {
-                let (value, given) = (self.scalar(inst.word(3)?)?, self.parts(inst.word(4)?)?);
+                let (parts, given) = (self.parts(inst.word(3)?)?, self.parts(inst.word(4)?)?);
                 let mut ids = [self.f.constant(Ty::I64, 0); 3];
                 for (id, given) in ids.iter_mut().zip(given) {
                     *id = self.resize(given, Ty::I64, Pure::ZExt);
                 }
                 let source = self.linear(ids, Query::LocalSize);
-                return Ok(Some(one(self.collective(
-                    inst,
-                    Collective::Broadcast,
-                    &[value, source],
-                )?)));
+                let send = |part| self.collective(inst, Collective::Broadcast, &[part, source]);
+                return parts.into_iter().map(send).collect::<Result<_>>().map(Some);
             }
             Spv::GroupAsyncCopy => return Ok(Some(one(self.async_copy(inst)?))),
             _ => return self.images(inst),
@@ -203,12 +200,6 @@ impl Translator<'_> {
         }
     }
 
-    /// Texels pass as 32 bits, also where the kernel has halves.
-    fn texel(&mut self, value: Value, ty: Ty) -> Value {
-        let conversion = Pure::Convert(Conversion::plain(Number::Float, Number::Float));
-        if self.f[value].ty == ty { value } else { self.emit(Op::Pure(conversion), ty, &[value]) }
-    }
-
     fn images(&mut self, inst: Instruction) -> Result<Option<Values>> {
         let queries: &[(ImageQuery, u64)] = match inst.op {
             Spv::ImageQuerySize | Spv::ImageQuerySizeLod => {
@@ -229,7 +220,7 @@ impl Translator<'_> {
                 let parts = [0, 1, 2, 3].map(|part| self.emit(Op::Part(part), Ty::I32, &[read]));
                 let (ty, count) = self.shape(inst)?;
                 return Ok(Some(
-                    parts.into_iter().take(count).map(|p| self.texel(p, ty)).collect(),
+                    parts.into_iter().take(count).map(|p| self.resize_float(p, ty)).collect(),
                 ));
             }
             _ => return self.device_queue(inst),

@@ -32,12 +32,13 @@ impl Bench {
         fs::write(self.path(name), text).unwrap();
     }
 
-    fn install(&self, remark: &str) {
+    /// `line` is the first of each compiler's script.
+    fn install(&self, line: &str) {
         for (name, real) in ["clang-15", "llvm-spirv-15"].into_iter().zip(compiler(15).programs()) {
             let log = self.path(&format!("{name}.log"));
             self.write(
                 "script",
-                &format!("#!/bin/sh\n#{remark}\necho >>{log:?}\nexec {real:?} \"$@\"\n"),
+                &format!("#!/bin/sh\n{line}\necho >>{log:?}\nexec {real:?} \"$@\"\n"),
             );
             // A file that this process has had open for writing may still be busy in another thread's fork.
             assert!(
@@ -58,6 +59,14 @@ impl Bench {
 
     fn entries(&self) -> Vec<PathBuf> {
         fs::read_dir(self.path("cache")).unwrap().map(|entry| entry.unwrap().path()).collect()
+    }
+
+    /// Why `source` does not build, once each compiler's script starts with `line`.
+    fn failure(&self, source: &str, line: &str) -> Error {
+        self.write("k.cl", source);
+        self.install(line);
+        let compiler = Compiler::search(self.0.path().as_os_str(), None).unwrap();
+        compiler.compile(&self.path("k.cl"), "-DN=1").unwrap_err()
     }
 
     fn result_within(&self, options: &str, bytes: u64) -> i32 {
@@ -99,7 +108,7 @@ fn a_truncated_entry_or_a_new_compiler_causes_a_rebuild() {
     assert!(entry.starts_with(b"dovetail-program-1\n"));
     fs::write(&bench.entries()[0], &entry[..entry.len() - 4]).unwrap();
     assert_eq!((bench.result("-DN=1"), bench.result("-DN=1"), bench.builds()), (1, 1, 2));
-    bench.install("upgraded");
+    bench.install("# upgraded");
     assert_eq!((bench.result("-DN=1"), bench.builds()), (1, 3));
 }
 
@@ -198,4 +207,77 @@ fn calls_that_would_inline_without_end_are_refused() {
         (0..40).map(level).collect::<String>()
     );
     assert!(program(&source, "").kernel("k").unwrap_err().to_string().contains("this large"));
+}
+
+/// Here the translator gets the names that `clang` gave, and so replaces or loses things.
+#[test]
+fn a_mistranslation_is_an_error() {
+    let unprotect = r#"case "$*" in *"-x ir"*) exec 3<<END
+$(sed 's/@defined\./@/; s/@dovetail\./@/')
+END
+exec <&3;; esac"#;
+    for (source, loss) in [
+        (
+            "__attribute__((overloadable)) int sign(int v) { return v; }
+             kernel void k(global int* p) { *p = sign(*p); }",
+            "`k` has 0 calls of `_Z4signi` in place of 1",
+        ),
+        (
+            "kernel void k(global int* p) { char c = 0; while (*p++) c = convert_char_sat(c + 99); *p = c; }",
+            "`k` has 0 calls of `_Z16convert_char_sati` in place of 1",
+        ),
+    ] {
+        let error = Bench::new().failure(source, unprotect);
+        assert!(matches!(&error, Error::System(text) if text.contains(loss)), "{error}");
+    }
+}
+
+#[test]
+fn a_compiler_that_cannot_work_is_not_the_fault_of_the_source() {
+    for (line, cause) in [
+        ("kill -KILL $$", "SIGKILL"),
+        ("echo 'libLLVM.so: cannot open' >&2; exit 127", "libLLVM.so: cannot open"),
+        ("case $0 in *spirv*) echo 'no room' >&2; exit 1;; esac", "no room"),
+    ] {
+        let error = Bench::new().failure(SOURCE, line);
+        assert!(matches!(&error, Error::System(text) if text.contains(cause)), "{error}");
+    }
+    let error = Bench::new().failure("#error No space left on device", "");
+    assert!(matches!(error, Error::Input(_)), "{error}");
+}
+
+#[test]
+fn assembly_is_refused_with_its_line() {
+    let source = "kernel void fine() {}\nkernel void k() {\n__asm__ volatile(\"bar.sync 0;\"); }";
+    let program = program(source, "");
+    program.kernel("fine").unwrap();
+    let message = program.kernel("k").unwrap_err().to_string();
+    assert_eq!(message, "test.cl:3: the inline assembly `bar.sync 0;` is not supported");
+}
+
+/// Every name of an extension or a feature in the compiler's own header is either not defined, or
+/// one of those that the manual lists.
+#[test]
+fn only_what_works_is_announced() {
+    let manual = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/kernels.md");
+    let manual = fs::read_to_string(manual).unwrap();
+    for compiler in VERSIONS.map(compiler) {
+        let mut clang = std::process::Command::new(compiler.programs()[0]);
+        clang.args("-target spir64 -x cl -cl-std=CL2.0 -dM -E /dev/null".split(' '));
+        let macros = String::from_utf8(clang.output().unwrap().stdout).unwrap();
+        let names = macros.lines().filter_map(|line| line.split(' ').nth(1));
+        let names = names.filter(|name| name.starts_with("cl_") || name.starts_with("__opencl_c_"));
+        let unlisted = names.filter(|name| !manual.contains(&format!("`{name}`")));
+        let source: String =
+            unlisted.map(|name| format!("#ifdef {name}\n#error {name}\n#endif\n")).collect();
+        assert!(source.contains("cl_khr_subgroup_shuffle"));
+        let bench = Bench::new();
+        bench.write("k.cl", &(source + SOURCE));
+        for language in ["1.1", "1.2", "2.0", "3.0"] {
+            let options = format!("-DN=1 -cl-std=CL{language}");
+            compiler
+                .compile(&bench.path("k.cl"), &options)
+                .unwrap_or_else(|error| panic!("{error}"));
+        }
+    }
 }
