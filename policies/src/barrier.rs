@@ -7,14 +7,19 @@ use crate::parts::{Dispatcher, greedy};
 
 pub fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
     let launches = [("stream", Mechanism::Launch), ("graph", Mechanism::GraphLaunch)];
+    let help = "One launch at a time, or a prebuilt graph";
+    let mechanism = settings.choice("launch", "stream", &launches, help)?;
+    with_mechanism(settings, mechanism)
+}
+
+/// The same barriers within prebuilt graphs.
+pub fn build_graph(settings: &mut Settings) -> Result<Box<dyn Policy>> {
+    with_mechanism(settings, Mechanism::GraphLaunch)
+}
+
+fn with_mechanism(settings: &mut Settings, mechanism: Mechanism) -> Result<Box<dyn Policy>> {
     let mut plan = Plan::host_order();
-    plan.mechanism = settings.choice(
-        "launch",
-        "stream",
-        &launches,
-        "One launch at a time, or a prebuilt graph",
-    )?;
-    settings.tune("launch", &["stream", "graph"]);
+    plan.mechanism = mechanism;
     let help = "Groups that a unit takes at once: none, a number, or pocl for PoCL's rule";
     let chunk = settings.parsed("chunk", "none", help, ChunkSize::parse)?;
     let dispatcher = Dispatcher::new(settings)?;

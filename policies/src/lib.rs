@@ -23,6 +23,11 @@ pub fn bundled() -> Vec<PolicyEntry> {
     vec![
         entry("barrier", "A barrier between kernels, as GPU runtimes have", barrier::build),
         entry(
+            "graph",
+            "The same barriers in a prebuilt graph, which the host replays with one call",
+            barrier::build_graph,
+        ),
+        entry(
             "kernels",
             "Whole launches run out of order where they share nothing written",
             kernels::build,

@@ -1,6 +1,8 @@
 //! The engine under the bundled policies, with kernels written in Rust.
 
+mod graphs;
 mod instances;
+mod laws;
 mod queues;
 mod random_programs;
 mod refusals;

@@ -11,8 +11,9 @@ use dovetail_model::{
 use proptest::test_runner::{Config, RngSeed};
 
 /// Every bundled policy, with the settings that change how it works, and its number of devices.
-pub const POLICIES: [(&str, usize); 24] = [
+pub const POLICIES: [(&str, usize); 25] = [
     ("barrier", 1),
+    ("graph", 1),
     ("barrier:launch=graph,place=round-robin", 1),
     ("barrier:chunk=pocl", 1),
     ("kernels", 1),

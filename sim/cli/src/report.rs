@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use dovetail_engine::{SlotTime, Value};
+use dovetail_engine::{GraphUse, SlotTime, Value};
 use dovetail_model::Time;
 use dovetail_study::{Outcome, Report};
 
@@ -75,7 +75,7 @@ impl fmt::Display for Account<'_> {
             write!(f, "\n{}", wrapped(limit, 0))?;
         }
         if let Some(slots) = report.slot_time.filter(|slots| slots.total() > 0.0) {
-            section(f, "Slot time", slot_time(slots))?;
+            section(f, "Slot time", slot_time(slots, report.edges != Some(0)))?;
         }
         if report.critical_path_by_kernel.len() > 1 {
             section(f, "Critical path", critical_path(report))?;
@@ -121,13 +121,14 @@ fn times(report: &Report, makespan: Time) -> TextTable {
     table
 }
 
-fn slot_time(slots: SlotTime) -> TextTable {
+fn slot_time(slots: SlotTime, has_edges: bool) -> TextTable {
     let mut table = TextTable::new(&[]).indented(2);
     // Rounding the running sum keeps the printed parts at 100% together.
     let (mut sum, mut printed) = (0.0, 0.0);
     for (name, part) in slots.parts() {
         let name = match name {
-            "dependences" => "waiting on dependences",
+            "dependences" if has_edges => "waiting on dependences",
+            "dependences" => "waiting on earlier work",
             "overhead" => "scheduling overhead",
             other => &other.replace('_', " "),
         };
@@ -169,9 +170,18 @@ fn devices(report: &Report) -> TextTable {
     table
 }
 
-/// The device heap and the kernel cache, where they played a part.
+fn graph_building(graphs: GraphUse) -> String {
+    format!("{} to build, which is not in the makespan", graphs.build_time)
+}
+
+/// Graphs, the device heap and the kernel cache, where they played a part.
 fn runtime(Outcome { report, schedule, devices, .. }: &Outcome) -> TextTable {
     let mut table = TextTable::pairs().indented(2);
+    if let Some(graphs) = report.graphs {
+        let (replays, builds) =
+            (counted(graphs.replays, "replay"), counted(graphs.builds, "graph"));
+        table.row(["graphs", &format!("{replays} of {builds}; {}", graph_building(graphs))]);
+    }
     if let Some(heap) = report.heap.filter(|heap| heap.peak_bytes + heap.failed_enqueues > 0) {
         let children = counted(report.child_launches.unwrap_or(0), "launch");
         table.row([
@@ -249,8 +259,14 @@ impl fmt::Display for Comparison<'_> {
             );
             write!(f, "\n{}", wrapped(&verdict, 0))?;
         }
-        let mut notes: Vec<&String> = Vec::new();
-        for note in reports.iter().flat_map(|report| &report.notes) {
+        let building = finished().filter_map(|report| {
+            let graphs = report.graphs.filter(|graphs| graphs.build_time > Time::ZERO)?;
+            let takes = if graphs.builds == 1 { "takes" } else { "take" };
+            let (builds, time) = (counted(graphs.builds, "graph"), graph_building(graphs));
+            Some(format!("Under {}, {builds} {takes} {time}.", report.policy))
+        });
+        let mut notes: Vec<String> = building.collect();
+        for note in reports.iter().flat_map(|report| report.notes.clone()) {
             if !notes.contains(&note) {
                 notes.push(note);
             }

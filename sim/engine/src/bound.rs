@@ -19,6 +19,8 @@ pub struct Bound {
     pub critical_path: Time,
     /// That path's time by kernel, longest first.
     pub path_by_kernel: Vec<(String, Time)>,
+    /// The groups on that path.
+    pub path_groups: u32,
     /// The least time in which the busiest resource can serve all the work.
     pub work: Time,
     /// That resource, in words.
@@ -99,18 +101,42 @@ impl Recording {
         if spread && devices.len() > 1 {
             loads = vec![self.shared_load(devices, &models, &loads)];
         }
+        let mut memory = [0.0; RESOURCES.len()];
+        memory[RESOURCES.len() - 1] = self.memory_load(devices, &models, spread);
+        loads.push(memory);
         let busiest = loads
             .iter()
             .flat_map(|load| load.iter().copied().zip(RESOURCES))
             .rev()
             .max_by(|a, b| a.0.total_cmp(&b.0));
         let (work, resource) = busiest.unwrap_or((0.0, RESOURCES[0]));
-        let (critical_path, path_by_kernel) = self.longest_path(&self.exact().0, &times);
+        let (critical_path, path_by_kernel, path_groups) =
+            self.longest_path(&self.exact().0, &times);
         // Rounded down past the error of the sums, and of the whole picoseconds of each share.
         let nearest = work.round();
         let exact = resource == RESOURCES[0] && (work - nearest).abs() < 1e-9 * work.min(1e8);
         let work = Time(if exact { nearest } else { work * (1.0 - 1e-6) } as u64);
-        Bound { critical_path, path_by_kernel, work, resource }
+        Bound { critical_path, path_by_kernel, path_groups, work, resource }
+    }
+
+    /// The picoseconds that the busiest memory needs for the bytes that no cache can spare it.
+    fn memory_load(&self, devices: &[Device], models: &[CostModel], spread: bool) -> f64 {
+        let rate = |index: usize| devices[index].speed / (models[index].least_byte_time() * 1e3);
+        let time = |devices: &[Device], home: Option<usize>, rate: f64| match rate.is_finite() {
+            true => self.compulsory_bytes(devices, home) as f64 / rate,
+            false => 0.0,
+        };
+        let spreads = spread && devices.len() > 1;
+        let own = |(index, device): (usize, &Device)| {
+            let copies = self.copied_bytes(index) as f64 * 1e3 / device.memory_gbps;
+            let alone = std::slice::from_ref(device);
+            copies + if spreads { 0.0 } else { time(alone, Some(index), rate(index)) }
+        };
+        let shared =
+            if spreads { time(devices, None, (0..devices.len()).map(rate).sum()) } else { 0.0 };
+        // Each group's and each copy's share is rounded to a picosecond, twice.
+        let rounding = 2.0 * f64::from(self.id_count());
+        devices.iter().enumerate().map(own).fold(shared, f64::max) - rounding
     }
 
     /// For weights that sum to 1, the makespan is at least the weighted mean of the devices' loads,
@@ -204,15 +230,17 @@ impl Recording {
         }
     }
 
-    fn longest_path(&self, graph: &Graph, times: &[Time]) -> (Time, Vec<(String, Time)>) {
+    fn longest_path(&self, graph: &Graph, times: &[Time]) -> (Time, Vec<(String, Time)>, u32) {
         let ends =
             graph.propagate(Time::max, |id, start| start.unwrap_or_default() + times[id.index()]);
         let last = |ids: &mut dyn Iterator<Item = GroupId>| ids.max_by_key(|id| ends[id.index()]);
         let mut at = last(&mut (0..graph.groups()).map(GroupId));
         let length = at.map_or(Time::ZERO, |id| ends[id.index()]);
         let mut by_kernel: BTreeMap<&str, Time> = Default::default();
+        let mut groups = 0;
         while let Some(id) = at {
             if times[id.index()] > Time::ZERO {
+                groups += 1;
                 *by_kernel
                     .entry(self.commands[self.command_of(id)].command.operation.name())
                     .or_default() += times[id.index()];
@@ -222,6 +250,6 @@ impl Recording {
         let mut by_kernel: Vec<_> =
             by_kernel.into_iter().map(|(name, time)| (name.to_owned(), time)).collect();
         by_kernel.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
-        (length, by_kernel)
+        (length, by_kernel, groups)
     }
 }

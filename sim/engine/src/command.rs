@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use dovetail_model::{
-    Access, AccessKind, BufferId, CommandId, Memory, QueueId, Region, Shape, Span, Work,
+    Access, AccessKind, BufferId, CommandId, Memory, NdRange, QueueId, Region, Shape, Span, Work,
 };
 use rustc_hash::FxBuildHasher;
 use sha2::{Digest, Sha256};
@@ -150,7 +150,9 @@ impl Operation {
 }
 
 /// Equal for launches of one kernel with the same range and arguments.
-pub(crate) fn launch_key(shape: &Shape) -> impl Eq + Hash + use<> {
+pub(crate) type LaunchKey = (u64, NdRange, u64, SmallVec<[Region; 6]>);
+
+pub(crate) fn launch_key(shape: &Shape) -> LaunchKey {
     let regions: SmallVec<[Region; 6]> = shape.buffers.iter().map(|buffer| buffer.region).collect();
     (shape.kernel.identity, shape.range, shape.arguments_hash, regions)
 }

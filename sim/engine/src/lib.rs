@@ -22,11 +22,12 @@ mod recording;
 mod runtime;
 mod schedule;
 mod table;
+mod working_set;
 
 pub use audit::Comparison;
 pub use bound::Bound;
 pub use command::{Area, Operation};
-pub use cost::{Rates, Traffic};
+pub use cost::{Busy, Rates, Traffic};
 pub use device::{CacheStrategy, Device, SubDevice};
 use dovetail_model::Limits;
 pub use dovetail_model::{
@@ -40,7 +41,8 @@ pub use policy::{
 };
 pub use recording::{Edge, Race, RaceKind, RecordedLaunch, Recording};
 pub use runtime::{
-    DeviceUse, HeapUse, Host, HostProgram, KernelCacheUse, LaunchView, SlotTime, Value, View,
+    DeviceUse, GraphUse, HeapUse, Host, HostProgram, KernelCacheUse, LaunchView, SlotTime, Value,
+    View,
 };
 pub use schedule::{GroupRun, HostSpan, LaunchRun, Schedule, TransferRun};
 pub use table::{Need, Table, TableBuilder};

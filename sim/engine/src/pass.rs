@@ -7,7 +7,9 @@ use dovetail_model::{Error, Limits, Memory, Result};
 use crate::device::Device;
 use crate::policy::{Plan, Policy};
 use crate::recording::Recording;
-use crate::runtime::{self, DeviceUse, Evidence, HeapUse, HostProgram, KernelCacheUse, Value};
+use crate::runtime::{
+    self, DeviceUse, Evidence, GraphUse, HeapUse, HostProgram, KernelCacheUse, Value,
+};
 use crate::schedule::Schedule;
 use crate::table::Table;
 
@@ -87,6 +89,8 @@ pub struct Pass {
     pub heap: HeapUse,
     /// How the modelled kernel caches were used.
     pub kernel_cache: KernelCacheUse,
+    /// How graphs of launches were used.
+    pub graphs: GraphUse,
     /// What the host program reported.
     pub reports: Vec<(String, Value)>,
     /// Remarks, such as on what the program relies on and OpenCL does not promise.
@@ -104,7 +108,8 @@ pub struct Pass {
 impl Pass {
     /// Runs `workload` on `devices` under `policy`.
     ///
-    /// Without a `reference`, this pass makes one, and its policy must follow the host's order. A
+    /// Without a `reference`, this pass makes one, and its policy must follow the host's order. It
+    /// cannot know what it will touch last, so [its caches may start wrong](Recording::fits_caches). A
     /// table is its own reference. The `Err` is bad input or a failure of the surroundings; whatever
     /// else goes wrong is in [`Pass::error`].
     pub fn run(

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 /// What a cache moves at a time.
 pub(super) const SECTOR: u32 = 32;
 /// What memory moves at a time.
-const BURST: u32 = 64;
+pub(crate) const BURST: u32 = 64;
 /// An extent of more pieces than this, none of them long, is taken to be scattered at random.
 const REGULAR_PIECES: usize = 16;
 const SCATTERED_PIECE_BYTES: f32 = 128.0;
@@ -103,7 +103,7 @@ pub(crate) fn extents(footprint: &[Access]) -> SmallVec<[Extent; 4]> {
 }
 
 /// `span` as one row, if its gaps are too narrow to hold a sector.
-fn closed_up(span: Span) -> Span {
+pub(super) fn closed_up(span: Span) -> Span {
     match span.count == 1 || span.stride < span.len.saturating_add(SECTOR) {
         true => Span::contiguous(span.start, span.end() - span.start),
         false => span,

@@ -4,6 +4,7 @@
 //! give the time of the group's longest path, and how long it keeps each resource busy. The engine
 //! shares the resources among the groups that run together. `docs/cost-model.md` has the reasons.
 
+mod bursts;
 mod extent;
 mod measured;
 mod profile;
@@ -14,11 +15,12 @@ mod tests;
 mod timing;
 mod unit_cache;
 
-use dovetail_model::{BufferId, Shape, Span, Time, UnitId};
+use dovetail_model::{Access, BufferId, Shape, Span, Time, UnitId};
 
-pub(crate) use extent::{Extent, extents};
+pub(crate) use extent::{BURST, Extent, extents};
 pub(crate) use profile::{Profile, Profiles};
 pub use rates::Rates;
+pub(crate) use shared_cache::compulsory_bytes;
 
 use crate::device::Device;
 use extent::SECTOR;
@@ -55,6 +57,47 @@ impl std::ops::AddAssign for Traffic {
     }
 }
 
+/// How long each of a device's resources was in use, in nanoseconds at its peak rate. The times of
+/// the units' own resources are summed over the units.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Busy {
+    /// The units' busiest arithmetic pipelines, or their issue of instructions.
+    pub arithmetic: f64,
+    /// The units' load and store pipelines.
+    pub accesses: f64,
+    /// The units' connections to the shared cache.
+    pub ports: f64,
+    /// The shared cache.
+    pub cache: f64,
+    /// Memory.
+    pub memory: f64,
+}
+
+impl Busy {
+    /// Adds the times of a group, multiplied by `factor`.
+    #[inline]
+    pub(crate) fn add(
+        &mut self,
+        [arithmetic, accesses, port, cache, memory]: [f32; 5],
+        factor: f64,
+    ) {
+        self.arithmetic += f64::from(arithmetic) * factor;
+        self.accesses += f64::from(accesses) * factor;
+        self.ports += f64::from(port) * factor;
+        self.cache += f64::from(cache) * factor;
+        self.memory += f64::from(memory) * factor;
+    }
+}
+
+/// What a group did, as far as its time depends on it.
+#[derive(Clone, Copy)]
+pub(crate) struct Activity<'a> {
+    pub profile: &'a Profile,
+    pub extents: &'a [Extent],
+    pub footprint: &'a [Access],
+}
+
 /// What a slice needs, before the device's `speed` is applied. It ends when all of it is served.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Demand {
@@ -67,6 +110,8 @@ pub(crate) struct Demand {
     /// The same for memory.
     pub memory: Time,
     pub traffic: Traffic,
+    /// The parts of [`Busy`], in its order, without queueing.
+    pub busy: [f32; 5],
 }
 
 impl Demand {
@@ -103,7 +148,7 @@ impl CostModel {
         let rates = &device.rates;
         CostModel {
             prices: Prices::new(device),
-            shared_cache: SharedCache::new(rates),
+            shared_cache: SharedCache::new(device),
             unit_caches: Vec::new(),
             unit_cache_bytes: rates.unit_cache_bytes as f32,
             atomic_ranges: Vec::new(),
@@ -125,7 +170,7 @@ impl CostModel {
         shape: &Shape,
         launch: u32,
         per_unit: u32,
-        (profile, extents): (&Profile, &[Extent]),
+        activity: Activity<'_>,
         unit: UnitId,
     ) -> Demand {
         if self.last_launch.0 != Some(launch) {
@@ -133,8 +178,8 @@ impl CostModel {
             self.last_launch = (Some(launch), groups, (groups / self.units).ceil());
         }
         let (groups, on_unit) = (self.last_launch.1, self.last_launch.2.min(per_unit as f32));
-        let (misses, traffic) = self.pass_caches(shape, launch, on_unit, (profile, extents), unit);
-        let times = self.prices.times(shape, profile, &misses);
+        let (misses, traffic) = self.pass_caches(shape, launch, on_unit, activity, unit);
+        let times = self.prices.times(shape, activity.profile, &misses);
         let on_device = groups.min(on_unit * self.units);
         Demand { traffic, ..self.scaled(shape, &times, self.stretch(&times, on_unit, on_device)) }
     }
@@ -146,15 +191,30 @@ impl CostModel {
 
     /// Notes that a write, copy or fill went to `span` of `buffer`, through the shared cache.
     pub fn transferred(&mut self, buffer: BufferId, span: Span) {
-        if let Some(extent) = Extent::written(buffer, span) {
-            self.transfers += 1;
-            self.shared_cache.touch(&extent, 1.0, u32::MAX - self.transfers, extent.bytes);
-        }
+        self.transfers += 1;
+        self.shared_cache.write(buffer, span, u32::MAX - self.transfers);
+    }
+
+    /// Says whether the shared cache holds every buffer whole, so that it need not track them.
+    pub fn set_cache_holds_everything(&mut self, holds: bool) {
+        self.shared_cache.set_holds_everything(holds);
+    }
+
+    /// Fills the shared cache with what a run touched last. `accesses` go from its end to its start.
+    pub fn preload_cache<'a>(&mut self, accesses: impl Iterator<Item = &'a Access>) {
+        self.shared_cache.preload(accesses);
+    }
+
+    /// No group's byte takes memory less than so many nanoseconds.
+    pub fn least_byte_time(&self) -> f64 {
+        let scale = self.kernel_scales.iter().map(|(_, scale)| *scale).fold(1.0, f64::min);
+        f64::from(self.prices.memory_byte()) * scale
     }
 
     fn scaled(&self, shape: &Shape, times: &Times, stretch: f32) -> Demand {
         let scale = self.kernel_scales.iter().find(|(name, _)| *name == shape.kernel.name);
-        let factor = f64::from(stretch) * scale.map_or(1.0, |(_, scale)| *scale);
+        let scale = scale.map_or(1.0, |(_, scale)| *scale);
+        let factor = f64::from(stretch) * scale;
         let time = |ns: f32| Time::from_ns(f64::from(ns) * factor);
         let unit = times.arithmetic.max(times.accesses).max(times.port);
         Demand {
@@ -163,6 +223,8 @@ impl CostModel {
             cache: time(times.cache),
             memory: time(times.memory),
             traffic: Traffic::default(),
+            busy: [times.arithmetic, times.accesses, times.port, times.cache, times.memory]
+                .map(|ns| ns * scale as f32),
         }
     }
 
@@ -186,7 +248,7 @@ impl CostModel {
         shape: &Shape,
         launch: u32,
         on_unit: f32,
-        (profile, extents): (&Profile, &[Extent]),
+        Activity { profile, extents, footprint }: Activity<'_>,
         unit: UnitId,
     ) -> (Misses, Traffic) {
         let capacity = (self.unit_cache_bytes - on_unit * shape.local_bytes() as f32)
@@ -194,7 +256,6 @@ impl CostModel {
         if capacity > 0.0 && self.unit_caches.len() <= unit.index() {
             self.unit_caches.resize(unit.index() + 1, UnitCache::default());
         }
-        let working_set = working_set(shape, self.last_launch.1, extents);
         let mut misses = Misses::default();
         let (mut distinct, mut memory, mut table) = (0.0, 0.0, 0.0);
         for extent in extents {
@@ -204,7 +265,7 @@ impl CostModel {
                 false => 0.0,
             };
             let wanted = if extent.stored && self.lockstep { 1.0 } else { 1.0 - held };
-            let missed = self.shared_cache.touch(extent, wanted, launch, working_set);
+            let missed = self.shared_cache.touch(extent, footprint, wanted, launch);
             let far = missed / extent.burst_bytes * extent.bytes;
             let near = extent.bytes * (1.0 - held);
             memory += far;
@@ -288,15 +349,4 @@ impl CostModel {
         *range = (launch, start.min(extent.start), end.max(extent.end));
         (range.2 - range.1) as f32
     }
-}
-
-/// An estimate of the distinct bytes of a launch whose groups are all like this one.
-fn working_set(shape: &Shape, groups: f32, extents: &[Extent]) -> f32 {
-    let of_buffer = |extent: &Extent| {
-        let arguments =
-            shape.buffers.iter().filter(|argument| argument.region.buffer == extent.buffer);
-        let reach = arguments.map(|argument| argument.region.len).max().unwrap_or(extent.end);
-        (extent.burst_bytes * groups).min(reach as f32)
-    };
-    extents.iter().map(of_buffer).sum()
 }

@@ -118,6 +118,16 @@ keys! {
 }
 
 impl Rates {
+    /// The most that the shared cache can hold.
+    pub(crate) fn cache_capacity(&self) -> u64 {
+        self.cache_bytes.saturating_add(self.cache_fade_bytes.min(self.cache_bytes))
+    }
+
+    /// Whether a run whose buffers take `bytes` starts with all of them in the shared cache.
+    pub(crate) fn starts_with(&self, bytes: u64) -> bool {
+        self.warm_start && self.cache_bytes > 0 && bytes <= self.cache_bytes
+    }
+
     pub(crate) fn validate(&self) -> Result<(), String> {
         for key in self.parameters() {
             let is_rate =

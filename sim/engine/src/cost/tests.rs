@@ -44,15 +44,15 @@ fn issuing(class: Class, count: u64) -> Counters {
 }
 
 #[derive(Debug)]
-struct Group(Profile, Vec<Extent>);
+struct Group(Profile, Vec<Extent>, Vec<Access>);
 
 impl Group {
     fn new(counters: &Counters, footprint: &[Access]) -> Group {
-        Group(Profile::new(counters), extents(footprint).into_vec())
+        Group(Profile::new(counters), extents(footprint).into_vec(), footprint.to_vec())
     }
 
-    fn parts(&self) -> (&Profile, &[Extent]) {
-        (&self.0, &self.1)
+    fn parts(&self) -> Activity<'_> {
+        Activity { profile: &self.0, extents: &self.1, footprint: &self.2 }
     }
 }
 
@@ -114,10 +114,27 @@ fn the_shared_cache_keeps_what_fits_and_loses_a_longer_sweep() {
 }
 
 #[test]
-fn a_warm_start_is_as_if_the_launch_had_just_run() {
-    let warm = TOY.replace("warm_start=false", "warm_start=true");
-    assert_eq!(sweep(&mut model(&warm), 0, 512), 0);
-    assert_eq!(sweep(&mut model(&warm), 0, 2048), 2048 * 1024);
+fn a_preloaded_cache_holds_what_was_touched_last() {
+    let preloaded = |accesses: &[(u32, u32)]| {
+        let read =
+            |&(start, kib)| access(AccessKind::Read, Span::contiguous(start * KIB, kib * KIB));
+        let mut model = model(TOY);
+        model.preload_cache(accesses.iter().rev().map(read).collect::<Vec<_>>().iter());
+        model
+    };
+    assert_eq!(sweep(&mut preloaded(&[(0, 512)]), 0, 512), 0);
+    assert_eq!(sweep(&mut preloaded(&[(0, 2048)]), 0, 2048), 2048 * 1024);
+    assert_eq!(sweep(&mut preloaded(&[(0, 256), (4096, 2048)]), 0, 256), 256 * 1024);
+    assert_eq!(sweep(&mut preloaded(&[(4096, 2048), (0, 256)]), 0, 256), 0);
+}
+
+#[test]
+fn launches_that_read_different_bytes_of_one_cell_all_miss() {
+    let (mut model, shape) = (model(TOY), shape(1, 4 * KIB));
+    for launch in 0..32 {
+        let demand = model.demand(&shape, launch, 1, reader(launch * 128, 128).parts(), UnitId(0));
+        assert_eq!(demand.traffic.memory, 128);
+    }
 }
 
 #[test]

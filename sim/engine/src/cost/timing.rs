@@ -148,6 +148,11 @@ impl Prices {
         }
     }
 
+    /// The least time in which memory moves a byte, one way or the other.
+    pub fn memory_byte(&self) -> f32 {
+        self.memory_loads.byte.min(self.memory_stores.byte)
+    }
+
     /// Each time only grows with `misses`.
     #[inline]
     pub fn times(&self, shape: &Shape, profile: &Profile, misses: &Misses) -> Times {

@@ -74,6 +74,10 @@ impl Device {
     /// Sets `key` from its text.
     pub fn set(&mut self, key: &str, text: &str) -> Result<()> {
         let name = key.to_lowercase();
+        // A base's limit for one group would otherwise outlive the size that it was part of.
+        if name == "local_bytes" {
+            self.local_bytes_per_group = u32::MAX;
+        }
         match Keys::set(self, &name, text).or_else(|| self.rates.set(&name, text)) {
             Some(outcome) => {
                 outcome.map_err(|cause| Error::input(format!("{key}={text}: {cause}")))
@@ -170,6 +174,9 @@ impl Device {
         let positive = [
             ("speed", self.speed),
             ("groups_per_unit", self.groups_per_unit.into()),
+            ("register_partitions", self.register_partitions.into()),
+            ("registers_per_item", self.registers_per_item.into()),
+            ("local_block_bytes", self.local_block_bytes.into()),
             ("concurrent_kernels", self.concurrent_kernels.into()),
             ("to_device_gbps", self.to_device_gbps),
             ("to_host_gbps", self.to_host_gbps),
@@ -177,6 +184,9 @@ impl Device {
         ];
         if let Some((key, _)) = positive.iter().find(|(_, value)| *value == 0.0) {
             return Err(format!("{key} must be more than 0"));
+        }
+        if self.graph_replay_cost.is_infinite() {
+            return Err("graph_replay_cost cannot be unlimited".to_owned());
         }
         if self.watchdog == Time::ZERO {
             self.watchdog = Time::NEVER;

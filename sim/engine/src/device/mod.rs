@@ -33,8 +33,18 @@ keys::keys! {
         "items_per_group" items_per_group: u32 = u32::MAX,
         /// 32-bit registers in a unit.
         "registers_per_unit" registers_per_unit: u32 = u32::MAX,
-        /// Local memory in a unit, which is also the most for one group.
+        /// Equal parts of those registers. Each warp's registers lie in one part.
+        "register_partitions" register_partitions: u32 = 1,
+        /// The most registers that a compiler gives a work-item.
+        "registers_per_item" registers_per_item: u32 = u32::MAX,
+        /// Local memory in a unit. Setting it lifts `local_bytes_per_group`.
         "local_bytes" local_bytes: u32 = u32::MAX,
+        /// The most local memory that a group may ask for, where that is less.
+        "local_bytes_per_group" local_bytes_per_group: u32 = u32::MAX,
+        /// Local memory that each group takes beyond what it asks for.
+        "local_reserved_bytes" local_reserved_bytes: u32 = 0,
+        /// A group's local memory is rounded up to a multiple of this.
+        "local_block_bytes" local_block_bytes: u32 = 1,
         /// The largest constant argument.
         "constant_bytes" constant_bytes: u32 = u32::MAX,
         /// Launches from the host that can be under way at once.
@@ -44,6 +54,16 @@ keys::keys! {
 
         /// The host's time for each command that it enqueues.
         "enqueue_ns" enqueue: Time = Time::ZERO,
+        /// The host's time to replay a graph, over its time to enqueue one command.
+        "graph_replay_cost" graph_replay_cost: f64 = 1.0,
+        /// More of the time of a replay, for each launch or copy in the graph.
+        "graph_node_ns" graph_node: Time = Time::ZERO,
+        /// The same for each write, read or fill.
+        "graph_transfer_ns" graph_transfer: Time = Time::ZERO,
+        /// The host's time to build a graph, which is reported apart from the run's.
+        "graph_build_ns" graph_build: Time = Time::ZERO,
+        /// More of that time, for each node.
+        "graph_build_node_ns" graph_build_node: Time = Time::ZERO,
         /// From the end of a command to the return of the host's wait for it.
         "wait_ns" wait: Time = Time::ZERO,
         /// From a store to host-visible memory until running kernels see it.
@@ -119,6 +139,13 @@ keys::keys! {
         ;
         /// The keys of the cost model.
         rates: Rates,
+    }
+}
+
+impl Device {
+    /// The most local memory that a group may ask for.
+    pub(crate) fn most_local_bytes(&self) -> u64 {
+        self.local_bytes.min(self.local_bytes_per_group).into()
     }
 }
 

@@ -24,17 +24,16 @@ impl Holding {
     /// counts as nothing.
     pub fn of_group(device: &Device, shape: &Shape, local_bytes: u64) -> Holding {
         let items = shape.range.items_per_group().div_ceil(WARP).saturating_mul(WARP);
-        let per_item =
-            shape.kernel.registers.div_ceil(REGISTER_BLOCK).saturating_mul(REGISTER_BLOCK);
-        // A compiler spills registers sooner than make a kernel that cannot launch.
-        let registers = items.saturating_mul(per_item).min(device.registers_per_unit);
-        let mut holding = [1, items, registers, local_bytes.try_into().unwrap_or(u32::MAX)];
+        let registers = registers_of_group(device, shape.kernel.registers, items / WARP);
+        let mut holding = [1, items, registers, local_bytes_of_group(device, local_bytes)];
         for (held, capacity) in holding.iter_mut().zip(Holding::of_unit(device).0).skip(1) {
             if capacity == u32::MAX {
                 *held = 0;
             }
         }
-        if shape.range.items_per_group() > device.items_per_group {
+        if shape.range.items_per_group() > device.items_per_group
+            || local_bytes > device.most_local_bytes()
+        {
             holding[1] = u32::MAX;
         }
         Holding(holding)
@@ -54,6 +53,26 @@ impl Holding {
     }
 }
 
+/// The registers that `warps` hold. What a partition has left over after its last warp is of no use
+/// to others like it, so each warp holds its share of that too.
+fn registers_of_group(device: &Device, per_item: u32, warps: u32) -> u32 {
+    let blocks = per_item.min(device.registers_per_item).div_ceil(REGISTER_BLOCK);
+    let (all, partitions) = (device.registers_per_unit, device.register_partitions);
+    let mut per_warp = blocks.saturating_mul(REGISTER_BLOCK * WARP);
+    if partitions > 1 && per_warp > 0 {
+        per_warp = all / (all / partitions / per_warp * partitions).max(1);
+    }
+    // A compiler spills registers sooner than make a kernel that cannot launch.
+    warps.saturating_mul(per_warp).min(all)
+}
+
+/// The local memory that a group holds which asks for `bytes`.
+fn local_bytes_of_group(device: &Device, bytes: u64) -> u32 {
+    let with_reserve = bytes + u64::from(device.local_reserved_bytes);
+    let rounded = with_reserve.next_multiple_of(device.local_block_bytes.max(1).into());
+    rounded.min(device.local_bytes.into()) as u32
+}
+
 /// Why `device` must refuse a launch of `shape`, if it must.
 pub(crate) fn refusal(device: &Device, shape: &Shape) -> Option<String> {
     let name = &device.name;
@@ -65,12 +84,12 @@ pub(crate) fn refusal(device: &Device, shape: &Shape) -> Option<String> {
         ));
     }
     let (local, declared) = (shape.local_bytes(), u64::from(shape.declared_local_bytes));
-    if local > u64::from(device.local_bytes) {
+    if local > device.most_local_bytes() {
         return Some(format!(
             "a group needs {local} bytes of local memory ({declared} declared, {} in arguments), and \
              {name} has {}; ask for less, or raise the device's local_bytes",
             local - declared,
-            device.local_bytes
+            device.most_local_bytes()
         ));
     }
     let constant =

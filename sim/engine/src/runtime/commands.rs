@@ -166,7 +166,11 @@ impl State {
             let spec = &self.specs[task.home.device.index()];
             let time = match self.plan.mechanism {
                 _ if is_child => task.kin.issued.max(self.now) + spec.child_launch,
-                Mechanism::GraphLaunch => self.now + spec.graph_launch,
+                Mechanism::GraphLaunch if self.reference.is_table() => self.now + spec.graph_launch,
+                // The graph as a whole takes as long to reach the device as a launch does.
+                Mechanism::GraphLaunch => {
+                    (self.now + spec.graph_launch).max(task.enqueue_time + spec.launch)
+                }
                 // Its latency overlaps the delay before its groups go on.
                 Mechanism::Prelaunch if early => self.now + (spec.launch - spec.prelaunch),
                 _ => self.now + spec.launch,

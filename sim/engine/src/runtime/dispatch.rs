@@ -25,6 +25,8 @@ pub(super) struct Resident {
     pub copy: Option<u32>,
     /// Its present slice's places at its unit's pipelines, the shared cache and memory.
     pub tickets: [Ticket; 3],
+    /// What that slice will ask of them.
+    pub demand: [Time; 3],
     pub next: Next,
     pub earlier: Option<Box<Earlier>>,
     /// Time in its slot, before it starts, that goes to producers and to data.
@@ -195,6 +197,7 @@ impl State {
             toll,
             copy,
             tickets: Default::default(),
+            demand: Default::default(),
             next: Next::End,
             earlier: None,
             waiting: Time::ZERO,
@@ -280,7 +283,7 @@ impl State {
         if task.start == Time::NEVER && self.specs[home].watchdog != Time::NEVER {
             self.devices[home].watched.push_back(index);
         }
-        task.start = task.start.min(start);
+        (task.begun, task.start) = (task.begun.min(self.now), task.start.min(start));
     }
 
     /// The resident's execution is over.

@@ -10,8 +10,14 @@ pub(super) enum Event {
     Launched(u32),
     /// A prelaunched task's groups may go on.
     Opened(u32),
-    /// A transfer has ended.
+    /// A copy or a fill begins to draw on memory.
+    Copying(u32),
+    /// A transfer has taken its time alone.
     Transferred(u32),
+    /// A link begins or ceases to take a part of a device's memory bandwidth.
+    Reserve(u8, i32),
+    /// A resident begins to draw on its resources.
+    Draw(u32),
     /// A resident runs its first slice.
     Start(u32),
     /// A resident runs its next slice.
@@ -56,7 +62,7 @@ impl PartialEq for Entry {
 
 impl Eq for Entry {}
 
-const LANES: usize = 4;
+const LANES: usize = 5;
 const EMPTY: u128 = u128::MAX;
 
 /// Events by time, and then in the order in which they were added.
@@ -89,6 +95,7 @@ impl EventQueue {
             Event::Elapsed(_) => 1,
             Event::Leave(_) => 2,
             Event::Signal(_) => 3,
+            Event::Draw(_) => 4,
             _ => LANES,
         };
         let in_order = |lane: &&mut VecDeque<Entry>| lane.back().is_none_or(|last| last.key < key);
@@ -128,7 +135,7 @@ impl EventQueue {
         };
         self.fronts[self.first] = next.map_or(EMPTY, |next| next.key);
         let earlier = |a: usize, b: usize| if self.fronts[b] < self.fronts[a] { b } else { a };
-        self.first = earlier(earlier(earlier(0, 1), earlier(2, 3)), LANES);
+        self.first = earlier(earlier(earlier(0, 1), earlier(2, 3)), earlier(4, LANES));
         entry.map(|entry| entry.event)
     }
 }

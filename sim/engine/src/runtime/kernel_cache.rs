@@ -53,7 +53,7 @@ impl KernelCache {
             _ => needed().collect(),
         };
         // Room to spare is no reason to refuse a launch that fits.
-        if local_bytes(&sizes) > u64::from(device.local_bytes) {
+        if local_bytes(&sizes) > device.most_local_bytes() {
             sizes = needed().collect();
         }
         let hit = match device.kernel_cache {

@@ -2,6 +2,8 @@
 
 use dovetail_model::Time;
 
+use crate::cost::Busy;
+
 /// A whole unit, in the fixed point in which groups hold shares of it.
 pub(super) const WHOLE_UNIT: u64 = 1 << 32;
 
@@ -71,6 +73,8 @@ pub struct DeviceUse {
     pub idle_time: Time,
     /// Where its slots' time went.
     pub slots: SlotTime,
+    /// How long its resources were in use.
+    pub busy: Busy,
 }
 
 /// Why free slots are free.

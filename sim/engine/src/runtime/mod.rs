@@ -7,6 +7,7 @@ mod commands;
 mod deadlock;
 mod dispatch;
 mod events;
+mod graphs;
 mod heap;
 mod host;
 mod kernel_cache;
@@ -31,6 +32,7 @@ use dovetail_model::{Access, Error, GroupId, Memory, Result, Threads, Time};
 use rustc_hash::FxHashMap;
 
 pub(crate) use dispatch::divisible;
+pub use graphs::GraphUse;
 pub use heap::HeapUse;
 pub use host::{Host, HostProgram, Value};
 pub use kernel_cache::KernelCacheUse;
@@ -177,13 +179,13 @@ impl State {
         let reference = reference.unwrap_or_default();
         let graph = plan.graph.clone().unwrap_or_default();
         let mut resource_count = 1;
-        let device_state = |spec: &Device| {
+        let device_state = |(index, spec): (usize, &Device)| {
             let first = resource_count;
             resource_count += spec.units + 2;
             let memory = if spec.host_memory { 0 } else { first + spec.units + 1 };
             DeviceState {
                 units: Units::new(spec),
-                model: CostModel::new(spec),
+                model: reference.starting_model(spec, (!plan.spread).then_some(index)),
                 link: Link::default(),
                 ledger: Ledger::new(spec.units),
                 launches: Admission::new(spec.concurrent_kernels),
@@ -200,7 +202,7 @@ impl State {
                 watched: VecDeque::new(),
             }
         };
-        let devices = specs.iter().map(device_state).collect();
+        let devices = specs.iter().enumerate().map(device_state).collect();
         let nodes = graph.nodes().max(reference.id_count()) as usize;
         let mut task_of = Vec::with_capacity(nodes);
         for command in 0..reference.commands.len() {
@@ -301,7 +303,14 @@ impl State {
         match event {
             Event::Launched(task) => self.launched(task),
             Event::Opened(task) => self.open(task),
-            Event::Transferred(task) => self.transferred(task),
+            Event::Copying(task) => self.start_copying(task),
+            Event::Transferred(task) => self.transfer_served(task),
+            Event::Reserve(device, part) => {
+                let memory = self.devices[usize::from(device)].resources[2];
+                self.resources[memory as usize].reserve(self.now, part);
+                self.rearm(memory);
+            }
+            Event::Draw(resident) => self.draw(resident),
             Event::Start(resident) => {
                 let start = self.stay_of(resident).start;
                 return self.start_group(resident, start);

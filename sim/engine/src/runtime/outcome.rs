@@ -114,7 +114,7 @@ fn replay(runtime: &mut Runtime) -> Result<()> {
             &Call::SetUserEvent(event, status) => runtime.set_user_event(event, status)?,
             Call::Wait(events) => drop(runtime.wait(events)?),
             Call::Observe => runtime.observe()?,
-            &Call::Sleep(duration) => runtime.spend("sleep", duration)?,
+            &Call::Sleep(duration) => runtime.sleep(duration)?,
         }
     }
     Ok(())
@@ -127,6 +127,7 @@ impl Runtime {
         } else {
             Arc::new(self.record(error.is_some()))
         };
+        self.graphs.close();
         let state = &mut self.state;
         for slot in state.occupied_slots() {
             state.book(slot);
@@ -166,6 +167,7 @@ impl Runtime {
             devices,
             heap,
             kernel_cache: self.kernel_cache,
+            graphs: self.graphs.usage,
             reports: std::mem::take(&mut self.reports),
             notes: std::mem::take(&mut state.notes),
             printed: std::mem::take(&mut state.printed),
@@ -282,6 +284,7 @@ impl State {
             queue: task.queue(),
             parent,
             enqueued: task.enqueue_time,
+            begun: task.begun.min(start),
             start,
             end: if task.remaining > 0 && !never_ran { makespan } else { task.end.max(start) },
             groups_per_unit: self.devices[device].units.per_unit(task.classes[device]),

@@ -8,6 +8,9 @@ use dovetail_model::Time;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Ticket(u64);
 
+/// All of a resource, in the fixed point in which parts of it are reserved.
+pub(super) const WHOLE: u32 = 1 << 24;
+
 /// Something that its clients share equally: a unit's pipelines, a cache's or a memory's bandwidth.
 ///
 /// A virtual clock counts the service that each client has had, so joining and leaving cost
@@ -18,6 +21,8 @@ pub(super) struct Resource {
     /// In picoseconds of full use.
     service: f64,
     updated: Time,
+    /// The part of it that transfers over a link take, in units of `1 / WHOLE`.
+    reserved: u64,
     clients: BinaryHeap<Reverse<Ticket>>,
     waiters: BinaryHeap<Reverse<(Ticket, u32)>>,
     /// When the one event that counts will come. Others are stale.
@@ -27,7 +32,14 @@ pub(super) struct Resource {
 impl Default for Resource {
     fn default() -> Resource {
         let (clients, waiters) = Default::default();
-        Resource { service: 0.0, updated: Time::ZERO, clients, waiters, alarm: Time::NEVER }
+        Resource {
+            service: 0.0,
+            updated: Time::ZERO,
+            reserved: 0,
+            clients,
+            waiters,
+            alarm: Time::NEVER,
+        }
     }
 }
 
@@ -39,6 +51,12 @@ impl Resource {
         let ticket = Ticket((self.service + demand.0 as f64).to_bits());
         self.clients.push(Reverse(ticket));
         ticket
+    }
+
+    /// Takes `part` of the resource from its clients, or gives it back if it is negative.
+    pub fn reserve(&mut self, now: Time, part: i32) {
+        self.catch_up(now);
+        self.reserved = self.reserved.saturating_add_signed(part.into());
     }
 
     /// Makes `waiter` wait for `ticket`, unless that has been served. True if it waits.
@@ -75,12 +93,18 @@ impl Resource {
     #[inline]
     pub fn rearm(&mut self) -> Option<Time> {
         let &Reverse((first, _)) = self.waiters.peek()?;
-        let next = if self.has_served(first) { 0.0 } else { self.time_to_next()? };
+        let next = if self.has_served(first) { 0.0 } else { self.time_to_next()? / self.speed() };
         let due = self.updated + Time((next + 0.5) as u64);
         (due < self.alarm).then(|| {
             self.alarm = due;
             due
         })
+    }
+
+    /// The part that is left to the clients.
+    #[inline]
+    fn speed(&self) -> f64 {
+        u64::from(WHOLE).saturating_sub(self.reserved) as f64 / f64::from(WHOLE)
     }
 
     #[inline]
@@ -96,7 +120,7 @@ impl Resource {
 
     #[inline]
     fn catch_up(&mut self, now: Time) {
-        let mut passed = (now - std::mem::replace(&mut self.updated, now)).0 as f64;
+        let mut passed = (now - std::mem::replace(&mut self.updated, now)).0 as f64 * self.speed();
         while let Some(next) = self.time_to_next() {
             // Times are whole picoseconds, so half of one decides.
             if next >= passed + 0.5 {
@@ -126,5 +150,15 @@ mod tests {
         assert_eq!((resource.take_served_waiter(), resource.rearm()), (Some(2), None));
         assert!(resource.clone().wait(Time(119), first, 1));
         assert!(!resource.wait(Time(120), first, 1));
+    }
+
+    #[test]
+    fn a_reserved_part_serves_no_client() {
+        let mut resource = Resource::default();
+        let ticket = resource.join(Time(0), Time(100));
+        resource.reserve(Time(20), WHOLE as i32 / 2);
+        resource.reserve(Time(60), -(WHOLE as i32) / 2);
+        assert!(resource.wait(Time(60), ticket, 1));
+        assert_eq!(resource.rearm(), Some(Time(120)));
     }
 }

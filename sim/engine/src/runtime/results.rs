@@ -30,7 +30,7 @@ pub(super) struct Live {
 }
 
 impl Live {
-    fn of(&self, group: u32) -> &[Access] {
+    pub fn of(&self, group: u32) -> &[Access] {
         let part = self.parts.get(group as usize).cloned().unwrap_or_default();
         &self.accesses[part.start as usize..part.end as usize]
     }

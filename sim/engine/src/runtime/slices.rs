@@ -8,8 +8,9 @@ use super::dispatch::Resident;
 use super::events::Event;
 use super::resource::Ticket;
 use super::spinning::Watch;
+use super::transfers::FIRST_TRANSFER;
 use crate::command::Operation;
-use crate::cost::{Demand, Extent, Profile, extents};
+use crate::cost::{Activity, Demand, Profile, extents};
 use crate::policy::Unit;
 use crate::recording::GroupCosts;
 
@@ -111,25 +112,37 @@ impl State {
         Ok(())
     }
 
-    /// The demand of `profile`, or else of the group's whole profile as it is known. If it `counts`,
-    /// it goes into the launch's statistics.
+    /// The demand of `activity`, or else of the group's whole activity as it is known. If it `counts`,
+    /// it goes into the statistics.
     #[inline]
-    fn price(&mut self, slot: u32, profile: Option<(&Profile, &[Extent])>, counts: bool) -> Demand {
+    fn price(&mut self, slot: u32, activity: Option<Activity<'_>>, counts: bool) -> Demand {
         let resident = &self.residents[slot as usize];
         let task = &mut self.tasks[resident.task as usize];
         let group = resident.node - task.ids.start;
-        let live = || task.live.as_ref()?.profiles.get(group);
-        let recorded =
-            || if let GroupCosts::Profiles(all) = &task.costs { all.get(group) } else { None };
-        let (Some(profile), Some(shape)) = (profile.or_else(live).or_else(recorded), task.shape())
+        let live = || {
+            let live = task.live.as_ref()?;
+            let (profile, extents) = live.profiles.get(group)?;
+            Some(Activity { profile, extents, footprint: live.of(group) })
+        };
+        let recorded = || {
+            let GroupCosts::Profiles(all) = &task.costs else { return None };
+            let (profile, extents) = all.get(group)?;
+            Some(Activity { profile, extents, footprint: task.footprints.as_ref()?.of(group) })
+        };
+        let (Some(activity), Some(shape)) =
+            (activity.or_else(live).or_else(recorded), task.shape())
         else {
             return Demand::default();
         };
         let device = &mut self.devices[resident.unit.device.index()];
         let per_unit = device.units.per_unit(resident.class);
-        let demand = device.model.demand(shape, resident.task, per_unit, profile, resident.unit.id);
+        let demand =
+            device.model.demand(shape, resident.task, per_unit, activity, resident.unit.id);
+        if counts || resident.copy.is_some() {
+            device.ledger.usage.busy.add(demand.busy, device.slowness);
+        }
         if counts {
-            task.instructions += profile.0.instructions();
+            task.instructions += activity.profile.instructions();
             task.traffic += demand.traffic;
         }
         demand
@@ -161,7 +174,8 @@ impl State {
         }
         // A slice costs what it adds to the group so far, so that cutting a group changes no total.
         let (profile, extents) = (Profile::new(&counters), extents(&footprint));
-        let mut demand = self.price(slot, Some((&profile, &extents)), ends);
+        let activity = Activity { profile: &profile, extents: &extents, footprint: &footprint };
+        let mut demand = self.price(slot, Some(activity), ends);
         if !ends || earlier.is_some() {
             let earlier = earlier.get_or_insert_default();
             earlier.counters = counters;
@@ -294,25 +308,34 @@ impl State {
         )
     }
 
-    /// Starts the clocks of a slice. Resources begin to serve it while its slot is being set up.
+    /// Starts the clocks of a slice that begins at `start`.
     #[inline(always)]
     fn serve(&mut self, slot: u32, start: Time, demand: &Demand) {
-        let unit = self.residents[slot as usize].unit;
-        let slowness = self.devices[unit.device.index()].slowness;
-        let mut tickets = [Ticket::default(); 3];
+        let resident = &mut self.residents[slot as usize];
+        let slowness = self.devices[resident.unit.device.index()].slowness;
+        resident.tickets = Default::default();
         let times = [demand.unit, demand.cache, demand.memory];
         if times != [Time::ZERO; 3] {
-            for ((ticket, index), time) in
-                tickets.iter_mut().zip(self.resources_of(unit)).zip(times)
-            {
-                if time > Time::ZERO {
-                    *ticket = self.resources[index as usize].join(self.now, time.scaled(slowness));
-                    self.rearm(index);
-                }
+            resident.demand = times.map(|time| time.scaled(slowness));
+            if start > self.now {
+                self.events.add(start, Event::Draw(slot));
+            } else {
+                self.draw(slot);
             }
         }
-        self.residents[slot as usize].tickets = tickets;
         self.events.add(start + demand.least().scaled(slowness), Event::Elapsed(slot));
+    }
+
+    /// The resident's slice begins, and joins the clients of the resources that it needs.
+    pub(super) fn draw(&mut self, slot: u32) {
+        let Resident { unit, demand, .. } = self.residents[slot as usize];
+        for (at, (index, time)) in self.resources_of(unit).into_iter().zip(demand).enumerate() {
+            if time > Time::ZERO {
+                self.residents[slot as usize].tickets[at] =
+                    self.resources[index as usize].join(self.now, time);
+                self.rearm(index);
+            }
+        }
     }
 
     /// The unit's pipelines, its device's shared cache, and its memory.
@@ -323,7 +346,7 @@ impl State {
     }
 
     #[inline]
-    fn rearm(&mut self, resource: u32) {
+    pub(super) fn rearm(&mut self, resource: u32) {
         if let Some(time) = self.resources[resource as usize].rearm() {
             self.events.add(time, Event::Served(resource));
         }
@@ -331,8 +354,11 @@ impl State {
 
     pub(super) fn serve_waiters(&mut self, resource: u32) -> Result<()> {
         if self.resources[resource as usize].ring(self.now) {
-            while let Some(slot) = self.resources[resource as usize].take_served_waiter() {
-                self.served(slot)?;
+            while let Some(waiter) = self.resources[resource as usize].take_served_waiter() {
+                match waiter.checked_sub(FIRST_TRANSFER) {
+                    Some(task) => self.transferred(task),
+                    None => self.served(waiter)?,
+                }
             }
             self.rearm(resource);
         }

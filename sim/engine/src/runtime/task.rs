@@ -66,6 +66,7 @@ pub(super) struct Task {
     pub kin: Kin,
 
     pub enqueue_time: Time,
+    pub begun: Time,
     pub start: Time,
     pub end: Time,
     pub instructions: u64,
@@ -118,6 +119,7 @@ impl Task {
             live: None,
             kin: Kin::default(),
             enqueue_time: Time::ZERO,
+            begun: Time::NEVER,
             start: Time::NEVER,
             end: Time::ZERO,
             instructions: 0,

@@ -3,9 +3,11 @@
 use std::collections::VecDeque;
 
 use dovetail_model::{Access, AccessKind, DeviceId, Time};
+use rustc_hash::FxHashMap;
 
 use super::events::Event;
 use super::residency::HOST;
+use super::resource::{Ticket, WHOLE};
 use super::{Phase, State};
 use crate::command::Operation;
 use crate::device::{Device, transfer_time};
@@ -15,6 +17,8 @@ use crate::recording::Recording;
 use crate::schedule::TransferRun;
 
 const MIGRATION: &str = "migration";
+/// Among a resource's waiters, the slots come first and then the transfers' tasks.
+pub(super) const FIRST_TRANSFER: u32 = 1 << 31;
 
 /// A device's copy engines and its link to the host.
 #[derive(Default)]
@@ -28,6 +32,16 @@ pub(super) struct Link {
     free: [Time; 2],
     /// The schedule's latest migration in each direction, which a next one may extend.
     migrations: [Option<usize>; 2],
+    /// By task: the copies and fills under way.
+    copies: FxHashMap<u32, Copying>,
+}
+
+/// A copy or a fill, which shares memory's bandwidth with the groups and with others like it.
+struct Copying {
+    /// Its place among the schedule's transfers.
+    run: usize,
+    demand: Time,
+    ticket: Ticket,
 }
 
 /// Whether it can take time to get bytes from one of `devices` to another.
@@ -92,7 +106,17 @@ impl State {
             _ => {
                 let start = self.move_data(device, &reach).max(self.now);
                 let (spec, moved) = (&self.specs[device], bytes * (1 + u64::from(from.is_some())));
-                (start, start + spec.link + transfer_time(moved, spec.memory_gbps))
+                let demand = transfer_time(moved, spec.memory_gbps);
+                if demand > Time::ZERO {
+                    let run = self.schedule.transfers.len();
+                    let own = &mut self.devices[device];
+                    own.link
+                        .copies
+                        .insert(index, Copying { run, demand, ticket: Ticket::default() });
+                    own.ledger.usage.busy.memory += demand.ns();
+                    self.events.add(start + spec.link, Event::Copying(index));
+                }
+                (start, start + spec.link + demand)
             }
         };
         let label = format!("{} {}", operation.name(), self.memory[area.buffer].name);
@@ -111,11 +135,38 @@ impl State {
         self.events.add(end, Event::Transferred(index));
     }
 
+    pub(super) fn start_copying(&mut self, index: u32) {
+        let device = &mut self.devices[self.tasks[index as usize].home.device.index()];
+        let memory = device.resources[2];
+        if let Some(copying) = device.link.copies.get_mut(&index) {
+            copying.ticket = self.resources[memory as usize].join(self.now, copying.demand);
+            self.rearm(memory);
+        }
+    }
+
+    /// The transfer has taken its own time, and ends unless memory is behind.
+    pub(super) fn transfer_served(&mut self, index: u32) {
+        let device = &self.devices[self.tasks[index as usize].home.device.index()];
+        let memory = device.resources[2];
+        if let Some(&Copying { ticket, .. }) = device.link.copies.get(&index) {
+            let waits =
+                self.resources[memory as usize].wait(self.now, ticket, FIRST_TRANSFER + index);
+            self.rearm(memory);
+            if waits {
+                return;
+            }
+        }
+        self.transferred(index);
+    }
+
     /// A transfer takes effect when it ends.
     pub(super) fn transferred(&mut self, index: u32) {
         let task = &mut self.tasks[index as usize];
         let (operation, node, device) =
             (task.command.operation.clone(), task.ids.start, task.home.device.index());
+        if let Some(copying) = self.devices[device].link.copies.remove(&index) {
+            self.schedule.transfers[copying.run].end = self.now;
+        }
         (task.end, task.remaining) = (self.now, 0);
         if !self.options.replay {
             match &operation {
@@ -235,7 +286,8 @@ impl State {
         end
     }
 
-    /// Books the link. Latencies overlap, and bytes take their turns.
+    /// Books the link. Latencies overlap, and bytes take their turns. While they move, they take
+    /// their part of memory's bandwidth from the groups.
     fn use_link(
         &mut self,
         device: usize,
@@ -243,11 +295,18 @@ impl State {
         bytes: u64,
         earliest: Time,
     ) -> (Time, Time) {
-        let spec = &self.specs[device];
-        let free = &mut self.devices[device].link.free[usize::from(to_device)];
+        let (spec, own) = (&self.specs[device], &mut self.devices[device]);
+        let gbps = if to_device { spec.to_device_gbps } else { spec.to_host_gbps };
+        let free = &mut own.link.free[usize::from(to_device)];
         let start = earliest.max(*free);
-        *free = start
-            + transfer_time(bytes, if to_device { spec.to_device_gbps } else { spec.to_host_gbps });
+        *free = start + transfer_time(bytes, gbps);
+        if *free > start && spec.memory_gbps.is_finite() {
+            let part = (gbps / spec.memory_gbps).min(1.0);
+            own.ledger.usage.busy.memory += (*free - start).ns() * part;
+            let part = (part * f64::from(WHOLE)).ceil() as i32;
+            self.events.add(start, Event::Reserve(device as u8, part));
+            self.events.add(*free, Event::Reserve(device as u8, -part));
+        }
         (start, *free + spec.link)
     }
 }

@@ -1,107 +1,226 @@
 //! One plain sentence on what limits a run.
+//!
+//! Something that is in use for nearly the whole run limits it. Otherwise the busiest such thing
+//! competes with the causes of idle slots, of which none counts for more than that thing leaves free.
 
-use dovetail_engine::{Bound, HostSpan, SlotTime};
+use std::sync::Arc;
+
+use dovetail_engine::{Bound, Dependences, Device, LaunchRun, Pass, Schedule, SlotTime};
 use dovetail_model::Time;
 
-use super::Report;
-
-/// A bound that is this much of the makespan explains it.
+/// What is in use for this much of the run explains it.
 const TIGHT: f64 = 0.8;
 
-pub(super) fn limit(report: &Report, bound: &Bound, host: &[HostSpan]) -> String {
+/// A sentence, with the share of the run that it accounts for.
+type Cause = (f64, String);
+
+pub(super) fn limit(pass: &Pass, devices: &[Device], bound: &Bound) -> String {
     // A device that the policy never used would drown the others in idle time.
     let mut slots = SlotTime::default();
-    report
-        .per_device
-        .iter()
-        .filter(|device| device.usage.groups > 0)
-        .for_each(|device| slots += device.usage.slots);
-    let makespan = report.makespan.unwrap_or_default();
-    if slots.total() == 0.0 || makespan == Time::ZERO {
+    pass.devices.iter().filter(|usage| usage.groups > 0).for_each(|usage| slots += usage.slots);
+    let run = Run { pass, devices, bound, slots };
+    let resource = run.busiest_resource();
+    if pass.schedule.makespan() == Time::ZERO || (slots.total() == 0.0 && resource.0 < TIGHT) {
         return "No group takes any time, so the host and its transfers set the length of the run."
             .to_owned();
     }
-    let of_run = |time: Time| time.0 as f64 / makespan.0 as f64;
-    let of_slots = |part: f64| percent(part / slots.total());
-    let chain = || {
-        let kernel = bound.path_by_kernel.first().map_or("", |(kernel, _)| kernel);
-        format!(
-            "the longest chain of groups, mostly `{kernel}`, takes {} of it",
-            percent(of_run(bound.critical_path))
-        )
-    };
-    if of_run(bound.work) >= TIGHT && bound.work >= bound.critical_path {
-        return format!(
-            "The device limits the run: the work needs all its {} for {} of it.",
-            bound.resource,
-            percent(of_run(bound.work))
-        );
+    let host = run.host();
+    if resource.0 >= TIGHT && resource.0 >= host.0 {
+        return resource.1;
     }
-    if of_run(bound.critical_path) >= TIGHT {
-        return format!("Dependences limit the run: {}.", chain());
+    let tightest = largest([run.capacity(), run.chain(), host.clone()]);
+    if tightest.0 >= TIGHT {
+        return tightest.1;
     }
-    let host_work: Time =
-        host.iter().filter(|span| span.activity != "wait").map(|span| span.end - span.start).sum();
-    if of_run(host_work) >= TIGHT {
-        return format!(
-            "The host limits the run: its own calls and sleeps take {} of it.",
-            percent(of_run(host_work))
-        );
+    let idle = largest(run.idle_causes());
+    let idle = largest([(idle.0.min(1.0 - resource.0), idle.1), host]);
+    let running = run.of_slots(slots.running);
+    if resource.0 >= idle.0 && resource.0 >= running / 2.0 {
+        resource.1
+    } else if idle.0 > running / 4.0 {
+        idle.1
+    } else {
+        let share = percent(running);
+        format!("The groups' own work limits the run: they execute for {share} of the slot time.")
     }
-    let causes = [
-        (
-            slots.host,
-            format!(
-                "The host limits the run: slots are idle for {} of their time because it has enqueued nothing more.",
-                of_slots(slots.host)
-            ),
-        ),
-        (
-            slots.launch_gaps - slots.host,
-            format!(
-                "Launch gaps limit the run: they take {} of the slot time.",
-                of_slots(slots.launch_gaps - slots.host)
-            ),
-        ),
-        (
-            slots.dependences,
-            format!(
-                "Dependences limit the run: slots wait on them for {} of their time, and {}.",
-                of_slots(slots.dependences),
-                chain()
-            ),
-        ),
-        (
-            slots.overhead,
-            format!(
-                "Scheduling limits the run: handing out and synchronising groups takes {} of the slot time.",
-                of_slots(slots.overhead)
-            ),
-        ),
-        (
-            slots.transfers,
-            format!(
-                "Transfers limit the run: slots wait for data for {} of their time.",
-                of_slots(slots.transfers)
-            ),
-        ),
-        (
-            slots.tail,
-            format!(
-                "Too few groups limit the run: slots are idle for {} of their time while the last enqueued ones finish.",
-                of_slots(slots.tail)
-            ),
-        ),
-    ];
-    match causes.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
-        Some((part, sentence)) if part > slots.running / 4.0 => sentence,
-        _ => format!(
-            "The groups' own work limits the run: they execute for {} of the slot time.",
-            of_slots(slots.running)
-        ),
-    }
+}
+
+/// The first of the largest.
+fn largest(causes: impl IntoIterator<Item = Cause>) -> Cause {
+    causes
+        .into_iter()
+        .fold(Cause::default(), |best, next| if next.0 > best.0 { next } else { best })
 }
 
 fn percent(share: f64) -> String {
     format!("{:.0}%", share * 100.0)
+}
+
+struct Run<'a> {
+    pass: &'a Pass,
+    devices: &'a [Device],
+    bound: &'a Bound,
+    slots: SlotTime,
+}
+
+impl Run<'_> {
+    fn of_run(&self, time: Time) -> f64 {
+        time.ns() / self.pass.schedule.makespan().ns()
+    }
+
+    fn of_slots(&self, part: f64) -> f64 {
+        part / self.slots.total()
+    }
+
+    fn busiest_resource(&self) -> Cause {
+        let each = || self.devices.iter().zip(&self.pass.devices);
+        let host_memory: f64 =
+            each().filter(|(device, _)| device.host_memory).map(|it| it.1.busy.memory).sum();
+        largest(each().flat_map(|(device, usage)| {
+            let (busy, units) = (usage.busy, f64::from(device.units));
+            let memory = if device.host_memory { host_memory } else { busy.memory };
+            let place =
+                if self.devices.len() > 1 { format!(" on {}", device.name) } else { String::new() };
+            [
+                (memory, "Memory bandwidth limits", "memory is"),
+                (busy.cache, "Cache bandwidth limits", "the shared cache is"),
+                (
+                    busy.ports / units,
+                    "Cache bandwidth limits",
+                    "the units' paths to the shared cache are",
+                ),
+                (busy.arithmetic / units, "Arithmetic limits", "the units' pipelines are"),
+                (
+                    busy.accesses / units,
+                    "Loads and stores limit",
+                    "the units' pipelines for them are",
+                ),
+            ]
+            .map(|(ns, limit, resource)| {
+                let share = ns / self.pass.schedule.makespan().ns();
+                let busy = percent(share.min(1.0));
+                (share, format!("{limit} the run: {resource} busy for {busy} of it{place}."))
+            })
+        }))
+    }
+
+    fn capacity(&self) -> Cause {
+        let (share, resource) = (self.of_run(self.bound.work), self.bound.resource);
+        let time = percent(share);
+        (
+            share,
+            format!(
+                "The device limits the run: the work needs all its {resource} for {time} of it."
+            ),
+        )
+    }
+
+    /// Whether the longest path has an edge. Otherwise it is one group.
+    fn has_chain(&self) -> bool {
+        self.bound.path_groups > 1
+    }
+
+    fn longest_path(&self) -> String {
+        let kernel = self.bound.path_by_kernel.first().map_or("", |(kernel, _)| kernel);
+        let share = percent(self.of_run(self.bound.critical_path));
+        match self.has_chain() {
+            true => format!("the longest chain of groups, mostly `{kernel}`, takes {share} of it"),
+            false => format!("a single group of `{kernel}` takes {share} of it"),
+        }
+    }
+
+    fn chain(&self) -> Cause {
+        let limit = if self.has_chain() { "Dependences limit" } else { "The longest group limits" };
+        (
+            self.of_run(self.bound.critical_path),
+            format!("{limit} the run: {}.", self.longest_path()),
+        )
+    }
+
+    fn host(&self) -> Cause {
+        let calls = self.of_run(awaited_host_time(&self.pass.schedule, self.devices));
+        let idle = self.of_slots(self.slots.host);
+        let sentence = |detail| format!("The host limits the run: {detail}.");
+        largest([
+            (calls, sentence(format!("its own calls and sleeps take {} of it", percent(calls)))),
+            (
+                idle,
+                sentence(format!(
+                    "slots are idle for {} of their time because it has enqueued nothing more",
+                    percent(idle)
+                )),
+            ),
+        ])
+    }
+
+    /// Slots wait for earlier groups. That is the program's doing only if the policy makes groups wait
+    /// for nothing but their producers, or if no schedule could avoid much of it.
+    fn waiting(&self, share: &str) -> String {
+        let (plan, path) = (&self.pass.plan, self.of_run(self.bound.critical_path));
+        let traced = || self.pass.recording.graph(Dependences::Traced);
+        let is_exact = |graph: &Arc<_>| {
+            plan.window == u32::MAX
+                && (Arc::ptr_eq(graph, &traced()) || graph.edges() == traced().edges())
+        };
+        if self.has_chain() && (path >= 0.5 || plan.graph.as_ref().is_some_and(is_exact)) {
+            return format!(
+                "Dependences limit the run: slots wait on them for {share} of their time, and {}.",
+                self.longest_path()
+            );
+        }
+        let limit =
+            if plan.graph.is_none() { "Barriers limit" } else { "The policy's order limits" };
+        let need = match traced().edges() {
+            0 => "no group needs another".to_owned(),
+            _ => format!("the longest chain of groups takes only {} of the run", percent(path)),
+        };
+        format!(
+            "{limit} the run: slots wait for earlier work for {share} of their time, though {need}."
+        )
+    }
+
+    fn idle_causes(&self) -> [Cause; 5] {
+        let slots = &self.slots;
+        let cause = |part: f64, sentence: &dyn Fn(&str) -> String| {
+            (self.of_slots(part), sentence(&percent(self.of_slots(part))))
+        };
+        [
+            cause(slots.launch_gaps - slots.host, &|share| {
+                format!("Launch gaps limit the run: they take {share} of the slot time.")
+            }),
+            cause(slots.dependences, &|share| self.waiting(share)),
+            cause(slots.overhead, &|share| {
+                format!(
+                    "Scheduling limits the run: handing out and synchronising groups takes {share} of the slot time."
+                )
+            }),
+            cause(slots.transfers, &|share| {
+                format!("Transfers limit the run: slots wait for data for {share} of their time.")
+            }),
+            cause(slots.tail, &|share| {
+                format!(
+                    "Too few groups limit the run: slots are idle for {share} of their time while the last enqueued ones finish."
+                )
+            }),
+        ]
+    }
+}
+
+/// The host's own time that the devices wait for. Between two of its waits, that is all up to the
+/// last launch that starts as soon as it can arrive; while launches queue up, the host is ahead.
+fn awaited_host_time(schedule: &Schedule, devices: &[Device]) -> Time {
+    let latency = devices.iter().map(|device| device.launch).max().unwrap_or_default();
+    let is_prompt =
+        |launch: &&LaunchRun| launch.parent.is_none() && launch.begun <= launch.enqueued + latency;
+    let prompt: Vec<Time> =
+        schedule.launches().iter().filter(is_prompt).map(|it| it.enqueued).collect();
+    let stretches = schedule.host().split(|span| span.activity == "wait");
+    let awaited = stretches.filter_map(|spans| {
+        let (start, end) = (spans.first()?.start, spans.last()?.end);
+        match end == schedule.makespan() {
+            true => Some(end - start),
+            false => Some(*prompt[..prompt.partition_point(|&time| time <= end)].last()? - start),
+        }
+    });
+    awaited.sum()
 }

@@ -62,12 +62,16 @@ impl Subject {
 
     /// The device with its kernels' times scaled to those that its user measured, if any.
     fn scaled(&self, mut device: Device) -> Result<Device> {
+        if !device.has_kernel_times() {
+            return Ok(device);
+        }
+        let recording = self.record(std::slice::from_ref(&device))?.recording.clone();
         // Overheads do not scale, so it takes a few rounds.
         const ROUNDS: usize = 4;
-        for _ in 0..if device.has_kernel_times() { ROUNDS } else { 0 } {
+        for _ in 0..ROUNDS {
             let alone = std::slice::from_ref(&device);
-            let next = device
-                .scaled_to(&self.pass(Stage::Scaling, None, alone, barrier()?, false)?.schedule)?;
+            let pass = self.pass(Stage::Scaling, Some(&recording), alone, barrier()?, true)?;
+            let next = device.scaled_to(&pass.schedule)?;
             if std::mem::replace(&mut device, next) == device {
                 break;
             }
@@ -99,7 +103,11 @@ impl Subject {
             )?))
         };
         let barrier = match &reference.pass {
-            Some(pass) if is_own => self.yardstick(pass),
+            Some(pass)
+                if is_own && (pass.error.is_some() || pass.recording.fits_caches(&devices)) =>
+            {
+                self.yardstick(pass)
+            }
             _ => match self.sum_of_launches(&devices) {
                 Some(makespan) => Yardstick { makespan: Ok(makespan), schedule: None },
                 None => replayed(&Spec::named("barrier"))?,

@@ -1,7 +1,8 @@
 //! The figures of a run, and their names in JSON and CSV.
 
 use dovetail_engine::{
-    Bound, Comparison, Device, DeviceUse, HeapUse, KernelCacheUse, Pass, Race, SlotTime, Value,
+    Bound, Comparison, Device, DeviceUse, GraphUse, HeapUse, KernelCacheUse, Pass, Race, SlotTime,
+    Value,
 };
 use dovetail_model::{Error, Result, Spec, Time};
 use serde_json::{Map, Value as Json, json};
@@ -68,6 +69,8 @@ pub struct Report {
     pub heap: Option<HeapUse>,
     /// How the modelled kernel cache was used.
     pub kernel_cache: Option<KernelCacheUse>,
+    /// How graphs of launches were used, if the host replayed any.
+    pub graphs: Option<GraphUse>,
     /// How many groups of a launch fit on a unit, as a mean over the groups.
     pub groups_per_unit: Option<f64>,
     /// What the script reported.
@@ -133,6 +136,7 @@ impl Report {
         if !pass.recording.is_table() {
             (self.heap, self.kernel_cache) = (Some(pass.heap), Some(pass.kernel_cache));
         }
+        self.graphs = Some(pass.graphs).filter(|graphs| graphs.replays > 0);
         self.values.clone_from(&pass.reports);
         self.notes.extend_from_slice(&pass.notes);
     }
@@ -235,7 +239,7 @@ impl Report {
         }
     }
 
-    /// One value for each column of a CSV. All but the devices' and the script's are always there.
+    /// One value for each column of a CSV. All but the graphs', the devices' and the script's are always there.
     /// A name of the script's that is taken gets `report.` before it.
     pub fn columns(&self) -> Map<String, Json> {
         let time = |time: Option<Time>| time.map_or(Json::Null, nanoseconds);
@@ -282,6 +286,11 @@ impl Report {
         }
         columns.insert("limit".to_owned(), json!(self.limit));
         columns.insert("version".to_owned(), json!(VERSION));
+        if let Some(graphs) = self.graphs {
+            columns.insert("graph_replays".to_owned(), json!(graphs.replays));
+            columns.insert("graph_builds".to_owned(), json!(graphs.builds));
+            columns.insert("graph_build_ns".to_owned(), nanoseconds(graphs.build_time));
+        }
         for (index, device) in
             self.per_device.iter().enumerate().filter(|_| self.per_device.len() > 1)
         {

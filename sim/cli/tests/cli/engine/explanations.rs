@@ -20,3 +20,47 @@ fn the_sentence_names_what_was_made_the_limit() {
         holds(report["limit"].as_str().unwrap(), &[cause]);
     }
 }
+
+const KERNELS: &str = "
+kernel void stream(global const float4* in, global float* out) {
+    float4 sum = 0;
+    for (int k = 0; k < 8; k++) sum += in[get_group_id(0) * 2048 + k * 256 + get_local_id(0)];
+    if (sum.x + sum.y + sum.z + sum.w == -1) out[0] = 1;
+}
+kernel void compute(global float* out, int turns) {
+    float a = get_global_id(0), b = 1, c = 2, d = 3;
+    for (int k = 0; k < turns; k++) { a = a * a + 1; b = b * b + a; c = c * c + 2; d = d * d + c; }
+    out[get_global_id(0)] = a + b + c + d;
+}";
+
+#[test]
+fn the_sentence_names_no_dependences_where_there_are_none() {
+    let stream =
+        r#"q.launch(p.kernel("stream"), 12288, 256, [zeros(`a${i}`, "f32", 393216), out])"#;
+    let compute = |items: u32, turns: u32| {
+        format!(
+            r#"q.launch(p.kernel("compute"), {items}, 256, [zeros(`a${{i}}`, "f32", {items}), {turns}])"#
+        )
+    };
+    let small = "h100:units=8,memory_gbps=190,cache_bytes=2097152";
+    for (launches, launch, options, cause) in [
+        (8, stream.to_owned(), "barrier", "Memory bandwidth limits"),
+        (8, stream.to_owned(), "dag", "Memory bandwidth limits"),
+        (2, compute(16384, 400), "barrier", "Arithmetic limits"),
+        (40, compute(256, 1), "barrier", "The host limits"),
+        (8, compute(256, 4000), "barrier", "Barriers limit"),
+        (8, compute(256, 4000), "dag:window=1", "The policy's order limits"),
+        (1, compute(256, 40000), "dag", "Too few groups limit"),
+    ] {
+        let scratch = Scratch::new();
+        let start = r#"let p = build("k.cl"); let q = queue(); let out = zeros("out", "f32", 1);"#;
+        let script = format!("{start} for i in 0..{launches} {{ {launch}; }}");
+        scratch.write("k.cl", KERNELS).write("k.rhai", script);
+        let report =
+            scratch.report(&format!("--workload k.rhai --device {small} --policy {options}"));
+        assert_eq!(report["edges"], 0);
+        holds(report["limit"].as_str().unwrap(), &[cause]);
+    }
+    let report = Scratch::new().report("--workload trivial:width=1,steps=1 --device ideal");
+    holds(report["limit"].as_str().unwrap(), &["The longest group limits"]);
+}

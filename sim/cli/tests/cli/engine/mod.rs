@@ -26,7 +26,7 @@ fn under_every_policy(scratch: &Scratch, workload: &str) -> Vec<Value> {
     let reports = scratch
         .report(&format!("compare --workload {workload} --device h100:units=8 --device cpu"));
     let reports = reports.as_array().unwrap().clone();
-    assert_eq!(reports.len(), 9);
+    assert_eq!(reports.len(), 10);
     for report in &reports {
         assert_eq!(report["status"], "ok", "{report}");
         assert!(number(report, "makespan_ns") >= number(report, "lower_bound_ns"), "{report}");

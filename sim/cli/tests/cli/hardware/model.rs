@@ -86,7 +86,9 @@ fn a_consumer_that_follows_its_producer_closely_is_faster() {
     let script = r#"let n = 1 << 20; let b = floats("b", n);
         q.launch(p.kernel("copy"), n, 256, [floats("a", n), b, 1]);
         q.launch(p.kernel("copy"), n, 256, [b, floats("c", n), 1]);"#;
-    let time = |order| run(script, &format!("--policy dag:order={order} --device {SMALL}")).1;
+    // So slow a memory that the time in the ready queue does not count.
+    let slow = SMALL.replace("memory_gbps=50", "memory_gbps=10");
+    let time = |order| run(script, &format!("--policy dag:order={order} --device {slow}")).1;
     // Three of the four passes over memory are left.
     let ratio = time("consumer") / time("producer");
     assert!((0.72..0.85).contains(&ratio), "{ratio}");

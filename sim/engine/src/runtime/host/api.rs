@@ -10,7 +10,6 @@ use dovetail_model::{
 use super::Runtime;
 use crate::command::Operation;
 use crate::device::{Device, SubDevice};
-use crate::recording::Call;
 use crate::runtime::slices::MOST_PRINTED;
 
 const MOST_REPORTS: usize = 1000;
@@ -210,10 +209,7 @@ impl Host {
 
     /// Lets the host's time pass.
     pub fn sleep(&self, duration: Time) -> Result<()> {
-        self.call(|runtime| {
-            runtime.log(|| Call::Sleep(duration));
-            runtime.spend("sleep", duration)
-        })
+        self.call(|runtime| runtime.sleep(duration))
     }
 
     /// The host's time.

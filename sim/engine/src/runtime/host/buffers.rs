@@ -4,6 +4,7 @@ use dovetail_model::{Buffer, BufferId, Error, Limits, Region, Result};
 
 use super::Runtime;
 use crate::command::digest;
+use crate::cost::BURST;
 use crate::recording::{BufferRecord, Call};
 
 impl Runtime {
@@ -29,6 +30,12 @@ impl Runtime {
         let len = buffer.bytes().len() as u64;
         self.reserve(len)?;
         self.live_bytes += len;
+        self.cached_bytes += len.next_multiple_of(BURST.into());
+        for (device, spec) in self.state.devices.iter_mut().zip(&*self.state.specs) {
+            if !spec.rates.starts_with(self.cached_bytes) {
+                device.model.set_cache_holds_everything(false);
+            }
+        }
         let id = BufferId(self.buffers.len() as u32);
         let initial_hash = self.has_observed.then(|| digest(buffer.bytes()));
         let expected = self.state.reference.buffers.get(id.index());

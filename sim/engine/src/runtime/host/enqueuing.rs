@@ -11,6 +11,7 @@ use crate::command::{Command, Operation, Origin};
 use crate::device::SubDevice;
 use crate::device::occupancy::{Holding, refusal};
 use crate::pass::HostWaits;
+use crate::policy::Mechanism;
 use crate::recording::Call;
 use crate::runtime::State;
 use crate::runtime::commands::Admission;
@@ -54,7 +55,7 @@ impl Runtime {
             u64::from(was_needless && self.state.options.host_waits == HostWaits::Keep);
         let after = self.queues[id.index()].append(command, &operation, wait_list, self.last_wait);
         let original = operation.clone();
-        let local_bytes = self.pay_for(device, &mut operation)?;
+        let local_bytes = self.pay_for(id, device, &mut operation)?;
         let index = self.add_command(Origin::Queue(id), original, after, wait_list);
         let state = &mut self.state;
         let task = &mut state.tasks[index as usize];
@@ -124,13 +125,22 @@ impl Runtime {
 
     /// Spends the host's time on enqueuing, compiling and analysing. Gives the local memory that a
     /// launch's build takes, and makes `operation` that build.
-    fn pay_for(&mut self, device: SubDevice, operation: &mut Operation) -> Result<u64> {
+    fn pay_for(
+        &mut self,
+        queue: QueueId,
+        device: SubDevice,
+        operation: &mut Operation,
+    ) -> Result<u64> {
         if self.state.reference.is_table() {
             return Ok(0);
         }
         let specs = self.state.specs.clone();
         let spec = &specs[device.device.index()];
-        self.spend("enqueue", spec.enqueue)?;
+        let time = match self.state.plan.mechanism {
+            Mechanism::GraphLaunch => self.graphs.add(spec, queue, operation),
+            _ => spec.enqueue,
+        };
+        self.spend("enqueue", time)?;
         let Operation::Launch(work) = operation else { return Ok(0) };
         let shape = work.shape();
         let build = self.state.devices[device.device.index()].kernel_cache.build_for(spec, shape);

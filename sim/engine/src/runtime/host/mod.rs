@@ -15,6 +15,7 @@ use self::queue::Queue;
 use crate::policy::Policy;
 use crate::recording::{BufferRecord, Call};
 use crate::runtime::State;
+use crate::runtime::graphs::Graphs;
 use crate::runtime::kernel_cache::KernelCacheUse;
 
 pub use api::{Host, HostProgram, Value};
@@ -30,6 +31,7 @@ pub(super) struct Runtime {
     pub buffers: Vec<BufferRecord>,
     pub reports: Vec<(String, Value)>,
     pub kernel_cache: KernelCacheUse,
+    pub graphs: Graphs,
     pub place: Arc<str>,
     /// The first error of the simulation, which every later call gives again.
     pub error: Option<Error>,
@@ -49,6 +51,8 @@ pub(super) struct Runtime {
     idle_polls: u32,
     last_poll: Option<Time>,
     live_bytes: u64,
+    /// The cache that all buffers so far would take.
+    cached_bytes: u64,
     pub released: Vec<bool>,
     /// Released buffers, each with the number of commands that must complete before it goes.
     dying: VecDeque<(BufferId, usize)>,
@@ -66,6 +70,7 @@ impl Runtime {
             buffers: Vec::new(),
             reports: Vec::new(),
             kernel_cache: KernelCacheUse::default(),
+            graphs: Graphs::default(),
             place: Arc::default(),
             error: None,
             departed: false,
@@ -82,6 +87,7 @@ impl Runtime {
             idle_polls: 0,
             last_poll: None,
             live_bytes: 0,
+            cached_bytes: 0,
             released: Vec::new(),
             dying: VecDeque::new(),
             complete_commands: 0,

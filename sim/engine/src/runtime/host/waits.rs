@@ -23,6 +23,7 @@ impl Runtime {
                 && self.unset_user_events == 0
                 && !self.any_failure;
             if !may_drop {
+                self.graphs.close();
                 self.block()?;
             }
         }
@@ -88,6 +89,7 @@ impl Runtime {
             self.log(|| Call::Observe);
         }
         (self.looked, self.has_observed) = (true, true);
+        self.graphs.close();
         self.block()?;
         self.spend("wait", Time::ZERO)
     }
@@ -118,6 +120,15 @@ impl Runtime {
             (self.idle_polls, self.last_poll) = (PATIENCE, Some(self.state.now));
         }
         Ok(())
+    }
+
+    /// The host does something else for `duration`, having handed over what it has enqueued.
+    pub fn sleep(&mut self, duration: Time) -> Result<()> {
+        self.log(|| Call::Sleep(duration));
+        if duration > Time::ZERO {
+            self.graphs.close();
+        }
+        self.spend("sleep", duration)
     }
 
     /// Lets `duration` of the host's time pass, and the devices work meanwhile.
