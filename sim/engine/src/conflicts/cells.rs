@@ -4,134 +4,19 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dovetail_model::{Access, AccessKind, BufferId, Region, Span};
+use dovetail_model::{BufferId, Region, Span};
 use rustc_hash::FxHashMap;
 
-use super::Budget;
+use super::budget::{Budget, OverBudget};
+use super::layout::{Layout, wide};
 use super::partition::Partition;
 use crate::cuts::{Cuts, CutsBuilder};
 use crate::footprints::Footprints;
 
-/// Groups that touch the same span share a piece if it has this many bytes.
-const SHARED_BYTES: u32 = 512;
 /// What a stretch takes in the audit, which is more than it takes here.
 const STRETCH_BYTES: usize = 8;
 /// What a cell takes while it is being found: its class and its sample, with room to grow.
 const NEW_CELL_BYTES: usize = 40;
-
-/// What some groups of a command all do to some cells of one buffer.
-pub(crate) struct Piece {
-    pub buffer: BufferId,
-    pub kind: AccessKind,
-    groups: Range<u32>,
-    spans: Range<u32>,
-    runs: Range<u32>,
-}
-
-/// One command's footprints in terms of cells, with the pieces that write first.
-#[derive(Default)]
-pub(crate) struct Layout {
-    pub pieces: Vec<Piece>,
-    /// The buffers among them, rising.
-    pub buffers: Vec<BufferId>,
-    groups: Vec<u32>,
-    spans: Vec<Span>,
-    runs: Vec<Range<u32>>,
-}
-
-impl Layout {
-    /// The linear ids of the piece's groups.
-    #[inline]
-    pub fn groups(&self, piece: &Piece) -> &[u32] {
-        &self.groups[wide(&piece.groups)]
-    }
-
-    /// The piece's cells.
-    #[inline]
-    pub fn runs(&self, piece: &Piece) -> impl Iterator<Item = Range<usize>> + '_ {
-        self.runs[wide(&piece.runs)].iter().map(wide)
-    }
-
-    fn new(footprints: &Footprints, written: &[bool]) -> Layout {
-        let matters = |access: &&Access| {
-            written[access.buffer.index()] && access.span.len > 0 && access.span.count > 0
-        };
-        let key = |access: &Access| (access.buffer, access.kind, access.span.simplified());
-        let is_large = |span: Span| span.len.saturating_mul(span.count) >= SHARED_BYTES;
-
-        // Large spans in order of first use, each with its users.
-        let mut slots = FxHashMap::default();
-        let mut large: Vec<(_, smallvec::SmallVec<[u32; 2]>)> = Vec::new();
-        for group in 0..footprints.groups() {
-            for access in footprints.of(group).iter().filter(matters).filter(|a| is_large(a.span)) {
-                let slot = *slots.entry(key(access)).or_insert(large.len());
-                if slot == large.len() {
-                    large.push((key(access), Default::default()));
-                }
-                if large[slot].1.last() != Some(&group) {
-                    large[slot].1.push(group);
-                }
-            }
-        }
-        large.retain(|(_, users)| users.len() > 1);
-        let shared: rustc_hash::FxHashSet<_> = large.iter().map(|(key, _)| *key).collect();
-
-        let mut layout = Layout::default();
-        for ((buffer, kind, span), users) in &large {
-            layout.push(*buffer, *kind, users, [*span]);
-        }
-        let mut own = Vec::new();
-        for group in 0..footprints.groups() {
-            own.clear();
-            own.extend(footprints.of(group).iter().filter(matters).map(key));
-            own.retain(|key| !(is_large(key.2) && shared.contains(key)));
-            own.sort_unstable();
-            own.dedup();
-            for same in own.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-                layout.push(same[0].0, same[0].1, &[group], same.iter().map(|key| key.2));
-            }
-        }
-        layout.pieces.sort_by_key(|piece| !piece.kind.writes());
-        layout.buffers = layout.pieces.iter().map(|piece| piece.buffer).collect();
-        layout.buffers.sort_unstable();
-        layout.buffers.dedup();
-        layout.buffers.shrink_to_fit();
-        layout
-    }
-
-    fn push(
-        &mut self,
-        buffer: BufferId,
-        kind: AccessKind,
-        groups: &[u32],
-        spans: impl IntoIterator<Item = Span>,
-    ) {
-        let (first_group, first_span) = (self.groups.len() as u32, self.spans.len());
-        self.groups.extend_from_slice(groups);
-        for span in spans {
-            let last = self.spans[first_span..]
-                .iter_mut()
-                .rev()
-                .take(2)
-                .find_map(|last| last.union(span).map(|both| *last = both));
-            if last.is_none() {
-                self.spans.push(span);
-            }
-        }
-        self.pieces.push(Piece {
-            buffer,
-            kind,
-            groups: first_group..self.groups.len() as u32,
-            spans: first_span as u32..self.spans.len() as u32,
-            runs: 0..0,
-        });
-    }
-}
-
-#[inline]
-fn wide(range: &Range<u32>) -> Range<usize> {
-    range.start as usize..range.end as usize
-}
 
 /// The cells of a list of footprints. Buffers that none of them writes are left out.
 #[derive(Default)]
@@ -140,7 +25,7 @@ pub(crate) struct Cells {
     layout_of: Vec<u32>,
     /// The first bytes of each cell, as a start and a length.
     samples: Vec<(u32, u32)>,
-    pub buffers: usize,
+    pub(super) buffers: usize,
 }
 
 impl Cells {
@@ -148,8 +33,7 @@ impl Cells {
         Cells::within(Budget::ANY, footprints).unwrap_or_default()
     }
 
-    /// None if making them would take more than `budget`.
-    pub fn within(budget: Budget, footprints: &[Arc<Footprints>]) -> Option<Cells> {
+    pub fn within(budget: Budget, footprints: &[Arc<Footprints>]) -> Result<Cells, OverBudget> {
         let mut distinct: Vec<&Footprints> = Vec::new();
         let mut slots = FxHashMap::default();
         let layout_of = footprints.iter().map(|footprints| {
@@ -170,7 +54,7 @@ impl Cells {
         let budget = budget.less(stretches * STRETCH_BYTES)?;
         let cell_of = cells.classify(&cuts, stretches, budget)?;
         cells.list(&cuts, &cell_of, budget.less(cells.bytes())?)?;
-        Some(cells)
+        Ok(cells)
     }
 
     /// The memory that grows with the number of cells, with one word for each to work in.
@@ -185,7 +69,7 @@ impl Cells {
 
     /// The layout of the footprints at `index` in the list that these cells were made from.
     #[inline]
-    pub fn layout(&self, index: usize) -> &Layout {
+    pub(super) fn layout(&self, index: usize) -> &Layout {
         &self.layouts[self.layout_of[index] as usize]
     }
 
@@ -226,7 +110,12 @@ impl Cells {
     }
 
     /// The cell of each stretch. Stretches that the same pieces cover are one cell.
-    fn classify(&mut self, cuts: &[Cuts], stretches: usize, budget: Budget) -> Option<Vec<u32>> {
+    fn classify(
+        &mut self,
+        cuts: &[Cuts],
+        stretches: usize,
+        budget: Budget,
+    ) -> Result<Vec<u32>, OverBudget> {
         let mut partition = Partition::new(stretches);
         for (buffer, spans) in self.pieces() {
             let rows = spans.iter().flat_map(|span| span.rows());
@@ -237,16 +126,21 @@ impl Cells {
         let cell_of = partition.finish();
         let mut offsets = cuts.iter().flat_map(Cuts::offsets).peekable();
         for &cell in &cell_of {
-            let (start, end) = (offsets.next()?, offsets.peek().copied().unwrap_or(0));
+            let (start, end) = (offsets.next().unwrap_or(0), offsets.peek().copied().unwrap_or(0));
             if cell as usize == self.samples.len() {
                 self.samples.push((start, end.saturating_sub(start)));
             }
         }
-        Some(cell_of)
+        Ok(cell_of)
     }
 
     /// Gives each piece its cells, as runs of ids.
-    fn list(&mut self, cuts: &[Cuts], cell_of: &[u32], mut budget: Budget) -> Option<()> {
+    fn list(
+        &mut self,
+        cuts: &[Cuts],
+        cell_of: &[u32],
+        mut budget: Budget,
+    ) -> Result<(), OverBudget> {
         let mut last_piece = vec![0u32; self.samples.len()];
         let mut stamp = 0;
         for Layout { pieces, spans, runs, .. } in &mut self.layouts {
@@ -281,7 +175,7 @@ impl Cells {
             *spans = Vec::new();
             runs.shrink_to_fit();
         }
-        Some(())
+        Ok(())
     }
 }
 
@@ -300,6 +194,7 @@ fn fresh_run(cells: &[u32], stamps: &[u32], stamp: u32) -> Option<Range<u32>> {
 mod tests {
     use std::collections::{BTreeMap, BTreeSet};
 
+    use dovetail_model::{Access, AccessKind};
     use proptest::prelude::*;
 
     use super::*;

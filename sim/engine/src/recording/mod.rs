@@ -1,7 +1,9 @@
 //! What a pass leaves behind: the host's calls, and each group's footprint and cost.
 
 mod edges;
+mod order_dependence;
 mod races;
+mod recorded;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -13,12 +15,13 @@ use rustc_hash::FxHashMap;
 
 pub use edges::Edge;
 pub use races::{Race, RaceKind};
+pub(crate) use recorded::{BufferRecord, GroupCosts, Recorded};
 
-use self::races::Timing;
+use self::order_dependence::OrderDependence;
 use crate::command::{Command, Operation, Origin, launch_key};
-use crate::conflicts::cells::Cells;
-use crate::conflicts::{Budget, Clash, scan};
-use crate::cost::Profiles;
+
+use crate::conflicts::{Budget, Cells, Conflict, OverBudget, scan};
+
 use crate::device::SubDevice;
 use crate::footprints::Footprints;
 use crate::graph::{Graph, GraphBuilder, Node};
@@ -46,36 +49,6 @@ pub(crate) enum Call {
     /// The host looked at data, which needs the waits before it.
     Observe,
     Sleep(Time),
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct BufferRecord {
-    pub name: String,
-    pub len: u32,
-    pub host_visible: bool,
-    /// Of the initial contents, where they may depend on something that the host observed.
-    pub initial_hash: Option<[u8; 32]>,
-    /// Of the final contents, once it has been released.
-    pub released_hash: Option<[u8; 32]>,
-}
-
-#[derive(Clone, Default)]
-pub(crate) enum GroupCosts {
-    #[default]
-    Unknown,
-    Profiles(Arc<Profiles>),
-    Given(Arc<GivenCosts>),
-}
-
-#[derive(Clone)]
-pub(crate) struct Recorded {
-    pub command: Command,
-    pub footprints: Arc<Footprints>,
-    pub costs: GroupCosts,
-    /// Whether all its groups ran, so that footprints and costs are whole.
-    pub finished: bool,
-    /// Whether two of its groups may have written different values to one byte.
-    pub overwrote: bool,
 }
 
 /// One of the host's launches in a [`Recording`].
@@ -120,8 +93,8 @@ pub struct Recording {
     pub(crate) asked_about_devices: bool,
     order: OnceLock<HostOrder>,
     grids: OnceLock<Grids>,
-    exact: OnceLock<(Arc<Graph>, Vec<Clash>)>,
-    timing: OnceLock<Timing>,
+    exact: OnceLock<(Arc<Graph>, Vec<Conflict>)>,
+    order_dependence: OnceLock<OrderDependence>,
     graphs: [OnceLock<Arc<Graph>>; 3],
     launches: OnceLock<Vec<RecordedLaunch>>,
 }
@@ -164,7 +137,9 @@ impl Recording {
         match (dependences, &self.declared) {
             (Dependences::Arguments, Some(declared)) => Arc::new(self.between_launches(declared)),
             (_, Some(declared)) => declared.clone(),
-            (Dependences::Traced, _) if !self.timing().affects_any() => self.exact().0.clone(),
+            (Dependences::Traced, _) if !self.order_dependence().affects_any() => {
+                self.exact().0.clone()
+            }
             _ => {
                 let cells = Cells::new(&self.footprints(dependences));
                 let (mut graph, _) = self.scan(&cells, Budget::ANY).unwrap_or_default();
@@ -177,7 +152,7 @@ impl Recording {
     /// The host's launches, by number.
     pub fn launches(&self) -> &[RecordedLaunch] {
         self.launches.get_or_init(|| {
-            let tainted = |command: usize| self.timing().affects(command);
+            let tainted = |command: usize| self.order_dependence().affects(command);
             let mut earlier_waits = 0;
             let launch = |(index, recorded): (usize, &Recorded)| {
                 earlier_waits += u32::from(recorded.command.origin == Origin::HostWait);
@@ -237,10 +212,24 @@ impl Recording {
         self.declared.is_some()
     }
 
+    /// The races, one for each pair of source lines. Atomics that meet only atomics are none.
+    pub fn races(&self) -> Vec<Race> {
+        races::find(&self.exact().1, &self.commands, &self.buffers, |command, group| {
+            self.describe(command, group)
+        })
+    }
+
+    /// The names of the kernels and transfers whose results depend on timing in the first place.
+    pub fn timing_sources(&self) -> Vec<&str> {
+        self.order_dependence().source_names(&self.commands)
+    }
+
     /// Why replay would not give the schedule of a live pass, if it would not.
     pub fn obstacle_to_replay(&self) -> Option<&'static str> {
-        let racy =
-            self.timing().affects_any().then_some("its results depend on the order of groups");
+        let racy = self
+            .order_dependence()
+            .affects_any()
+            .then_some("its results depend on the order of groups");
         self.unrepeatable.or(racy)
     }
 
@@ -290,12 +279,12 @@ impl Recording {
         let budget = Budget(limits.analysis_bytes);
         let found =
             Cells::within(budget, &self.traced()).and_then(|cells| self.scan(&cells, budget));
-        let Some((graph, clashes)) = found else {
+        let Ok((graph, conflicts)) = found else {
             let what = "the groups cut the written buffers into very many pieces, as strided accesses \
                         do, and the memory for finding their dependences";
             return Err(Error::Input(Limits::refusal(what, "analysis_bytes", budget.0)));
         };
-        self.exact.get_or_init(|| (Arc::new(graph), clashes));
+        self.exact.get_or_init(|| (Arc::new(graph), conflicts));
         Ok(())
     }
 
@@ -307,22 +296,29 @@ impl Recording {
     }
 
     /// The edges of exactly what was recorded, and the accesses that nothing ordered.
-    pub(crate) fn exact(&self) -> &(Arc<Graph>, Vec<Clash>) {
+    pub(crate) fn exact(&self) -> &(Arc<Graph>, Vec<Conflict>) {
         self.exact.get_or_init(|| match &self.declared {
             Some(declared) => (declared.clone(), Vec::new()),
             None => {
                 let cells = Cells::new(&self.traced());
-                let (graph, clashes) = self.scan(&cells, Budget::ANY).unwrap_or_default();
-                (Arc::new(graph), clashes)
+                let (graph, conflicts) = self.scan(&cells, Budget::ANY).unwrap_or_default();
+                (Arc::new(graph), conflicts)
             }
         })
     }
 
-    pub(crate) fn timing(&self) -> &Timing {
-        self.timing.get_or_init(|| Timing::new(self))
+    pub(crate) fn order_dependence(&self) -> &OrderDependence {
+        self.order_dependence.get_or_init(|| {
+            OrderDependence::new(&self.exact().1, &self.commands, &self.buffers, self.order())
+        })
     }
 
-    fn scan(&self, cells: &Cells, budget: Budget) -> Option<(Graph, Vec<Clash>)> {
+    /// What depends on the order of atomics that may not commute.
+    pub(crate) fn mixed_atomics(&self) -> OrderDependence {
+        OrderDependence::of_mixed_atomics(&self.exact().1, &self.commands, self.order())
+    }
+
+    fn scan(&self, cells: &Cells, budget: Budget) -> Result<(Graph, Vec<Conflict>), OverBudget> {
         let is_transfer = |&command: &usize| self.commands[command].command.operation.is_transfer();
         let transfers =
             (0..self.commands.len()).filter(is_transfer).map(|c| self.firsts[c]).collect();
@@ -340,7 +336,7 @@ impl Recording {
         let mut known = FxHashMap::default();
         let footprints = |(index, recorded): (usize, &Recorded)| match &recorded.command.operation {
             Operation::Launch(work)
-                if dependences != Dependences::Traced || self.timing().affects(index) =>
+                if dependences != Dependences::Traced || self.order_dependence().affects(index) =>
             {
                 let shape = work.shape();
                 let fill = |group, footprint: &mut Vec<Access>| match dependences {

@@ -1,0 +1,38 @@
+//! What a recording keeps of each command and each buffer.
+
+use std::sync::Arc;
+
+use crate::command::Command;
+use crate::cost::Profiles;
+use crate::footprints::Footprints;
+use crate::table::GivenCosts;
+
+#[derive(Clone, Debug)]
+pub(crate) struct BufferRecord {
+    pub name: String,
+    pub len: u32,
+    pub host_visible: bool,
+    /// Of the initial contents, where they may depend on something that the host observed.
+    pub initial_hash: Option<[u8; 32]>,
+    /// Of the final contents, once it has been released.
+    pub released_hash: Option<[u8; 32]>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) enum GroupCosts {
+    #[default]
+    Unknown,
+    Profiles(Arc<Profiles>),
+    Given(Arc<GivenCosts>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Recorded {
+    pub command: Command,
+    pub footprints: Arc<Footprints>,
+    pub costs: GroupCosts,
+    /// Whether all its groups ran, so that footprints and costs are whole.
+    pub finished: bool,
+    /// Whether two of its groups may have written different values to one byte.
+    pub overwrote: bool,
+}
