@@ -5,11 +5,11 @@
 //! intrinsics. A call of a name that it does not know passes through as it is. So the program's own
 //! functions get the prefix [`DEFINED`], and what the SPIR-V reader implements gets [`IMPORTED`].
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use super::built_ins::may_be_built_in;
-use crate::spirv::{DEFINED, EMPTY_ARRAY, IMPORTED, REFUSED, is_imported};
+use crate::spirv::{DEFINED, IMPORTED, REFUSED, is_imported, unescape};
 
 /// The intrinsics that are left to the translator.
 const TRANSLATED: &[&str] = &["llvm.fmuladd.", "llvm.memcpy.p", "llvm.memset.p", "llvm.lifetime."];
@@ -19,6 +19,8 @@ pub struct Rewritten {
     pub text: String,
     /// The functions that it defines, by their new names.
     pub functions: BTreeMap<String, Definition>,
+    /// The length that stands for 0 in its arrays, since SPIR-V has no empty ones.
+    pub empty_length: Option<u32>,
 }
 
 #[derive(Default)]
@@ -32,14 +34,14 @@ pub fn rewrite(source: &str) -> Rewritten {
     // `asm goto` takes two lines.
     let source = source.replace("\n          to label ", " to label ");
     let source = with_null_handle(with_null_handle(source, "DeviceEvent"), "ReserveId");
-    let names = new_names(&source);
+    let (names, empty_length) = (new_names(&source), empty_length(&source));
     let (mut text, mut declarations) = (String::new(), String::new());
     let (mut functions, mut inside) = (BTreeMap::<String, Definition>::new(), None);
     for (number, line) in source.lines().enumerate() {
         if is_alias(line) && globals(line).next().is_some_and(|name| names.contains_key(name)) {
             continue;
         }
-        let mut line = renamed(line, &names);
+        let mut line = renamed(line, &names, empty_length);
         if let Some(assembly) = Assembly::parse(&line) {
             line = assembly.replacement(number, &mut declarations);
         } else if line.starts_with("declare ") && line.contains(&format!("@{IMPORTED}")) {
@@ -67,7 +69,7 @@ pub fn rewrite(source: &str) -> Rewritten {
     for function in functions.values_mut() {
         function.calls.retain(|it| it.starts_with(IMPORTED) || defined.binary_search(it).is_ok());
     }
-    Rewritten { text: text + &declarations, functions }
+    Rewritten { text: text + &declarations, functions, empty_length }
 }
 
 /// Version 19 writes `CLK_NULL_EVENT` and its kin as a cast that it cannot read. Here each function
@@ -92,6 +94,14 @@ pub fn defines_built_in(source: &str) -> bool {
         .any(|name| name.starts_with("_Z") || may_be_built_in(name))
 }
 
+/// If there are empty arrays, a number that appears nowhere else, and is too large for the translator
+/// to make up. A larger one could take a struct past what LLVM passes by value.
+fn empty_length(source: &str) -> Option<u32> {
+    let numbers = source.contains("[0 x ").then(|| source.split(|c: char| !c.is_ascii_digit()))?;
+    let used: BTreeSet<u32> = numbers.filter_map(|digits| digits.parse().ok()).collect();
+    (1001..).step_by(2).find(|length| !used.contains(length))
+}
+
 /// The new name of each global that needs one. Names are as the text spells them, without quotes.
 fn new_names(source: &str) -> BTreeMap<&str, String> {
     let mut names = BTreeMap::new();
@@ -100,7 +110,7 @@ fn new_names(source: &str) -> BTreeMap<&str, String> {
         let prefix = if line.starts_with("define ") {
             // The host knows a kernel by its name, so most stay. Built-ins are mangled or reserved.
             let is_block = name.starts_with("__") && name.contains("_block_invoke");
-            let is_plain = !name.starts_with('_') && name != "printf";
+            let is_plain = !name.starts_with('_') && name != "printf" && !name.contains('\\');
             (!is_kernel(line) || !(is_plain || is_block)).then_some(DEFINED)
         } else if line.starts_with("declare ") && name.starts_with("llvm.") {
             // Only an intrinsic may take metadata, and such ones are remarks.
@@ -112,7 +122,9 @@ fn new_names(source: &str) -> BTreeMap<&str, String> {
         } else {
             (line.starts_with("@__spirv_") && !line.contains(" = external ")).then_some(DEFINED)
         };
-        names.extend(prefix.map(|prefix| (name, format!("{prefix}{name}"))));
+        // Version 15 garbles what is not ASCII, so escapes stay in the name.
+        names
+            .extend(prefix.map(|prefix| (name, format!("{prefix}{}", name.replace('\\', "\\5C")))));
     }
     for line in source.lines().filter(|line| is_alias(line)) {
         if let [alias, original] = globals(line).collect::<Vec<_>>()[..] {
@@ -190,7 +202,7 @@ fn callee(line: &str) -> Option<&str> {
 }
 
 /// `line` with the new names, and with a length for arrays that have none.
-fn renamed(line: &str, names: &BTreeMap<&str, String>) -> String {
+fn renamed(line: &str, names: &BTreeMap<&str, String>, empty_length: Option<u32>) -> String {
     let mut result = String::with_capacity(line.len());
     for token in tokens(line) {
         match token {
@@ -199,23 +211,12 @@ fn renamed(line: &str, names: &BTreeMap<&str, String>) -> String {
                 result.extend(["@", quote, names.get(name).map_or(name, |new| new), quote]);
             }
             Token::Code(code) if code.contains("[0 x ") => {
-                result += &code.replace("[0 x ", &format!("[{EMPTY_ARRAY} x "));
+                result += &code.replace("[0 x ", &format!("[{} x ", empty_length.unwrap_or(0)));
             }
             Token::String(text) | Token::Code(text) => result += text,
         }
     }
     result
-}
-
-/// The text that a string stands for, in which `\0A` is a new line.
-fn unescape(text: &str) -> String {
-    let text = text.replace("\\\\", "\\5C");
-    let mut pieces = text.split('\\');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for (code, rest) in pieces.filter_map(|piece| piece.split_at_checked(2)) {
-        bytes.extend(u8::from_str_radix(code, 16).into_iter().chain(rest.bytes()));
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// The end of an instruction that gives its source position.
@@ -270,8 +271,11 @@ impl<'a> Assembly<'a> {
             }
             None => {
                 let first = unescape(code).trim().lines().next().unwrap_or_default().to_owned();
-                let shown: String =
-                    first.chars().filter(|c| !"\"\\".contains(*c)).take(60).collect();
+                let shown: String = first
+                    .chars()
+                    .filter(|c| c.is_ascii() && !"\"\\".contains(*c))
+                    .take(60)
+                    .collect();
                 let name =
                     format!("@\"{IMPORTED}{REFUSED}{number}.the inline assembly `{shown}`\"()");
                 writeln!(declarations, "declare {result_type} {name}").ok();

@@ -38,7 +38,7 @@ const PRELUDE_FILE: &str = "dovetail-prelude.h";
 const KEEP_INLINE: &str = "-D__DOVETAIL_KEEP_INLINE";
 const DECLARE_ALL: &str = "-D__DOVETAIL_DECLARE_ALL";
 /// Part of the cache's key. Raise it whenever [`llvm::rewrite`] changes what it makes.
-const REVISION: u32 = 2;
+const REVISION: u32 = 3;
 
 /// Compiles the file `source` to SPIR-V with [`Compiler::find`].
 pub fn compile(source: &Path, options: &str) -> Result<Vec<u8>> {
@@ -192,7 +192,7 @@ impl Build<'_> {
                 "{translator} mistranslated {source}: {loss}; set DOVETAIL_LLVM to another version"
             ))
         })?;
-        crate::spirv::with_build_flags(&module, self.options.flags)
+        crate::spirv::with_build_flags(&module, self.options.flags, rewritten.empty_length)
     }
 
     /// The source as LLVM IR.

@@ -7,10 +7,11 @@ use rspirv::spirv::Op as Spv;
 use rustc_hash::FxHashMap;
 
 use super::constants::Content;
+use super::names::source_name;
 use super::signature::LITERAL_HEADER;
 use super::types::Kind;
 use super::words::{Instruction, malformed};
-use super::{Body, Id, Module, source_name};
+use super::{Body, Id, Module};
 use crate::ir::{self, BlockId, Edge, Exit, Function, Op, Pure, Space, Ty, Value, Values};
 
 const MAX_CALL_DEPTH: usize = 64;
@@ -104,12 +105,12 @@ impl Translator<'_> {
     /// Continues the present block with the body of `function`, and gives what that returns.
     fn inline(&mut self, function: Id, arguments: Vec<Values>, result: &[Ty]) -> Result<Values> {
         let module = self.module;
-        let (body, name) = (module.body(function)?, source_name(&module.notes(function).name));
+        let (body, name) = (module.body(function)?, || source_name(&module.notes(function).name));
         let Some(first) = body.first else {
-            return Err(self.unsupported(format!("calling `{name}`, which is never defined,")));
+            return Err(self.unsupported(format!("calling `{}`, which is never defined,", name())));
         };
         if self.callers.contains(&function) {
-            return Err(self.unsupported(format!("the recursive call of `{name}`")));
+            return Err(self.unsupported(format!("the recursive call of `{}`", name())));
         }
         if self.callers.len() == MAX_CALL_DEPTH {
             return Err(self.unsupported("nesting calls more than 64 deep"));

@@ -4,15 +4,9 @@
 use dovetail_model::Result;
 
 use super::body::{Translator, one};
+use super::names::{IMPORTED, REFUSED};
 use super::words::Instruction;
 use crate::ir::{Atomic, Combine, Conversion, Number, Op, Pure, Rounding, Ty, Values};
-
-/// Stands before the name of a function that the program defines.
-pub const DEFINED: &str = "defined.";
-/// Stands before the name of a function that this reader implements.
-pub const IMPORTED: &str = "dovetail.";
-/// After [`IMPORTED`] and before a number and a full stop, marks the name of what is not supported.
-pub const REFUSED: &str = "refused.";
 
 /// The functions of C that mean the same in OpenCL, and have a form for floats that ends in `f`.
 const C_MATHS: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 \

@@ -12,6 +12,7 @@ mod imports;
 mod intrinsics;
 mod library;
 mod memory;
+mod names;
 mod outline;
 mod runtime;
 mod signature;
@@ -26,9 +27,10 @@ use rustc_hash::FxHashMap;
 
 use crate::ir::{Rounding, Variable};
 use constants::Constant;
-pub use imports::{DEFINED, IMPORTED, REFUSED, is_imported};
+pub use imports::is_imported;
+use names::source_name;
+pub use names::{DEFINED, IMPORTED, REFUSED, unescape};
 pub use outline::{Outline, outline};
-pub use types::EMPTY_ARRAY;
 use types::Type;
 pub use words::with_build_flags;
 use words::{Instruction, malformed};
@@ -84,6 +86,8 @@ pub struct Module {
     file_indices: FxHashMap<Id, u32>,
     instruction_sets: FxHashMap<Id, String>,
     variable_bytes: u64,
+    /// The length of arrays that stands for 0.
+    empty_length: Option<u64>,
 }
 
 /// Where a function stands among the words.
@@ -127,7 +131,9 @@ impl Module {
                 (Op::FunctionEnd, _) => (function, label) = (None, None),
                 (Op::Line, _) => module.add_file(inst.word(0)?),
                 (Op::SourceExtension, None) => {
-                    stated_flags = stated_flags.or(words::build_flags(&inst.string(0).0));
+                    let extension = inst.string(0).0;
+                    stated_flags = stated_flags.or(words::build_flags(&extension));
+                    module.empty_length = module.empty_length.or(words::empty_length(&extension));
                 }
                 (Op::EnqueueKernel, Some(_)) => module.add_block_entry(inst)?,
                 (_, None) => module.declare(inst)?,
@@ -172,7 +178,7 @@ impl Module {
             Op::EntryPoint => {
                 let (function, name) = (inst.word(1)?, inst.string(2).0);
                 if !(name.starts_with("__") && name.contains("_block_invoke")) {
-                    let name = source_name(&name).to_owned();
+                    let name = source_name(&name);
                     let (required_group_size, literal_bytes) = (None, None);
                     self.entries.push(Entry { name, function, required_group_size, literal_bytes });
                 }
@@ -186,7 +192,9 @@ impl Module {
             Op::String => {
                 let text = inst.string(1).0;
                 let types = text.strip_prefix("kernel_arg_type.").map(source_name);
-                if let Some((kernel, types)) = types.and_then(|types| types.split_once('.')) {
+                if let Some((kernel, types)) =
+                    types.as_ref().and_then(|types| types.split_once('.'))
+                {
                     self.source_types.insert(kernel.to_owned(), types.to_owned());
                 }
                 self.strings.insert(inst.word(0)?, text);
@@ -289,11 +297,6 @@ impl Module {
         let info = KernelInfo { files: self.files.clone(), ..KernelInfo::default() };
         Error::input(format!("{}: {what} is not supported", info.place(line)))
     }
-}
-
-/// The name of a function before the compiler protected it.
-fn source_name(name: &str) -> &str {
-    name.strip_prefix(DEFINED).unwrap_or(name)
 }
 
 fn rounding(mode: u32) -> Rounding {

@@ -7,8 +7,6 @@ use super::words::{Instruction, malformed};
 use super::{Id, Module};
 use crate::ir::{Space, Ty};
 
-/// The length that stands for 0, which SPIR-V does not allow. It is past the limit for any type.
-pub const EMPTY_ARRAY: u64 = 1 << 31;
 const MAX_DEPTH: u32 = 64;
 const MAX_BYTES: u64 = 1 << 31;
 /// Scalars in a value that is held in registers.
@@ -69,7 +67,7 @@ impl Module {
             }
             Op::TypeArray => {
                 let (element, count) = (self.ty(inst.word(1)?)?, self.integer(inst.word(2)?)?);
-                let count = if count == EMPTY_ARRAY { 0 } else { limited(count)? };
+                let count = if Some(count) == self.empty_length { 0 } else { limited(count)? };
                 Type {
                     kind: Kind::Array(inst.word(1)?, count),
                     size: limited(u64::from(element.size) * u64::from(count))?,

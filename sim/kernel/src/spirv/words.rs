@@ -72,12 +72,18 @@ impl<'a> Instruction<'a> {
     }
 }
 
-/// The module with `flags` written into it, so that they survive in a prebuilt file.
-pub fn with_build_flags(bytes: &[u8], flags: BuildFlags) -> Result<Vec<u8>> {
+/// The module with `flags`, and the length that stands for 0 in its arrays, written into it, so that
+/// they survive in a prebuilt file.
+pub fn with_build_flags(
+    bytes: &[u8],
+    flags: BuildFlags,
+    empty_length: Option<u32>,
+) -> Result<Vec<u8>> {
     let BuildFlags { debug, uniform_groups, relaxed_maths } = flags;
     let named = [(debug, " debug"), (uniform_groups, " uniform"), (relaxed_maths, " relaxed")];
     let names = named.into_iter().filter_map(|(set, name)| set.then_some(name));
     let mut text = [FLAGS_MARK].into_iter().chain(names).collect::<String>().into_bytes();
+    text.extend(empty_length.map_or(String::new(), |length| format!(" empty={length}")).bytes());
     text.resize(text.len() / 4 * 4 + 4, 0);
     let text = text.as_chunks::<4>().0.iter().copied().map(u32::from_le_bytes);
     let head = (text.len() as u32 + 1) << 16 | Op::SourceExtension as u32;
@@ -91,6 +97,10 @@ pub fn with_build_flags(bytes: &[u8], flags: BuildFlags) -> Result<Vec<u8>> {
         }
     }
     Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
+}
+
+pub fn empty_length(extension: &str) -> Option<u64> {
+    extension.strip_prefix(FLAGS_MARK)?.split_once(" empty=")?.1.parse().ok()
 }
 
 pub fn build_flags(extension: &str) -> Option<BuildFlags> {

@@ -105,11 +105,13 @@ kernel void maths(global float* out, float x) {
 typedef struct { uint count; uint items[]; } Flexible;
 typedef struct { uint first; uint middle[0]; uint second; } Hollow;
 
+uint second(Hollow hollow) { return hollow.second; }
+
 kernel void tails(global uint* out, global const uint* in) {
     global const Hollow* hollow = (global const Hollow*)in;
     out[0] = ((global const Flexible*)in)->items[2];
     out[1] = hollow->middle[1];
-    out[2] = hollow[2].second;
+    out[2] = second(hollow[2]);
     out[3] = sizeof(Hollow);
 }
 

@@ -12,7 +12,7 @@ arg_out: 0 buffer int[9] -1 81 -6 2 -9 -7 3 -1 1
 name: names that the translator reserves are the program's to use
 kernel_name: __spirv_kernel
 arg_in: 1 int 5
-arg_out: 0 buffer int[4] 3 6 50 6
+arg_out: 0 buffer int[4] 3 6 50 60
 
 [test]
 name: every form of inline has a body
@@ -54,10 +54,11 @@ kernel void overloads(global int* out, int n) {
 int __spirv_IAdd(int a, int b) { return a - b; }
 int __spirv_ocl_sin(int a) { return a + 1; }
 int _Z3clzi(int a) { return a * 10; }
+int größe(int a) { return a * 10; }
 int other_name(int) __attribute__((alias("__spirv_ocl_sin")));
 
 kernel void __spirv_kernel(global int* out, int n) {
-    vstore4((int4)(__spirv_IAdd(n, 2), __spirv_ocl_sin(n), _Z3clzi(n), other_name(n)), 0, out);
+    vstore4((int4)(__spirv_IAdd(n, 2), __spirv_ocl_sin(n), _Z3clzi(n), größe(other_name(n))), 0, out);
 }
 
 inline int plain(int v) { return v + 1; }
