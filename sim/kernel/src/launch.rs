@@ -296,7 +296,7 @@ impl Work for Launch {
     }
 
     fn explain(&self) -> Option<Explanation> {
-        self.footprints.explain(self)
+        (self.depth == 0).then(|| self.footprints.explain(self))
     }
 
     fn compiled_for(&self, sizes: &[u32]) -> Arc<dyn Work> {

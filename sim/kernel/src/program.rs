@@ -7,14 +7,12 @@ use dovetail_model::{Error, KernelInfo, NdRange, Region, Result, Work, suggest};
 
 use crate::analysis::{self, Effects, Usage};
 use crate::bytecode::{self, Code};
-use crate::compiler::Options;
 use crate::digest::hash_of;
-use crate::ir::{Flow, Function, Space};
+use crate::ir::{Flow, Function, Module, Space};
 use crate::launch::Launch;
-use crate::spirv::Module;
-use crate::{Argument, Parameter, ParameterKind, access, passes, price};
+use crate::{Argument, Parameter, ParameterKind, access, price};
 
-/// A SPIR-V module. Clones share it.
+/// A set of kernels. Clones share it.
 #[derive(Clone)]
 pub struct Program(Arc<Library>);
 
@@ -47,12 +45,13 @@ impl Program {
     /// Reads a module, and applies the options that act after compilation: `-g`,
     /// `-cl-uniform-work-group-size` and `-cl-fast-relaxed-math`.
     pub fn from_spirv_with_options(bytes: &[u8], options: &str) -> Result<Program> {
-        let (mut module, given) = (Module::parse(bytes)?, Options::parse(options)?.flags);
-        module.flags.debug |= given.debug;
-        module.flags.relaxed_maths |= given.relaxed_maths;
-        module.flags.uniform_groups |= options.contains("-cl-uniform-work-group-size");
+        Ok(Program::from_module(dovetail_spirv::read(bytes, options)?, bytes))
+    }
+
+    /// The program that a reader made of `source`, by which its kernels are told from all others.
+    pub fn from_module(module: Module, source: &[u8]) -> Program {
         let units = module.entries.iter().map(|_| OnceLock::new()).collect();
-        Ok(Program(Arc::new(Library { hash: hash_of((bytes, module.flags)), module, units })))
+        Program(Arc::new(Library { hash: hash_of((source, module.flags)), module, units }))
     }
 
     /// The names of the kernels, in the order of the source.
@@ -108,10 +107,8 @@ impl Program {
 
     fn build(&self, entry: usize) -> Result<Unit> {
         let module = self.module();
-        let parameters = module.parameters(entry)?;
-        let mut function = module.translate(entry)?;
-        let flow =
-            passes::optimise(&mut function).map_err(|e| module.unsupported(e.what, e.line))?;
+        let parameters = module.reader.parameters(entry)?;
+        let (mut function, flow) = module.function(entry)?;
         let is_block = module.entries[entry].literal_bytes.is_some();
         let space = |parameter: &Parameter| match parameter.kind {
             ParameterKind::Global | ParameterKind::Image => Some(Space::Global),
@@ -127,8 +124,8 @@ impl Program {
             offsets.push(offsets[index] + size.next_multiple_of(8));
         }
         let locals = parameters.iter().filter(|p| p.kind == ParameterKind::Local).count() as u32;
-        let code = bytecode::lower(&function, &flow, &offsets, locals)
-            .map_err(|e| module.unsupported(e.what, e.line))?;
+        let code =
+            bytecode::lower(&function, &flow, &offsets, locals).map_err(|it| module.refusal(it))?;
         let info = Arc::new(KernelInfo {
             name: module.entries[entry].name.clone(),
             identity: hash_of((self.0.hash, entry)),
@@ -227,7 +224,18 @@ impl Kernel {
     }
 
     pub(crate) fn summary(&self) -> &access::Summary {
-        self.unit().summary.get_or_init(|| access::Summary::new(self))
+        let Unit { function, flow, effects, info, parameters, summary, .. } = self.unit();
+        summary.get_or_init(|| {
+            let (origins, has_variables) = (&effects.origins, self.program.variables().is_some());
+            access::Summary::new(
+                function,
+                flow,
+                origins,
+                has_variables,
+                info.clone(),
+                parameters.clone(),
+            )
+        })
     }
 
     /// A block that this kernel enqueues.

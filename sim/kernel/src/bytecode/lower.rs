@@ -12,7 +12,7 @@ use super::{
 };
 use crate::exec::lane_kernel;
 use crate::ir::{
-    self, Atomic, Exit, Flow, Function, Object, Op, Pure, Tangle, Ty, Value, Variable, pointer,
+    self, Atomic, Exit, Flow, Function, Object, Op, Pure, Ty, Unsupported, Value, Variable, pointer,
 };
 use crate::{analysis, passes, price};
 
@@ -26,7 +26,7 @@ pub fn lower(
     flow: &Flow,
     offsets: &[u32],
     local_arguments: u32,
-) -> Result<Code, Tangle> {
+) -> Result<Code, Unsupported> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(0);
     let (prices, hoisted) = (price::blocks(f, flow), price::hoisted_loads(f, flow));
     let uniform = price::uniform_values(f, flow);
@@ -304,7 +304,7 @@ impl Lowering<'_> {
         self.push(instr, line);
     }
 
-    fn leaves(&mut self, offsets: &[u32], local_arguments: u32) -> Result<(), Tangle> {
+    fn leaves(&mut self, offsets: &[u32], local_arguments: u32) -> Result<(), Unsupported> {
         use pointer::Kind;
         let (f, code) = (self.f, &mut self.code);
         for (value, inst) in (0..).zip(&f.values).filter(|(value, _)| self.needed[*value as usize])
@@ -342,12 +342,12 @@ impl Lowering<'_> {
 }
 
 /// Finds room for `variable`, and gives its index.
-fn place(placed: &mut Vec<Storage>, variable: &Variable) -> Result<u32, Tangle> {
+fn place(placed: &mut Vec<Storage>, variable: &Variable) -> Result<u32, Unsupported> {
     let start = Storage::end(placed);
     if placed.len() >= pointer::MAX_OBJECTS / 2
         || u64::from(start) + u64::from(variable.bytes) > MAX_VARIABLE_BYTES
     {
-        return Err(Tangle {
+        return Err(Unsupported {
             what: "a kernel with more than 2048 arrays, or 256 MiB of them,",
             line: 0,
         });

@@ -1,0 +1,27 @@
+//! Functions, their operations and what those mean. The crate's front page defines the whole.
+
+mod convert;
+mod evaluate;
+mod float;
+mod flow;
+mod function;
+mod maths;
+mod operations;
+pub mod pointer;
+mod print;
+pub mod quick_maths;
+mod ty;
+mod verify;
+
+pub use convert::{Conversion, Number, Rounding};
+pub use evaluate::evaluate;
+pub use float::{from_float, to_float};
+pub use flow::{Flow, Loop, Unsupported};
+pub(crate) use flow::{predecessors, sort_blocks};
+pub use function::{Block, BlockId, Edge, Exit, Function, Inst, Value, Values, Variable};
+pub use maths::Math;
+pub use operations::{
+    Atomic, Collective, Combine, ImageQuery, Object, Op, Place, Pure, Query, QueueCall, Space,
+};
+pub use ty::Ty;
+pub use verify::verify;

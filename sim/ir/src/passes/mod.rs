@@ -1,0 +1,49 @@
+//! Passes over the IR. The compiler's own optimiser breaks the SPIR-V translator, so code arrives
+//! as written. These passes make it quick to run, and close to what a GPU's compiler would issue.
+
+mod branches;
+mod close_loops;
+mod dead;
+mod fold;
+mod hoist;
+mod promote;
+mod reducible;
+mod simplify;
+mod ssa;
+mod unroll;
+
+use crate::ir::{Flow, Function, Unsupported};
+pub use close_loops::close_loops;
+pub use reducible::make_reducible;
+
+/// Every pass leaves correct code, so stopping early costs only speed.
+const MAX_ROUNDS: usize = 16;
+
+/// Runs all passes on a function whose loops have one entry each.
+pub fn optimise(f: &mut Function) -> Result<Flow, Unsupported> {
+    let mut flow = clean(f)?;
+    for _ in 0..MAX_ROUNDS {
+        if !promote::run(f, &flow) && !unroll::run(f, &mut flow)? {
+            break;
+        }
+        flow = clean(f)?;
+    }
+    hoist::run(f, &flow);
+    clean(f)
+}
+
+fn clean(f: &mut Function) -> Result<Flow, Unsupported> {
+    let mut flow = Flow::arrange(f)?;
+    for _ in 0..MAX_ROUNDS {
+        let mut changed = simplify::run(f, &flow);
+        flow = Flow::arrange(f)?;
+        changed |= ssa::remove_trivial_params(f, &flow, 1);
+        dead::run(f);
+        changed |= branches::run(f, &flow);
+        flow = Flow::arrange(f)?;
+        if !changed {
+            break;
+        }
+    }
+    Ok(flow)
+}
