@@ -12,26 +12,7 @@ use crate::ir::{Pure, Ty, evaluate};
 const MAX_ENUMERATED: i128 = 32;
 
 impl Case<'_, '_> {
-    pub(super) fn pure(&mut self, id: Id, op: Pure, [a, b, c]: [Id; 3]) -> Step<Form> {
-        use Pure::*;
-        if self.is_condition(id) {
-            return self.truth(id);
-        }
-        match op {
-            Add | Offset | Sub => self.sum(a, b, if op == Sub { -1 } else { 1 }),
-            Mul => self.product(id, a, b),
-            Shl | LShr | AShr => self.shift(id, op, a, b),
-            UDiv | SDiv | URem | SRem => self.division(id, op, a, b),
-            And | Or | Xor => self.bitwise(id, op, a, b),
-            UMin | UMax | SMin | SMax => self.extreme(id, op, a, b),
-            Select => self.select(id, a, b, c),
-            Trunc => self.value(a),
-            ZExt | SExt => self.number(a, op == SExt),
-            _ => self.other(id, op),
-        }
-    }
-
-    fn sum(&mut self, a: Id, b: Id, sign: i128) -> Step<Form> {
+    pub(super) fn sum(&mut self, a: Id, b: Id, sign: i128) -> Step<Form> {
         Ok(self.value(a)?.plus(&self.value(b)?, sign))
     }
 
@@ -56,7 +37,7 @@ impl Case<'_, '_> {
         Ok(Some(value))
     }
 
-    fn product(&mut self, id: Id, a: Id, b: Id) -> Step<Form> {
+    pub(super) fn product(&mut self, id: Id, a: Id, b: Id) -> Step<Form> {
         let (left, right) = (self.value(a)?, self.value(b)?);
         self.multiply(id, left, right)
     }
@@ -80,13 +61,7 @@ impl Case<'_, '_> {
         Ok(self.within(Interval::new(least, most), id))
     }
 
-    /// The least and the greatest value of `form`.
-    pub(super) fn ends(&self, form: &Form) -> (i128, i128) {
-        let range = self.space.range(form);
-        (self.group.judge.pin(range.low), self.group.judge.pin(range.high))
-    }
-
-    fn shift(&mut self, id: Id, op: Pure, a: Id, b: Id) -> Step<Form> {
+    pub(super) fn shift(&mut self, id: Id, op: Pure, a: Id, b: Id) -> Step<Form> {
         let bits = i128::from(self.expression(id).ty.bits());
         let amount = self.value(b)?;
         let amount = self.divide(&amount, bits)?.1;
@@ -110,7 +85,7 @@ impl Case<'_, '_> {
         self.any(judge.min(range.low, 0.into()), judge.max(range.high, 0.into()))
     }
 
-    fn division(&mut self, id: Id, op: Pure, a: Id, b: Id) -> Step<Form> {
+    pub(super) fn division(&mut self, id: Id, op: Pure, a: Id, b: Id) -> Step<Form> {
         let signed = matches!(op, Pure::SDiv | Pure::SRem);
         let wants_quotient = matches!(op, Pure::UDiv | Pure::SDiv);
         let (dividend, divisor) = (self.number(a, signed)?, self.number(b, signed)?);
@@ -214,7 +189,7 @@ impl Case<'_, '_> {
         ))
     }
 
-    fn extreme(&mut self, id: Id, op: Pure, a: Id, b: Id) -> Step<Form> {
+    pub(super) fn extreme(&mut self, id: Id, op: Pure, a: Id, b: Id) -> Step<Form> {
         let signed = matches!(op, Pure::SMin | Pure::SMax);
         let (a, b) = (self.number(a, signed)?, self.number(b, signed)?);
         self.least_or_most(id, a, b, matches!(op, Pure::SMin | Pure::UMin))
@@ -234,7 +209,7 @@ impl Case<'_, '_> {
     }
 
     /// An operation with no linear form: exact if each operand has one value.
-    fn other(&mut self, id: Id, op: Pure) -> Step<Form> {
+    pub(super) fn other(&mut self, id: Id, op: Pure) -> Step<Form> {
         let expression = self.expression(id);
         if expression.data.is_none()
             && let Some(operands) = self.operand_bits(id)?

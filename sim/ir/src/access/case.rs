@@ -73,6 +73,8 @@ pub(super) struct Group<'a> {
     pub launch: &'a dyn Launch,
     pub judge: &'a Judge,
     pub ids: [Affine; 3],
+    /// Works out an expression that is no leaf. The rules for each kind recur through [`Case::value`].
+    pub evaluate: fn(&mut Case<'_, '_>, Id) -> Step<Form>,
     /// The periods that its divisions so far ask for.
     pub wanted: Cell<Periods>,
     /// How often an access has run out of fuel.
@@ -192,13 +194,7 @@ impl<'a, 'b> Case<'a, 'b> {
         if let Some(known) = self.values.get(&id) {
             return Ok(known.clone());
         }
-        let form = self.nested(|case| match expression.node {
-            Node::Pure(op, operands) => case.pure(id, op, operands),
-            Node::Recurrence(index) => case.recurrence(index),
-            Node::Entry { table, pointer, offset } => case.entry(id, table, pointer, offset),
-            Node::Image(query, index) => Ok(case.image_property(id, query, index)),
-            _ => Ok(case.unknown(id, true)),
-        })?;
+        let form = self.nested(|case| (case.group.evaluate)(case, id))?;
         let form = self.reduce(form, id);
         self.values.insert(id, form.clone());
         Ok(form)
@@ -325,5 +321,11 @@ impl<'a, 'b> Case<'a, 'b> {
             Query::GlobalOffset => Form::constant(offset),
             Query::Dimensions => Form::constant(i128::from(range.dimensions)),
         }
+    }
+
+    /// The least and the greatest value of `form`.
+    pub fn ends(&self, form: &Form) -> (i128, i128) {
+        let range = self.space.range(form);
+        (self.group.judge.pin(range.low), self.group.judge.pin(range.high))
     }
 }

@@ -60,19 +60,6 @@ impl Case<'_, '_> {
         Ok(self.reduce(sum, id))
     }
 
-    /// Adds to `form` up to `slack` for each turn so far.
-    pub(super) fn add_slack(&mut self, form: Form, turn: &Form, slack: i128, id: Id) -> Step<Form> {
-        if slack == 0 {
-            return Ok(form);
-        }
-        if slack > MAX_FACTOR {
-            return Ok(self.unknown(id, true));
-        }
-        self.blame(Cause::NotLinear, id);
-        let most = self.space.range(turn).high * slack;
-        Ok(form + &self.within(Interval::new(0, most), id))
-    }
-
     fn turn(&mut self, home: usize) -> Step<Form> {
         let (judge, known) = (self.group.judge, &self.group.summary.loops[home]);
         // Stepping through an outer loop would forget this one.

@@ -1,84 +1,16 @@
 //! Recurrences without a closed form, which are followed from turn to turn.
 
-use std::collections::BTreeSet;
-
-use rustc_hash::FxHashSet;
-
 use super::affine::MAX_FACTOR;
 use super::case::{Case, Halt, Step};
-use super::expression::{Id, Loops, Node};
+use super::expression::Id;
 use super::form::{Form, Variable};
 use super::polytope::Interval;
-use super::summary::{Cause, Growth, Recurrence, Site, Stepping, Summary};
+use super::summary::{Cause, Recurrence};
 
 /// Turns through which a loop is followed one by one, at most.
 pub(super) const MAX_STEPPED: i128 = 65;
 /// Turns after which values that go round are back at their start, at most.
 const MAX_PERIOD: usize = 4;
-
-impl Summary {
-    /// Marks the recurrences that matter, have no closed form and do not depend on data.
-    pub(super) fn plan_stepping(&mut self) {
-        let needed =
-            self.recurrences_under(self.sites.iter().flat_map(Site::expressions).collect());
-        let is_closed = |index: &usize| matches!(self.recurrences[*index].growth, Growth::Adds { least, most, .. } if least == most);
-        let is_known = |id: Id| self.expressions[id].data.is_none();
-        let open = needed
-            .into_iter()
-            .filter(|index| !is_closed(index) && is_known(self.recurrences[*index].id));
-        let (forgetful, stepped): (Vec<usize>, Vec<usize>) = open.partition(|&index| {
-            let Recurrence { next, home, .. } = self.recurrences[index];
-            let (inputs, alone) = self.inputs(next, home);
-            alone && inputs.iter().all(is_closed) && home < Loops::DISTINCT
-        });
-        forgetful.into_iter().for_each(|index| self.recurrences[index].growth = Growth::Forgets);
-
-        for home in 0..self.loops.len().min(Loops::DISTINCT) {
-            let own: Vec<usize> = stepped
-                .iter()
-                .copied()
-                .filter(|&index| self.recurrences[index].home == home)
-                .collect();
-            let is_own = |index: &usize| own.contains(index);
-            let is_autonomous = |&index: &usize| {
-                let (inputs, alone) = self.inputs(self.recurrences[index].next, home);
-                alone && inputs.iter().all(is_own)
-            };
-            let mut tests = self.loops[home]
-                .tests
-                .iter()
-                .filter(|test| self.expressions[test.0].data.is_none());
-            self.loops[home].stepping = match tests.clone().next() {
-                None => continue,
-                _ if tests.any(|test| self.inputs(test.0, home).0.iter().any(is_own)) => {
-                    Stepping::Steers
-                }
-                _ if !own.is_empty() && own.iter().all(is_autonomous) => Stepping::MayCycle,
-                _ => Stepping::IfShort,
-            };
-            self.loops[home].stepped = own;
-        }
-    }
-
-    /// The recurrences of the loop `home` that `root` is made of, and whether it is made of nothing
-    /// else that changes in that loop.
-    fn inputs(&self, root: Id, home: usize) -> (BTreeSet<usize>, bool) {
-        let (mut pending, mut seen) = (vec![root], FxHashSet::default());
-        let (mut inputs, mut alone) = (BTreeSet::new(), true);
-        while let Some(id) = pending.pop() {
-            let expression = &self.expressions[id];
-            match expression.node {
-                _ if !expression.loops.contains(home) || !seen.insert(id) => {}
-                Node::Recurrence(index) if self.recurrences[index].home == home => {
-                    inputs.extend([index])
-                }
-                Node::Recurrence(_) | Node::Unknown => alone = false,
-                _ => pending.extend(expression.operands()),
-            }
-        }
-        (inputs, alone)
-    }
-}
 
 impl Case<'_, '_> {
     /// Gives each turn a case of its own.
@@ -199,5 +131,18 @@ impl Case<'_, '_> {
         let stepped =
             summary.loops[home].stepped.iter().map(|&index| summary.recurrences[index].id);
         self.values.extend(stepped.zip(carried));
+    }
+
+    /// Adds to `form` up to `slack` for each turn so far.
+    pub(super) fn add_slack(&mut self, form: Form, turn: &Form, slack: i128, id: Id) -> Step<Form> {
+        if slack == 0 {
+            return Ok(form);
+        }
+        if slack > MAX_FACTOR {
+            return Ok(self.unknown(id, true));
+        }
+        self.blame(Cause::NotLinear, id);
+        let most = self.space.range(turn).high * slack;
+        Ok(form + &self.within(Interval::new(0, most), id))
     }
 }

@@ -56,25 +56,6 @@ impl Summary {
         summary.plan_stepping();
         summary
     }
-
-    /// The recurrences that any of `roots` depends on.
-    pub(super) fn recurrences_under(&self, mut roots: Vec<Id>) -> Vec<usize> {
-        let mut seen = vec![false; self.expressions.len()];
-        let mut found = Vec::new();
-        while let Some(id) = roots.pop() {
-            if std::mem::replace(&mut seen[id.index()], true) {
-                continue;
-            }
-            roots.extend(self.expressions[id].operands());
-            if let Node::Recurrence(index) = self.expressions[id].node {
-                let Recurrence { first, next, home, .. } = self.recurrences[index];
-                roots.extend([first, next, self.loops[home].stays]);
-                found.push(index);
-            }
-        }
-        found.sort_unstable();
-        found
-    }
 }
 
 struct Builder<'a> {

@@ -6,6 +6,7 @@ use dovetail_model::{Access, AccessKind, Region, Span};
 
 use super::affine::{Affine, Judge, Territory};
 use super::case::{Case, Group, Halt, Step, Trail};
+use super::evaluate::evaluate;
 use super::form::Form;
 use super::launch::Bound;
 use super::launch::Launch;
@@ -69,7 +70,7 @@ impl Template {
         };
         let ids = from_fn(|axis| Affine { here: coordinates[axis].into(), slope: slope(axis) });
         let (wanted, exhaustions) = Default::default();
-        let group = Group { summary, launch, judge: &judge, ids, wanted, exhaustions };
+        let group = Group { summary, launch, judge: &judge, ids, evaluate, wanted, exhaustions };
 
         let mut pieces: Vec<Piece> = Vec::new();
         let (mut causes, mut efforts) = (Vec::new(), Vec::new());

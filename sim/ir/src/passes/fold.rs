@@ -1,14 +1,67 @@
 //! Algebra on pure operations: constants, identities and cheaper forms. All of it is exact.
 
-use super::simplify::Simplifier;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
 use crate::ir::Pure::{self, *};
-use crate::ir::{Op, Ty, Value, evaluate, from_float, to_float};
+use crate::ir::{BlockId, Flow, Function, Op, Ty, Value, Values, evaluate, from_float, to_float};
 
 const MAX_DEPTH: u32 = 24;
 
-impl Simplifier<'_> {
+type Expression = (Pure, Ty, Values);
+
+/// Finds the simplest value for each operation of a function, whose blocks come in order.
+pub struct Folder<'a> {
+    pub f: &'a mut Function,
+    /// Where new instructions go.
+    pub block: BlockId,
+    flow: &'a Flow,
+    line: u32,
+    computed: FxHashMap<Expression, SmallVec<[(Value, BlockId); 1]>>,
+    /// Rules that are being applied inside one another.
+    depth: u32,
+}
+
+impl<'a> Folder<'a> {
+    pub fn new(f: &'a mut Function, flow: &'a Flow) -> Folder<'a> {
+        Folder { f, block: 0, flow, line: 0, computed: FxHashMap::default(), depth: 0 }
+    }
+
+    /// What can stand for `value`, whose operation is `op`. If nothing can, it may stand for others.
+    pub fn simplified(&mut self, value: Value, op: Pure) -> Option<Value> {
+        let (ty, mut args) = (self.f[value].ty, self.f[value].args.clone());
+        self.line = self.f[value].line;
+        let other = self.existing(op, ty, &mut args);
+        if other.is_none() {
+            self.computed.entry((op, ty, args.clone())).or_default().push((value, self.block));
+            self.f[value].args = args;
+        }
+        other
+    }
+
+    fn existing(&mut self, op: Pure, ty: Ty, args: &mut Values) -> Option<Value> {
+        let rank = |value: Value| (self.f.as_constant(value).is_some(), value);
+        if op.commutes() && rank(args[0]) > rank(args[1]) {
+            args.swap(0, 1);
+        }
+        self.fold(op, ty, args).or_else(|| {
+            let earlier = self.computed.get(&(op, ty, args.clone()))?.iter().rev().take(8);
+            earlier.copied().find(|(_, at)| self.flow.dominates(*at, self.block)).map(|(v, _)| v)
+        })
+    }
+
+    /// The simplest value for this operation, which is added to the block if it is new.
+    fn make(&mut self, op: Pure, ty: Ty, args: &[Value]) -> Value {
+        let mut args = Values::from_slice(args);
+        self.existing(op, ty, &mut args).unwrap_or_else(|| {
+            let value = self.f.append(self.block, Op::Pure(op), ty, &args, self.line);
+            self.computed.entry((op, ty, args)).or_default().push((value, self.block));
+            value
+        })
+    }
+
     /// A simpler value for this operation. A constant operand of a commutative one is the second.
-    pub fn fold(&mut self, op: Pure, ty: Ty, args: &[Value]) -> Option<Value> {
+    fn fold(&mut self, op: Pure, ty: Ty, args: &[Value]) -> Option<Value> {
         if self.depth == MAX_DEPTH {
             return None;
         }

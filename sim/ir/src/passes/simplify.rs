@@ -1,29 +1,19 @@
 //! One walk over the blocks that folds operations and branches, and reuses what was computed or
 //! loaded before.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
+use super::fold::Folder;
 use super::ssa::Renames;
-use crate::ir::{BlockId, Exit, Flow, Function, Op, Place, Pure, Space, Ty, Value, Values};
+use crate::ir::{BlockId, Exit, Flow, Function, Op, Place, Pure, Space, Value};
 
 /// Loads that are remembered at one time.
 const MAX_KNOWN: usize = 96;
 
-type Expression = (Pure, Ty, Values);
-
-pub struct Simplifier<'a> {
-    pub f: &'a mut Function,
-    flow: &'a Flow,
-    block: BlockId,
-    line: u32,
+struct Simplifier<'a> {
+    folder: Folder<'a>,
     renames: Renames,
-    computed: FxHashMap<Expression, SmallVec<[(Value, BlockId); 1]>>,
     /// What memory is known to hold. It is never carried to where paths meet, so every turn of a
     /// loop reads anew.
     known: Vec<Known>,
-    /// Rules that are being applied inside one another.
-    pub depth: u32,
 }
 
 #[derive(Clone, Copy)]
@@ -36,55 +26,44 @@ struct Known {
 pub fn run(f: &mut Function, flow: &Flow) -> bool {
     let mut entering: Vec<Vec<(BlockId, usize)>> = vec![Vec::new(); f.blocks.len()];
     let mut known_after = vec![Vec::new(); f.blocks.len()];
-    let (renames, computed, known) = Default::default();
-    let mut pass = Simplifier { f, flow, block: 0, line: 0, renames, computed, known, depth: 0 };
+    let (renames, known) = Default::default();
+    let mut pass = Simplifier { folder: Folder::new(f, flow), renames, known };
     let mut changed = false;
-    for block in 0..pass.f.blocks.len() {
+    for block in 0..pass.folder.f.blocks.len() {
         let edges = std::mem::take(&mut entering[block]);
         if block > 0 && edges.is_empty() {
             continue;
         }
-        pass.block = block;
+        pass.folder.block = block;
         if let (&[(from, edge)], false) = (&edges[..], flow.is_header(block)) {
-            let passed = &pass.f.blocks[from].exit.edges()[edge].args;
-            let params = pass.f.blocks[block].params.iter();
+            let passed = &pass.folder.f.blocks[from].exit.edges()[edge].args;
+            let params = pass.folder.f.blocks[block].params.iter();
             params.zip(passed).for_each(|(param, value)| pass.renames.insert(*param, *value));
             pass.known.clone_from(&known_after[from]);
         }
-        for value in std::mem::take(&mut pass.f.blocks[block].insts) {
+        for value in std::mem::take(&mut pass.folder.f.blocks[block].insts) {
             match pass.instruction(value) {
                 Some(other) => pass.renames.insert(value, other),
-                None => pass.f.blocks[block].insts.push(value),
+                None => pass.folder.f.blocks[block].insts.push(value),
             }
         }
         changed |= pass.exit();
-        for (index, edge) in pass.f.blocks[block].exit.edges().iter().enumerate() {
+        for (index, edge) in pass.folder.f.blocks[block].exit.edges().iter().enumerate() {
             entering[edge.target].push((block, index));
         }
         known_after[block] = std::mem::take(&mut pass.known);
     }
-    pass.renames.apply(pass.f) || changed
+    pass.renames.apply(pass.folder.f) || changed
 }
 
 impl Simplifier<'_> {
     /// What can stand for `value`.
     fn instruction(&mut self, value: Value) -> Option<Value> {
-        let inst = &mut self.f.values[value.index()];
+        let inst = &mut self.folder.f.values[value.index()];
         inst.args.iter_mut().for_each(|arg| *arg = self.renames.resolve(*arg));
-        self.line = inst.line;
-        let (op, ty, mut args) = (inst.op, inst.ty, inst.args.clone());
+        let op = inst.op;
         match op {
-            Op::Pure(op) => {
-                let other = self.existing(op, ty, &mut args);
-                if other.is_none() {
-                    self.computed
-                        .entry((op, ty, args.clone()))
-                        .or_default()
-                        .push((value, self.block));
-                    self.f[value].args = args;
-                }
-                other
-            }
+            Op::Pure(op) => self.folder.simplified(value, op),
             _ if op.place().is_some() => self.access(value),
             _ => {
                 if op.has_effect() {
@@ -95,38 +74,18 @@ impl Simplifier<'_> {
         }
     }
 
-    fn existing(&mut self, op: Pure, ty: Ty, args: &mut Values) -> Option<Value> {
-        let rank = |value: Value| (self.f.as_constant(value).is_some(), value);
-        if op.commutes() && rank(args[0]) > rank(args[1]) {
-            args.swap(0, 1);
-        }
-        self.fold(op, ty, args).or_else(|| {
-            let earlier = self.computed.get(&(op, ty, args.clone()))?.iter().rev().take(8);
-            earlier.copied().find(|(_, at)| self.flow.dominates(*at, self.block)).map(|(v, _)| v)
-        })
-    }
-
-    /// The simplest value for this operation, which is added to the block if it is new.
-    pub fn make(&mut self, op: Pure, ty: Ty, args: &[Value]) -> Value {
-        let mut args = Values::from_slice(args);
-        self.existing(op, ty, &mut args).unwrap_or_else(|| {
-            let value = self.f.append(self.block, Op::Pure(op), ty, &args, self.line);
-            self.computed.entry((op, ty, args)).or_default().push((value, self.block));
-            value
-        })
-    }
-
     fn access(&mut self, value: Value) -> Option<Value> {
-        let mut place = self.f[value].op.place()?;
-        if let Some((base, bytes)) = self.f.with_constant(self.f[value].args[0], Pure::Offset)
+        let mut place = self.folder.f[value].op.place()?;
+        if let Some((base, bytes)) =
+            self.folder.f.with_constant(self.folder.f[value].args[0], Pure::Offset)
             && let Ok(offset) = i32::try_from((bytes as i64).wrapping_add(place.offset.into()))
             && offset.unsigned_abs() < 1 << 30
         {
             place.offset = offset;
-            *self.f[value].op.place_mut()? = place;
-            self.f[value].args[0] = base;
+            *self.folder.f[value].op.place_mut()? = place;
+            self.folder.f[value].args[0] = base;
         }
-        let (f, inst) = (&*self.f, &self.f[value]);
+        let (f, inst) = (&*self.folder.f, &self.folder.f[value]);
         let new =
             Known { address: inst.args[0], place, value: *inst.args.get(1).unwrap_or(&value) };
         match inst.op {
@@ -154,19 +113,22 @@ impl Simplifier<'_> {
 
     /// Says whether a branch became a jump.
     fn exit(&mut self) -> bool {
-        let mut exit = std::mem::take(&mut self.f.blocks[self.block].exit);
+        let mut exit = std::mem::take(&mut self.folder.f.blocks[self.folder.block].exit);
         exit.map_operands(&mut |value| self.renames.resolve(value));
         let mut decided = None;
         if let Exit::Branch(condition, edges) = &mut exit {
-            if let Some((negated, 1)) = self.f.with_constant(*condition, Pure::Xor) {
+            if let Some((negated, 1)) = self.folder.f.with_constant(*condition, Pure::Xor) {
                 *condition = negated;
                 edges.swap(0, 1);
             }
-            decided =
-                self.f.as_constant(*condition).map(|truth| edges[usize::from(truth == 0)].clone());
+            decided = self
+                .folder
+                .f
+                .as_constant(*condition)
+                .map(|truth| edges[usize::from(truth == 0)].clone());
         }
         let changed = decided.is_some();
-        self.f.blocks[self.block].exit = decided.map_or(exit, Exit::Jump);
+        self.folder.f.blocks[self.folder.block].exit = decided.map_or(exit, Exit::Jump);
         changed
     }
 }

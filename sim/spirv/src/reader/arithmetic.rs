@@ -10,22 +10,6 @@ use super::words::{Instruction, Result, malformed};
 pub type Component<'a, 'm> = &'a dyn Fn(&mut Translator<'m>, Ty, [Value; 3]) -> Value;
 
 impl<'m> Translator<'m> {
-    /// `op`, with the result type that its operands imply.
-    pub fn op(&mut self, op: Pure, args: &[Value]) -> Value {
-        let ty = match op {
-            _ if op.compares() => Ty::Bool,
-            Pure::Select => self.f[args[1]].ty,
-            Pure::Math(function) => function.types(self.f[args[0]].ty).1,
-            _ => self.f[args[0]].ty,
-        };
-        self.emit(Op::Pure(op), ty, args)
-    }
-
-    pub fn with_constant(&mut self, op: Pure, value: Value, bits: u64) -> Value {
-        let constant = self.f.constant(self.f[value].ty, bits);
-        self.op(op, &[value, constant])
-    }
-
     pub fn float(&mut self, ty: Ty, number: f64) -> Value {
         self.f.constant(ty, from_float(ty, number))
     }

@@ -34,19 +34,6 @@ impl Module {
         }
     }
 
-    pub(super) fn constant(&self, id: Id) -> Result<&Constant> {
-        self.constants.get(&id).ok_or_else(|| malformed(format!("%{id} is not defined")))
-    }
-
-    /// The value of the integer constant `id`.
-    pub(super) fn integer(&self, id: Id) -> Result<u64> {
-        match self.constant(id)?.content {
-            Content::Zero => Ok(0),
-            Content::Bits(bits) => Ok(bits),
-            _ => Err(malformed(format!("%{id} is no number"))),
-        }
-    }
-
     /// Members must have their declared types, which bounds nesting and size by the type's.
     fn composite(&self, inst: Instruction) -> Result<Content> {
         let (ty, members) = (inst.word(0)?, inst.from(2));

@@ -21,6 +21,7 @@ mod signature;
 mod translator;
 mod types;
 mod words;
+mod work_items;
 
 use std::mem::take;
 

@@ -130,4 +130,17 @@ impl Module {
     pub fn unsupported(&self, what: impl std::fmt::Display, line: u32) -> ReadError {
         ReadError::unsupported(&self.files, what, line)
     }
+
+    pub fn constant(&self, id: Id) -> Result<&Constant> {
+        self.constants.get(&id).ok_or_else(|| malformed(format!("%{id} is not defined")))
+    }
+
+    /// The value of the integer constant `id`.
+    pub fn integer(&self, id: Id) -> Result<u64> {
+        match self.constant(id)?.content {
+            Content::Zero => Ok(0),
+            Content::Bits(bits) => Ok(bits),
+            _ => Err(malformed(format!("%{id} is no number"))),
+        }
+    }
 }

@@ -1,95 +1,22 @@
-//! Work-item functions, barriers, collectives, images and device-side enqueue.
+//! Barriers, collectives, images and device-side enqueue.
 
 use dovetail_ir::{
     Collective, Combine, ImageQuery, Op, Place, Pure, Query, QueueCall, Ty, Value, Values,
 };
-use spirv::{BuiltIn, Op as Spv, Scope};
+use spirv::{Op as Spv, Scope};
 
 use super::module::{Id, Kind};
 use super::signature::LITERAL_HEADER;
 use super::translator::{Translator, one, only};
 use super::words::{Instruction, Result, malformed};
+use super::work_items::SUB_GROUP_SIZE;
 
-const SUB_GROUP_SIZE: u64 = 32;
 /// What `get_kernel_work_group_size` gives.
 const CHILD_GROUP_SIZE: u64 = 1024;
 /// `CLK_FILTER_NEAREST`, with no addressing and plain coordinates.
 const NO_SAMPLER: u64 = 0x10;
 
 impl Translator<'_> {
-    fn query(&mut self, query: Query) -> [Value; 3] {
-        [0, 1, 2].map(|axis| self.f.leaf(Op::Query(query, axis), Ty::I64))
-    }
-
-    fn linear(&mut self, ids: [Value; 3], sizes: Query) -> Value {
-        let sizes = self.query(sizes);
-        [1, 0].into_iter().fold(ids[2], |outer, axis| {
-            let scaled = self.op(Pure::Mul, &[outer, sizes[axis]]);
-            self.op(Pure::Add, &[scaled, ids[axis]])
-        })
-    }
-
-    fn local_linear_id(&mut self) -> Value {
-        let ids = self.query(Query::LocalId);
-        self.linear(ids, Query::LocalSize)
-    }
-
-    fn volume(&mut self, sizes: Query) -> Value {
-        let [x, y, z] = self.query(sizes);
-        let area = self.op(Pure::Mul, &[x, y]);
-        self.op(Pure::Mul, &[area, z])
-    }
-
-    fn sub_groups(&mut self, items: Value) -> Value {
-        let rounded = self.with_constant(Pure::Add, items, SUB_GROUP_SIZE - 1);
-        self.with_constant(Pure::UDiv, rounded, SUB_GROUP_SIZE)
-    }
-
-    pub fn built_in(&mut self, name: BuiltIn, (ty, count): (Ty, usize)) -> Result<Values> {
-        let values = match name {
-            BuiltIn::GlobalInvocationId => self.query(Query::GlobalId),
-            BuiltIn::LocalInvocationId => self.query(Query::LocalId),
-            BuiltIn::WorkgroupId => self.query(Query::GroupId),
-            BuiltIn::GlobalSize => self.query(Query::GlobalSize),
-            BuiltIn::WorkgroupSize => self.query(Query::LocalSize),
-            BuiltIn::EnqueuedWorkgroupSize => self.query(Query::EnqueuedLocalSize),
-            BuiltIn::NumWorkgroups => self.query(Query::Groups),
-            BuiltIn::GlobalOffset => self.query(Query::GlobalOffset),
-            BuiltIn::WorkDim => self.query(Query::Dimensions),
-            _ => [self.derived_built_in(name)?; 3],
-        };
-        Ok(values.into_iter().take(count).map(|id| self.resize(id, ty, Pure::ZExt)).collect())
-    }
-
-    fn derived_built_in(&mut self, name: BuiltIn) -> Result<Value> {
-        let id = self.local_linear_id();
-        let items = self.volume(Query::LocalSize);
-        let enqueued_items = self.volume(Query::EnqueuedLocalSize);
-        Ok(match name {
-            BuiltIn::LocalInvocationIndex => id,
-            BuiltIn::GlobalLinearId => {
-                let (ids, offsets) = (self.query(Query::GlobalId), self.query(Query::GlobalOffset));
-                let ids = [0, 1, 2].map(|axis| self.op(Pure::Sub, &[ids[axis], offsets[axis]]));
-                self.linear(ids, Query::GlobalSize)
-            }
-            BuiltIn::SubgroupId => self.with_constant(Pure::UDiv, id, SUB_GROUP_SIZE),
-            BuiltIn::SubgroupLocalInvocationId => {
-                self.with_constant(Pure::URem, id, SUB_GROUP_SIZE)
-            }
-            BuiltIn::SubgroupMaxSize => {
-                self.with_constant(Pure::UMin, enqueued_items, SUB_GROUP_SIZE)
-            }
-            BuiltIn::NumSubgroups => self.sub_groups(items),
-            BuiltIn::NumEnqueuedSubgroups => self.sub_groups(enqueued_items),
-            BuiltIn::SubgroupSize => {
-                let first = self.with_constant(Pure::And, id, !(SUB_GROUP_SIZE - 1));
-                let left = self.op(Pure::Sub, &[items, first]);
-                self.with_constant(Pure::UMin, left, SUB_GROUP_SIZE)
-            }
-            _ => return Err(self.unsupported(format!("the built-in variable {name:?}"))),
-        })
-    }
-
     fn is_sub_group(&self, scope: Id) -> Result<bool> {
         Ok(self.module.integer(scope)? == Scope::Subgroup as u64)
     }
