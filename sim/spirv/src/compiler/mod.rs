@@ -1,44 +1,24 @@
 //! OpenCL C to SPIR-V, by `clang` and `llvm-spirv`.
 
+mod build;
 mod built_ins;
 mod cache;
 mod check;
+mod error;
 mod llvm;
 mod options;
 mod process;
 mod toolchain;
 
-use std::cell::OnceCell;
-use std::fs::{self, File};
-use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use dovetail_model::{Error, Result};
-use sha2::{Digest, Sha256};
-use tempfile::TempDir;
+use dovetail_model::Result;
 
+use build::{Build, read_source};
 use cache::Cache;
-pub use options::Options;
-pub use options::join_options;
-use process::Failure;
+use error::BuildError;
+pub use options::{Options, join_options};
 use toolchain::Toolchain;
-
-const MAX_SOURCE_BYTES: u64 = 64 << 20;
-
-/// Higher optimisation breaks the translator, and plain `inline` functions would lose their bodies.
-const CLANG_FLAGS: &str = "-target spir64 -x cl -O0 -Xclang -disable-O0-optnone -fgnu89-inline \
-    -gline-tables-only -fdebug-compilation-dir=. -cl-kernel-arg-info -fno-discard-value-names \
-    -fno-color-diagnostics -fno-crash-diagnostics";
-const TRANSLATOR_FLAGS: &str = "--spirv-mem2reg --spirv-max-version=1.2 --preserve-ocl-kernel-arg-type-metadata-through-string";
-const ASSEMBLER_FLAGS: &str = "-target spir64 -x ir -O0 -Xclang -disable-llvm-passes -c -emit-llvm";
-const PRELUDE: &str = include_str!("prelude.h");
-const PRELUDE_FILE: &str = "dovetail-prelude.h";
-/// Switches of the prelude.
-const KEEP_INLINE: &str = "-D__DOVETAIL_KEEP_INLINE";
-const DECLARE_ALL: &str = "-D__DOVETAIL_DECLARE_ALL";
-/// Part of the cache's key. Raise it whenever [`llvm::rewrite`] changes what it makes.
-const REVISION: u32 = 3;
 
 /// Compiles the file `source` to SPIR-V with [`Compiler::find`].
 pub fn compile(source: &Path, options: &str) -> Result<Vec<u8>> {
@@ -59,7 +39,7 @@ impl Compiler {
     /// in the user's cache folder. Without a pair, the error says how to install one.
     pub fn find() -> Result<Compiler> {
         let wanted = std::env::var("DOVETAIL_LLVM").ok().filter(|text| !text.is_empty());
-        let refusal = |_| Error::input("DOVETAIL_LLVM must be a major version of LLVM, such as 19");
+        let refusal = |_| BuildError::Version;
         let version = wanted.map(|text| text.trim().parse().map_err(refusal)).transpose()?;
         let compiler = Compiler::search(&std::env::var_os("PATH").unwrap_or_default(), version)?;
         Ok(match dirs::cache_dir() {
@@ -96,11 +76,10 @@ impl Compiler {
     /// Compiles the file `source` to SPIR-V. `options` are those of `clBuildProgram`; a relative
     /// `-I` starts from the source's folder.
     pub fn compile(&self, source: &Path, options: &str) -> Result<Vec<u8>> {
-        let options = Options::parse(options)?;
-        let build = Build { tools: &self.tools, source, options, scratch: OnceCell::new() };
+        let build = Build::new(&self.tools, source, Options::parse(options)?);
         let Some(cache) = &self.cache else {
             read_source(source)?;
-            return build.run();
+            return Ok(build.run()?);
         };
         let key = build.key()?;
         if let Some(module) = cache.load(&key) {
@@ -113,165 +92,4 @@ impl Compiler {
         }
         Ok(module)
     }
-}
-
-struct Build<'a> {
-    tools: &'a Toolchain,
-    source: &'a Path,
-    options: Options,
-    /// Made on first use, since what comes from the cache needs none.
-    scratch: OnceCell<std::io::Result<TempDir>>,
-}
-
-impl Build<'_> {
-    /// Writes `bytes` to a file in the scratch folder, and gives its path.
-    fn scratch_file(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
-        let folder =
-            self.scratch.get_or_init(tempfile::tempdir).as_ref().map_err(scratch_failure)?;
-        let path = std::path::absolute(folder.path().join(name)).map_err(scratch_failure)?;
-        fs::write(&path, bytes).map_err(scratch_failure)?;
-        Ok(path)
-    }
-
-    /// `clang` runs in the source's folder, so that the module names the file and no path.
-    fn clang(&self) -> Result<Command> {
-        let name = self.source.file_name().unwrap_or_default();
-        if name.as_encoded_bytes().starts_with(b"@") {
-            let cause = "clang takes a name that starts with `@` for a file of options; rename it";
-            return Err(Error::reading(self.source, cause));
-        }
-        let mut command = Command::new(&self.tools.clang);
-        command.args(CLANG_FLAGS.split_whitespace()).args(&self.options.arguments);
-        command.arg("-include").arg(self.scratch_file(PRELUDE_FILE, PRELUDE.as_bytes())?);
-        command.args(["-o", "-"]).stdin(Stdio::null());
-        command.current_dir(Path::new(".").join(self.source.parent().unwrap_or(self.source)));
-        command.arg(Path::new(".").join(name));
-        for variable in ["CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS"] {
-            command.env_remove(variable);
-        }
-        Ok(command)
-    }
-
-    /// A hash of all that the module depends on. The preprocessor stands for the headers, since
-    /// which file an `#include` finds can change without any file changing.
-    fn key(&self) -> Result<String> {
-        let source = read_source(self.source)?;
-        let mut hash = Sha256::new();
-        let settings = (self.tools.identity(), &self.options, self.source.file_name());
-        hash.update(format!(
-            "{REVISION} {CLANG_FLAGS} {PRELUDE} {TRANSLATOR_FLAGS} {settings:?} {}",
-            source.len()
-        ));
-        hash.update(&source);
-        let text = format!("{} {:?}", String::from_utf8_lossy(&source), self.options);
-        let text = text.replace("\\\r\n", "").replace("\\\n", "");
-        let outside = ["include", "import", "embed", "__DATE__", "__TIME", "??/"];
-        if outside.iter().any(|word| text.contains(word)) {
-            let text = process::output(self.clang()?.arg("-E"));
-            let text = text.map_err(|failure| self.error(&self.tools.clang, failure))?;
-            // The prelude has another path each time.
-            let is_prelude = |line: &&[u8]| {
-                line.starts_with(b"# ") && String::from_utf8_lossy(line).contains(PRELUDE_FILE)
-            };
-            let lines = text.split_inclusive(|byte| *byte == b'\n');
-            lines.filter(|line| !is_prelude(line)).for_each(|line| hash.update(line));
-        }
-        Ok(hex::encode(hash.finalize()))
-    }
-
-    fn run(&self) -> Result<Vec<u8>> {
-        let Toolchain { clang, translator, .. } = self.tools;
-        let rewritten = llvm::rewrite(&self.llvm_text()?);
-        let bitcode = self.filter(clang, ASSEMBLER_FLAGS, rewritten.text.as_bytes())?;
-        let bitcode = bitcode.map_err(|failure| self.error(clang, failure))?;
-        let module = self.filter(translator, TRANSLATOR_FLAGS, &bitcode)?;
-        let module = module.map_err(|failure| self.error(translator, failure))?;
-        check::compare(&rewritten.functions, &crate::reader::outline(&module)?).map_err(|loss| {
-            let (translator, source) = (translator.display(), self.source.display());
-            Error::System(format!(
-                "{translator} mistranslated {source}: {loss}; set DOVETAIL_LLVM to another version"
-            ))
-        })?;
-        Ok(crate::reader::with_build_flags(&module, self.options.flags, rewritten.empty_length)?)
-    }
-
-    /// The source as LLVM IR.
-    fn llvm_text(&self) -> Result<String> {
-        let emit = |switches: &[&str]| match process::output(
-            self.clang()?.args(["-S", "-emit-llvm"]).args(switches),
-        ) {
-            Ok(text) => Ok(Ok(String::from_utf8_lossy(&text).into_owned())),
-            Err(Failure::Refused(message)) => Ok(Err(message)),
-            Err(failure) => Err(self.error(&self.tools.clang, failure)),
-        };
-        // A function hides the built-ins of its name unless they are all declared, which is slow.
-        let mut attempts = vec![emit(&[KEEP_INLINE])?];
-        if attempts[0].as_ref().ok().is_none_or(|text| llvm::defines_built_in(text)) {
-            attempts.insert(0, emit(&[KEEP_INLINE, DECLARE_ALL])?);
-        }
-        // GNU C lets a second definition replace one that is `extern inline`.
-        if attempts.iter().all(Result::is_err) {
-            attempts.insert(0, emit(&[])?);
-        }
-        let errors =
-            |it: &Result<_, String>| it.as_ref().err().map(|it| it.matches("error:").count());
-        let best = attempts.into_iter().min_by_key(errors).expect("there is an attempt");
-        best.map_err(|message| self.error(&self.tools.clang, Failure::Refused(message)))
-    }
-
-    /// What `program` makes of `input`.
-    fn filter(
-        &self,
-        program: &Path,
-        flags: &str,
-        input: &[u8],
-    ) -> Result<Result<Vec<u8>, Failure>> {
-        let input = File::open(self.scratch_file("input", input)?).map_err(scratch_failure)?;
-        let mut command = Command::new(program);
-        command.args(flags.split_whitespace()).args(["-", "-o", "-"]).stdin(input);
-        command.env("LLVM_DISABLE_SYMBOLIZATION", "1").env_remove("CCC_OVERRIDE_OPTIONS");
-        Ok(process::output(&mut command))
-    }
-
-    /// Whose fault it is that `program` failed. It is not the source's if an empty kernel fails too.
-    fn error(&self, program: &Path, failure: Failure) -> Error {
-        let source = self.source.display();
-        let broken = |cause: String| {
-            Error::System(format!("cannot run {}: {}", program.display(), cause.trim_end()))
-        };
-        let message = match failure {
-            Failure::Refused(message) => message,
-            Failure::System(cause) => return broken(cause),
-            Failure::Limit(limit) => {
-                return Error::input(format!("compiling {source} is past the limit of {limit}"));
-            }
-        };
-        let is_clang = program == self.tools.clang;
-        let flags = format!("{CLANG_FLAGS} -c -emit-llvm");
-        let control = match self.filter(&self.tools.clang, &flags, b"kernel void k(uint n) {}") {
-            Ok(Ok(bitcode)) if !is_clang => self.filter(program, TRANSLATOR_FLAGS, &bitcode),
-            other => other,
-        };
-        match control {
-            Err(error) => error,
-            Ok(Err(_)) => broken(format!("it fails even on an empty kernel\n{message}")),
-            Ok(Ok(_)) if is_clang => Error::input(format!("{source} does not compile:\n{message}")),
-            Ok(Ok(_)) => {
-                Error::input(format!("{source} uses what llvm-spirv cannot translate:\n{message}"))
-            }
-        }
-    }
-}
-
-fn scratch_failure(cause: impl std::fmt::Display) -> Error {
-    Error::writing(&std::env::temp_dir(), cause)
-}
-
-fn read_source(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|f| f.take(MAX_SOURCE_BYTES + 1).read_to_end(&mut bytes));
-    if read.map_err(|cause| Error::reading(path, cause))? as u64 > MAX_SOURCE_BYTES {
-        return Err(Error::reading(path, "it is past the limit of 64 MiB"));
-    }
-    Ok(bytes)
 }

@@ -1,8 +1,9 @@
 //! Build options. Only those of the OpenCL specification reach the compiler, each as one argument.
 
-use dovetail_model::{Error, Result, suggest};
-
 use dovetail_ir::BuildFlags;
+use dovetail_model::suggest;
+
+use super::error::{BuildError, Result};
 
 const PASSED: &[&str] = &[
     "-w",
@@ -45,8 +46,7 @@ pub struct Options {
 
 impl Options {
     pub fn parse(text: &str) -> Result<Options> {
-        let refusal =
-            |cause: String| Error::input(format!("in the build options `{text}`: {cause}"));
+        let refusal = |cause: String| BuildError::Options { options: text.to_owned(), cause };
         let words = shlex::split(text).filter(|_| !text.contains('\0'));
         let words = words.ok_or_else(|| refusal("a quotation is not closed".to_owned()))?;
         let (mut arguments, mut version) = (Vec::new(), 120);

@@ -9,6 +9,8 @@ const MAX_DURATION: Duration = Duration::from_secs(120);
 const MAX_OUTPUT_BYTES: u64 = 1 << 30;
 const MAX_MESSAGE_LINES: usize = 60;
 
+pub type Output = Result<Vec<u8>, Failure>;
+
 /// Why a program gave no output.
 pub enum Failure {
     /// It refused its input or crashed on it, with this message.
@@ -26,7 +28,7 @@ impl From<io::Error> for Failure {
 }
 
 /// What `command` writes to its standard output.
-pub fn output(command: &mut Command) -> Result<Vec<u8>, Failure> {
+pub fn output(command: &mut Command) -> Output {
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (output, log) = (drain(child.stdout.take())?, drain(child.stderr.take())?);
     let started = Instant::now();

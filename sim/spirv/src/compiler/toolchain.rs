@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use dovetail_model::{Error, Result};
+use super::error::{BuildError, Result};
 
 /// Older translators lack an option that keeps the types of arguments.
 const VERSIONS: std::ops::RangeInclusive<u32> = 14..=30;
@@ -51,10 +51,7 @@ impl Toolchain {
             let version = wanted.map_or("the same version".to_owned(), |n| format!("version {n}"));
             let system = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
             let command = install_command(&system, wanted);
-            Error::System(format!(
-                "compiling OpenCL C needs clang and llvm-spirv of {version}, and PATH has {seen}. \
-                 Install them with: {command}"
-            ))
+            BuildError::NoCompiler { version, seen, command }
         })
     }
 
