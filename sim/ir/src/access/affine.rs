@@ -81,14 +81,14 @@ impl Mul<i128> for Affine {
 
 /// A convex set of groups, in steps from the group in hand.
 #[derive(Clone, Debug)]
-pub(super) struct Territory {
+pub(super) struct Domain {
     first: [i64; 3],
     last: [i64; 3],
     /// Numbers that are not negative inside.
     faces: Vec<Affine>,
 }
 
-impl Territory {
+impl Domain {
     /// Whether the group `steps` away is inside.
     #[inline]
     pub fn contains(&self, steps: [i64; 3]) -> bool {
@@ -127,25 +127,25 @@ impl Territory {
     }
 }
 
-/// Compares and divides [`Affine`] numbers, and keeps the territory in which its answers hold.
+/// Compares and divides [`Affine`] numbers, and keeps the domain in which its answers hold.
 #[derive(Debug)]
-pub(super) struct Judge {
-    territory: RefCell<Territory>,
+pub(super) struct Comparator {
+    domain: RefCell<Domain>,
     comparisons: Cell<u64>,
 }
 
-impl Judge {
-    /// A judge for the group at `coordinates` of `grid`.
-    pub fn new(coordinates: [u32; 3], grid: [u64; 3]) -> Judge {
+impl Comparator {
+    /// A comparator for the group at `coordinates` of `grid`.
+    pub fn new(coordinates: [u32; 3], grid: [u64; 3]) -> Comparator {
         let first = coordinates.map(|id| -i64::from(id));
         let last = from_fn(|axis| first[axis] + grid[axis] as i64 - 1);
-        let territory = RefCell::new(Territory { first, last, faces: Vec::new() });
-        Judge { territory, comparisons: Cell::new(0) }
+        let domain = RefCell::new(Domain { first, last, faces: Vec::new() });
+        Comparator { domain, comparisons: Cell::new(0) }
     }
 
     /// The groups for which every answer so far holds.
-    pub fn territory(self) -> Territory {
-        self.territory.into_inner()
+    pub fn domain(self) -> Domain {
+        self.domain.into_inner()
     }
 
     /// The comparisons so far: a measure of time that is the same on every machine.
@@ -166,7 +166,7 @@ impl Judge {
         self.comparisons.set(self.comparisons.get() + 1);
         let natural = number.here >= 0;
         if number.fixed().is_none() {
-            self.territory.borrow_mut().keep(if natural { number } else { -number - 1 });
+            self.domain.borrow_mut().keep(if natural { number } else { -number - 1 });
         }
         natural
     }

@@ -18,18 +18,18 @@ impl Case<'_, '_> {
 
     /// The value of `form`, which is part of `id`, if it has one or can be given a case for each.
     pub(super) fn settle(&mut self, form: &Form, id: Id) -> Step<Option<i128>> {
-        let judge = self.group.judge;
+        let comparator = self.group.comparator;
         let range = self.space.range(form);
-        if judge.at_most(range.high, range.low) {
-            return Ok(Some(judge.pin(range.low)));
+        if comparator.at_most(range.high, range.low) {
+            return Ok(Some(comparator.pin(range.low)));
         }
         let step = form.terms.divisor();
-        let few =
-            self.expression(id).data.is_none() && judge.less(range.extent(), MAX_ENUMERATED * step);
+        let few = self.expression(id).data.is_none()
+            && comparator.less(range.extent(), MAX_ENUMERATED * step);
         if !few || !self.may_choose() {
             return Ok(None);
         }
-        let (mut value, last) = (judge.pin(range.low), judge.pin(range.high));
+        let (mut value, last) = (comparator.pin(range.low), comparator.pin(range.high));
         while value < last && self.choose() == Some(false) {
             value += step;
         }
@@ -43,16 +43,17 @@ impl Case<'_, '_> {
     }
 
     pub(super) fn multiply(&mut self, id: Id, mut left: Form, mut right: Form) -> Step<Form> {
-        let (judge, ty) = (self.group.judge, self.expression(id).ty);
+        let (comparator, ty) = (self.group.comparator, self.expression(id).ty);
         let is_fixed = |form: &Form| form.terms.len() == 0 && form.constant.fixed().is_some();
         let extent = |form: &Form| self.space.range(form).extent();
-        if !is_fixed(&right) && (is_fixed(&left) || judge.less(extent(&left), extent(&right))) {
+        if !is_fixed(&right) && (is_fixed(&left) || comparator.less(extent(&left), extent(&right)))
+        {
             (left, right) = (right, left);
         }
         if let Some(factor) = self.settle(&right, id)? {
             return Ok(left.times(ty.signed(factor as u64).into()));
         }
-        self.blame(Cause::NotLinear, id);
+        self.note_cause(Cause::NotLinear, id);
         let [(a, b), (c, d)] = [left, right].map(|form| self.ends(&form));
         let corners = [(a, c), (a, d), (b, c), (b, d)]
             .map(|(x, y)| x.saturating_mul(y).clamp(-(1 << 100), 1 << 100));
@@ -80,9 +81,9 @@ impl Case<'_, '_> {
 
     /// A new value between `form` and zero.
     fn towards_zero(&mut self, form: &Form, id: Id) -> Form {
-        self.blame(Cause::NotLinear, id);
-        let (judge, range) = (self.group.judge, self.space.range(form));
-        self.any(judge.min(range.low, 0.into()), judge.max(range.high, 0.into()))
+        self.note_cause(Cause::NotLinear, id);
+        let (comparator, range) = (self.group.comparator, self.space.range(form));
+        self.any(comparator.min(range.low, 0.into()), comparator.max(range.high, 0.into()))
     }
 
     pub(super) fn division(&mut self, id: Id, op: Pure, a: Id, b: Id) -> Step<Form> {
@@ -107,11 +108,11 @@ impl Case<'_, '_> {
 
     /// 1 if `form` is never negative in this case, and -1 if it is never positive.
     fn sign(&mut self, form: &Form, id: Id) -> Step<Option<i128>> {
-        let (judge, range) = (self.group.judge, self.space.range(form));
-        if judge.at_most(0, range.low) {
+        let (comparator, range) = (self.group.comparator, self.space.range(form));
+        if comparator.at_most(0, range.low) {
             return Ok(Some(1));
         }
-        if judge.at_most(range.high, 0) {
+        if comparator.at_most(range.high, 0) {
             return Ok(Some(-1));
         }
         let choice = self.expression(id).data.is_none().then(|| self.choose());
@@ -127,7 +128,7 @@ impl Case<'_, '_> {
         divisor: &Form,
         wants_quotient: bool,
     ) -> Form {
-        self.blame(Cause::NotLinear, id);
+        self.note_cause(Cause::NotLinear, id);
         let ((low, high), (smallest, largest)) = (self.ends(dividend), self.ends(divisor));
         let size = high.max(-low);
         let (least, most) = match (wants_quotient, smallest > 0) {
@@ -144,7 +145,7 @@ impl Case<'_, '_> {
 
     /// The quotient, rounded down, and the remainder by a positive `divisor`.
     pub(super) fn divide(&mut self, form: &Form, divisor: i128) -> Step<(Form, Form)> {
-        let judge = self.group.judge;
+        let comparator = self.group.comparator;
         let whole = form.terms.map(|_, c| if c % divisor == 0 { c / divisor } else { 0 });
         let whole = Form { constant: 0.into(), terms: whole };
         let rest = form.clone().plus(&whole, -divisor);
@@ -153,20 +154,21 @@ impl Case<'_, '_> {
             self.group.wanted.update(|periods| periods.with(rest.constant, divisor, grid));
         }
         let range = self.space.range(&rest);
-        let (first, last) = (judge.floor(range.low, divisor), judge.floor(range.high, divisor));
-        if judge.at_most(last, first) {
+        let (first, last) =
+            (comparator.floor(range.low, divisor), comparator.floor(range.high, divisor));
+        if comparator.at_most(last, first) {
             return Ok((whole.shifted(first), rest.shifted(-first * divisor)));
         }
-        if divisor > MAX_FACTOR || judge.less(1 << 66, judge.max(last, -first)) {
+        if divisor > MAX_FACTOR || comparator.less(1 << 66, comparator.max(last, -first)) {
             let (least, most) = numbers(Ty::I64, true);
-            let fits = judge.at_most(least, first) && judge.at_most(last, most);
+            let fits = comparator.at_most(least, first) && comparator.at_most(last, most);
             let quotient = if fits { self.any(first, last) } else { self.any(least, most) };
             return Ok((whole + &quotient, self.any(0, divisor - 1)));
         }
         // The remainder moves in steps of what divides both the divisor and every term.
         let step = gcd(rest.terms.divisor(), divisor);
         let steps = Form {
-            constant: judge.floor(rest.constant, step),
+            constant: comparator.floor(rest.constant, step),
             terms: rest.terms.map(|_, c| c / step),
         };
         let (spare, period) = (rest.constant - steps.constant * step, divisor / step);
@@ -199,8 +201,9 @@ impl Case<'_, '_> {
         if let Some(sign) = self.sign(&(b.clone() - &a), id)? {
             return Ok(if (sign > 0) == least { a } else { b });
         }
-        let (judge, first, second) = (self.group.judge, self.space.range(&a), self.space.range(&b));
-        let pick = |x, y| if least { judge.min(x, y) } else { judge.max(x, y) };
+        let (comparator, first, second) =
+            (self.group.comparator, self.space.range(&a), self.space.range(&b));
+        let pick = |x, y| if least { comparator.min(x, y) } else { comparator.max(x, y) };
         let result = self.any(pick(first.low, second.low), pick(first.high, second.high));
         for operand in [a, b] {
             self.space.require(&(operand - &result).times(if least { 1 } else { -1 }))?;
@@ -222,7 +225,7 @@ impl Case<'_, '_> {
                 self.high_half(id, op == Pure::SMulHi)
             }
             Pure::Clz | Pure::Ctz | Pure::Popcount => {
-                self.blame(Cause::NotLinear, id);
+                self.note_cause(Cause::NotLinear, id);
                 Ok(self.any(0, i128::from(expression.ty.bits())))
             }
             _ => self.saturating(id, op),
@@ -240,11 +243,11 @@ impl Case<'_, '_> {
         else {
             return Ok(self.unknown(id, signed));
         };
-        let mut product = form.times(self.group.judge.pin(factor));
+        let mut product = form.times(self.group.comparator.pin(factor));
         if product.terms.largest() > MAX_FACTOR {
             return Ok(self.unknown(id, signed));
         }
-        product.constant = self.group.judge.tame(product.constant);
+        product.constant = self.group.comparator.tame(product.constant);
         Ok(self.divide(&product, 1 << expression.ty.bits())?.0)
     }
 
@@ -255,7 +258,7 @@ impl Case<'_, '_> {
             let Some(single) = self.space.single(&form) else { return Ok(None) };
             singles.push((single, self.expression(operand).ty));
         }
-        let bits = |&(single, ty): &(_, Ty)| self.group.judge.pin(single) as u64 & ty.mask();
+        let bits = |&(single, ty): &(_, Ty)| self.group.comparator.pin(single) as u64 & ty.mask();
         Ok(Some(std::array::from_fn(|at| singles.get(at).map_or(0, bits))))
     }
 

@@ -20,7 +20,8 @@ impl Store {
     }
 }
 
-/// For each private variable, its stores by rising offset, if they are few, at fixed places and apart.
+/// For each private variable, its stores by rising offset, if they are few, at fixed places and
+/// apart.
 pub(super) struct Arrays(Vec<Option<Vec<Store>>>);
 
 /// The variable that `pointer` leads into, where that is plain to see.

@@ -32,14 +32,14 @@ impl Case<'_, '_> {
 
     /// `left & right`, where it is exactly a form.
     fn common_bits(&mut self, id: Id, left: &Form, right: &Form) -> Step<Option<Form>> {
-        let (judge, ty) = (self.group.judge, self.expression(id).ty);
+        let (comparator, ty) = (self.group.comparator, self.expression(id).ty);
         let sides = [(left, right), (right, left)];
         let lies_below = |(high, low): &(&Form, &Form)| {
             let numbers =
                 high.constant.slope.into_iter().chain([high.constant.here, high.terms.divisor()]);
             let zeros = numbers.fold(0, |all, number| all | number).trailing_zeros().min(64);
             let range = self.space.range(low);
-            judge.at_most(0, range.low) && judge.less(range.high, 1 << zeros)
+            comparator.at_most(0, range.low) && comparator.less(range.high, 1 << zeros)
         };
         if sides.iter().any(lies_below) {
             return Ok(Some(Form::constant(0)));
@@ -48,9 +48,9 @@ impl Case<'_, '_> {
         let steadiest =
             singles.into_iter().flatten().min_by_key(|(_, mask)| mask.fixed().is_none());
         let Some((form, mask)) = steadiest else { return Ok(None) };
-        let mask = judge.pin(mask) as u64 & ty.mask();
+        let mask = comparator.pin(mask) as u64 & ty.mask();
         if let (true, Some(single)) = (runs(mask) > 1, self.space.single(form)) {
-            return Ok(Some(Form::constant(i128::from(judge.pin(single) as u64 & mask))));
+            return Ok(Some(Form::constant(i128::from(comparator.pin(single) as u64 & mask))));
         }
         let opposite = !mask & ty.mask();
         Ok(match runs(mask).min(runs(opposite)) {
@@ -77,18 +77,18 @@ impl Case<'_, '_> {
 
     /// Only the bits that the smaller operand has are in doubt.
     fn rough_bitwise(&mut self, id: Id, op: Pure, a: Id, b: Id) -> Step<Form> {
-        self.blame(Cause::NotLinear, id);
-        let judge = self.group.judge;
+        self.note_cause(Cause::NotLinear, id);
+        let comparator = self.group.comparator;
         let (left, right) = (self.number(a, false)?, self.number(b, false)?);
         let highs = [&left, &right].map(|form| self.space.range(form).high);
         let (larger, most) =
-            if judge.less(highs[0], highs[1]) { (right, highs[0]) } else { (left, highs[1]) };
-        let most =
-            judge.max(judge.min(most, i128::from(self.expression(id).ty.mask()).into()), 0.into());
+            if comparator.less(highs[0], highs[1]) { (right, highs[0]) } else { (left, highs[1]) };
+        let most = comparator
+            .max(comparator.min(most, i128::from(self.expression(id).ty.mask()).into()), 0.into());
         if op == Pure::And {
             return Ok(self.any(0, most));
         }
-        let doubt = (judge.pin(most) as u128 + 1).next_power_of_two() as i128;
+        let doubt = (comparator.pin(most) as u128 + 1).next_power_of_two() as i128;
         let sure = self.divide(&larger, doubt)?.0;
         Ok(self.any(0, doubt - 1).plus(&sure, doubt))
     }

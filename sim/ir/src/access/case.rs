@@ -1,8 +1,8 @@
 //! One case of an access in one group: its expressions as linear forms over a polytope.
 //!
 //! Where a condition holds for only part of the group, the evaluation takes one side and notes the
-//! choice. The caller evaluates again with the other, until every work-item in every turn has been
-//! in some case. Without choices, a single case covers them all, by ranges.
+//! choice. The caller evaluates again with the other, until every work-item in every iteration has
+//! been in some case. Without choices, a single case covers them all, by ranges.
 //!
 //! A form equals its expression modulo two to the type's width. [`Case::number`] gives the number
 //! itself, which is where wrapping around is seen.
@@ -11,7 +11,7 @@ use std::cell::Cell;
 
 use rustc_hash::FxHashMap;
 
-use super::affine::{Affine, Judge, MAX_FACTOR};
+use super::affine::{Affine, Comparator, MAX_FACTOR};
 use super::expression::{Id, Loops, Node};
 use super::form::{Form, Variable};
 use super::launch::Launch;
@@ -43,7 +43,7 @@ impl From<Empty> for Halt {
 pub(super) type Step<T> = Result<T, Halt>;
 
 /// The walk through the cases of one access.
-pub(super) struct Trail {
+pub(super) struct CaseWalk {
     /// The choices that lead to the present case. `None` if there are to be none.
     choices: Option<Vec<bool>>,
     made: usize,
@@ -51,9 +51,9 @@ pub(super) struct Trail {
     fuel: u32,
 }
 
-impl Trail {
-    pub fn new(with_choices: bool, fuel: u32) -> Trail {
-        Trail { choices: with_choices.then(Vec::new), made: 0, fuel }
+impl CaseWalk {
+    pub fn new(with_choices: bool, fuel: u32) -> CaseWalk {
+        CaseWalk { choices: with_choices.then(Vec::new), made: 0, fuel }
     }
 
     /// Moves to the next case, if there is one.
@@ -71,9 +71,10 @@ impl Trail {
 pub(super) struct Group<'a> {
     pub summary: &'a Summary,
     pub launch: &'a dyn Launch,
-    pub judge: &'a Judge,
+    pub comparator: &'a Comparator,
     pub ids: [Affine; 3],
-    /// Works out an expression that is no leaf. The rules for each kind recur through [`Case::value`].
+    /// Works out an expression that is no leaf. The rules for each kind recur through
+    /// [`Case::value`].
     pub evaluate: fn(&mut Case<'_, '_>, Id) -> Step<Form>,
     /// The periods that its divisions so far ask for.
     pub wanted: Cell<Periods>,
@@ -89,15 +90,15 @@ pub(super) struct Case<'a, 'b> {
     /// The first loss of precision that is not due to data.
     pub cause: Option<Cause>,
     pub values: FxHashMap<Id, Form>,
-    /// The turn, counted from 0, of each loop met so far.
-    pub turns: Vec<(usize, Form)>,
+    /// The iteration, counted from 0, of each loop met so far.
+    pub iterations: Vec<(usize, Form)>,
     /// Each dividend and divisor met so far, with the quotient and the remainder.
     pub divisions: Vec<(Form, i128, Variable, Variable)>,
-    /// Whether it is looking at some earlier turn of a loop, and not at the access's own.
-    pub in_any_turn: bool,
+    /// Whether it is looking at some earlier iteration of a loop, and not at the access's own.
+    pub in_any_iteration: bool,
     local_ids: [Option<Variable>; 3],
     nesting: u32,
-    trail: &'b mut Trail,
+    walk: &'b mut CaseWalk,
 }
 
 /// The numbers of a type.
@@ -107,19 +108,19 @@ pub(super) fn numbers(ty: Ty, signed: bool) -> (i128, i128) {
 }
 
 impl<'a, 'b> Case<'a, 'b> {
-    pub fn new(group: &'a Group<'a>, inside: Loops, trail: &'b mut Trail) -> Self {
+    pub fn new(group: &'a Group<'a>, inside: Loops, walk: &'b mut CaseWalk) -> Self {
         Case {
             group,
-            space: Polytope::new(group.judge),
+            space: Polytope::new(group.comparator),
             inside,
             cause: None,
             values: FxHashMap::with_capacity_and_hasher(28, Default::default()),
-            turns: Vec::new(),
+            iterations: Vec::new(),
             divisions: Vec::new(),
-            in_any_turn: false,
+            in_any_iteration: false,
             local_ids: [None; 3],
             nesting: 0,
-            trail,
+            walk,
         }
     }
 
@@ -128,25 +129,25 @@ impl<'a, 'b> Case<'a, 'b> {
     }
 
     pub fn may_choose(&self) -> bool {
-        self.trail.choices.is_some() && !self.in_any_turn
+        self.walk.choices.is_some() && !self.in_any_iteration
     }
 
     /// One side of a choice, the other being left to another case.
     pub fn choose(&mut self) -> Option<bool> {
-        let choices = self.trail.choices.as_mut().filter(|_| !self.in_any_turn)?;
-        if self.trail.made == choices.len() {
+        let choices = self.walk.choices.as_mut().filter(|_| !self.in_any_iteration)?;
+        if self.walk.made == choices.len() {
             choices.push(true);
         }
-        self.trail.made += 1;
-        Some(choices[self.trail.made - 1])
+        self.walk.made += 1;
+        Some(choices[self.walk.made - 1])
     }
 
     /// Does `work` one level deeper, if time and stack allow.
     pub fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Step<T>) -> Step<T> {
-        if self.trail.fuel == 0 || self.nesting == MAX_NESTING {
+        if self.walk.fuel == 0 || self.nesting == MAX_NESTING {
             return Err(Halt::Exhausted);
         }
-        self.trail.fuel -= 1;
+        self.walk.fuel -= 1;
         self.nesting += 1;
         let result = work(self);
         self.nesting -= 1;
@@ -154,7 +155,7 @@ impl<'a, 'b> Case<'a, 'b> {
     }
 
     /// Notes that `id` is known less well than it could be.
-    pub fn blame(&mut self, cause: fn(u32) -> Cause, id: Id) {
+    pub fn note_cause(&mut self, cause: fn(u32) -> Cause, id: Id) {
         if self.expression(id).data.is_none() {
             self.cause.get_or_insert(cause(self.expression(id).line));
         }
@@ -167,17 +168,17 @@ impl<'a, 'b> Case<'a, 'b> {
 
     /// A new value that may be any of the type of `id`.
     pub fn unknown(&mut self, id: Id, signed: bool) -> Form {
-        self.blame(Cause::NotLinear, id);
+        self.note_cause(Cause::NotLinear, id);
         let (least, most) = numbers(self.expression(id).ty, signed);
         self.any(least, most)
     }
 
     /// A new value that may be any in `range`, which may be wider than the type of `id`.
     pub fn within(&mut self, range: Interval, id: Id) -> Form {
-        let (judge, size) = (self.group.judge, 1 << self.expression(id).ty.bits());
-        if judge.less(range.extent(), size)
-            && judge.less(-(1 << 66), range.low)
-            && judge.less(range.high, 1 << 66)
+        let (comparator, size) = (self.group.comparator, 1 << self.expression(id).ty.bits());
+        if comparator.less(range.extent(), size)
+            && comparator.less(-(1 << 66), range.low)
+            && comparator.less(range.high, 1 << 66)
         {
             self.any(range.low, range.high)
         } else {
@@ -218,38 +219,40 @@ impl<'a, 'b> Case<'a, 'b> {
     fn fits(&self, form: &Form, ty: Ty, signed: bool) -> bool {
         let (least, most) = numbers(ty, signed);
         let range = self.space.span(&form.terms);
-        self.group.judge.at_most(least, range.low + form.constant)
-            && self.group.judge.at_most(range.high + form.constant, most)
+        self.group.comparator.at_most(least, range.low + form.constant)
+            && self.group.comparator.at_most(range.high + form.constant, most)
     }
 
     /// The number that `form` stands for in the type of `id`.
     pub fn wrap(&mut self, form: Form, id: Id, signed: bool) -> Step<Form> {
-        let (judge, ty) = (self.group.judge, self.expression(id).ty);
+        let (comparator, ty) = (self.group.comparator, self.expression(id).ty);
         let ((least, most), size) = (numbers(ty, signed), 1 << ty.bits());
         let range = self.space.range(&form);
         let (first, last) =
-            (judge.floor(range.low - least, size), judge.floor(range.high - least, size));
-        let mut lap = first;
-        if judge.less(first, last) {
+            (comparator.floor(range.low - least, size), comparator.floor(range.high - least, size));
+        let mut cycle = first;
+        if comparator.less(first, last) {
             let worth_cases =
-                self.expression(id).data.is_none() || judge.less(range.extent(), size / 2);
-            let choice = (worth_cases && judge.at_most(last, first + 1)).then(|| self.choose());
+                self.expression(id).data.is_none() || comparator.less(range.extent(), size / 2);
+            let choice =
+                (worth_cases && comparator.at_most(last, first + 1)).then(|| self.choose());
             let Some(lower) = choice.flatten() else { return self.scatter(&form, id, signed) };
-            lap = if lower { first } else { last };
+            cycle = if lower { first } else { last };
         }
-        let mut form = form.shifted(-lap * size);
-        form.constant = judge.tame(form.constant);
+        let mut form = form.shifted(-cycle * size);
+        form.constant = comparator.tame(form.constant);
         self.space.confine(&form, Interval::new(least, most))?;
         Ok(form)
     }
 
-    /// A number that wraps around many times keeps only the low bits that its wide terms leave alone.
+    /// A number that wraps around many times keeps only the low bits that its wide terms leave
+    /// alone.
     fn scatter(&mut self, form: &Form, id: Id, signed: bool) -> Step<Form> {
-        self.blame(Cause::WrapsAround, id);
-        let (judge, ty) = (self.group.judge, self.expression(id).ty);
+        self.note_cause(Cause::WrapsAround, id);
+        let (comparator, ty) = (self.group.comparator, self.expression(id).ty);
         let ((least, most), size) = (numbers(ty, signed), 1 << ty.bits());
         let is_wide = |variable: Variable, coefficient: i128| {
-            judge.at_most(size / 16, self.space.ranges[variable].extent() * coefficient.abs())
+            comparator.at_most(size / 16, self.space.ranges[variable].extent() * coefficient.abs())
         };
         let wide = form.terms.map(|variable, c| if is_wide(variable, c) { c } else { 0 });
         let period = 1 << wide.divisor().trailing_zeros().min(ty.bits());
@@ -260,8 +263,8 @@ impl<'a, 'b> Case<'a, 'b> {
         low.terms.add_scaled(&wide, -1);
         let range = self.space.range(&low);
         let high = self.any(
-            judge.ceiling(-range.high + least, period),
-            judge.floor(-range.low + most, period),
+            comparator.ceiling(-range.high + least, period),
+            comparator.floor(-range.low + most, period),
         );
         let form = low.plus(&high, period);
         self.space.confine(&form, Interval::new(least, most))?;
@@ -279,12 +282,12 @@ impl<'a, 'b> Case<'a, 'b> {
             form.constant.here = small(form.constant.here);
         }
         form.constant.slope = form.constant.slope.map(small);
-        form.constant = self.group.judge.tame(form.constant);
+        form.constant = self.group.comparator.tame(form.constant);
         if form.terms.largest() > MAX_FACTOR {
             return self.unknown(id, true);
         }
         if form.terms.len() > MAX_TERMS {
-            self.blame(Cause::NotLinear, id);
+            self.note_cause(Cause::NotLinear, id);
             return self.within(self.space.range(&form), id);
         }
         form
@@ -305,7 +308,7 @@ impl<'a, 'b> Case<'a, 'b> {
         let range = self.group.launch.range();
         let (whole, global) = (i128::from(range.local[axis]), i128::from(range.global[axis]));
         let (offset, start) = (i128::from(range.offset[axis]), self.group.ids[axis] * whole);
-        let size = || self.group.judge.min(whole.into(), -start + global);
+        let size = || self.group.comparator.min(whole.into(), -start + global);
         match query {
             Query::GlobalId => self.query(Query::LocalId, axis).shifted(start + offset),
             Query::LocalId if whole == 1 => Form::constant(0),
@@ -326,6 +329,6 @@ impl<'a, 'b> Case<'a, 'b> {
     /// The least and the greatest value of `form`.
     pub fn ends(&self, form: &Form) -> (i128, i128) {
         let range = self.space.range(form);
-        (self.group.judge.pin(range.low), self.group.judge.pin(range.high))
+        (self.group.comparator.pin(range.low), self.group.comparator.pin(range.high))
     }
 }

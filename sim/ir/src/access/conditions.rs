@@ -65,19 +65,24 @@ impl Case<'_, '_> {
         if let Some(truth) = self.resolve(condition)? {
             return self.value(if truth { yes } else { no });
         }
-        let (judge, yes, no) = (self.group.judge, self.value(yes)?, self.value(no)?);
+        let (comparator, yes, no) = (self.group.comparator, self.value(yes)?, self.value(no)?);
         if yes.terms == no.terms {
             let gap = yes.constant - no.constant;
             if let Some(gap) = gap.fixed() {
                 return Ok(no.plus(&self.any(0, 1), gap));
             }
-            let (zero, gap) = (0.into(), judge.tame(gap));
-            return Ok(
-                no + &self.within(Interval::new(judge.min(gap, zero), judge.max(gap, zero)), id)
-            );
+            let (zero, gap) = (0.into(), comparator.tame(gap));
+            return Ok(no
+                + &self.within(
+                    Interval::new(comparator.min(gap, zero), comparator.max(gap, zero)),
+                    id,
+                ));
         }
         let (yes, no) = (self.space.range(&yes), self.space.range(&no));
-        Ok(self.within(Interval::new(judge.min(yes.low, no.low), judge.max(yes.high, no.high)), id))
+        Ok(self.within(
+            Interval::new(comparator.min(yes.low, no.low), comparator.max(yes.high, no.high)),
+            id,
+        ))
     }
 
     /// The truth of `id` in this case, by choice if need be.
@@ -94,7 +99,7 @@ impl Case<'_, '_> {
     /// The truth of `id`, if it is the same throughout this case.
     pub(super) fn decide(&mut self, id: Id) -> Step<Option<bool>> {
         if let Some(known) = self.values.get(&id).filter(|known| known.terms.len() == 0) {
-            return Ok(Some(self.group.judge.pin(known.constant) & 1 == 1));
+            return Ok(Some(self.group.comparator.pin(known.constant) & 1 == 1));
         }
         self.nested(|case| {
             match (case.expression(id).node, case.group.summary.expressions.negated(id)) {
@@ -114,16 +119,16 @@ impl Case<'_, '_> {
     }
 
     fn decide_test(&mut self, id: Id) -> Step<Option<bool>> {
-        let (judge, test) = (self.group.judge, self.test(id, true)?);
+        let (comparator, test) = (self.group.comparator, self.test(id, true)?);
         let (Test::Natural(form) | Test::Zero(form) | Test::NotZero(form)) = &test;
         let Interval { low, high } = self.space.range(form);
         Ok(match test {
-            Test::Natural(_) if judge.at_most(0, low) => Some(true),
-            Test::Natural(_) => judge.less(high, 0).then_some(false),
-            _ if judge.less(0, low) || judge.less(high, 0) => {
+            Test::Natural(_) if comparator.at_most(0, low) => Some(true),
+            Test::Natural(_) => comparator.less(high, 0).then_some(false),
+            _ if comparator.less(0, low) || comparator.less(high, 0) => {
                 Some(matches!(test, Test::NotZero(_)))
             }
-            _ => judge.at_most(high, low).then_some(matches!(test, Test::Zero(_))),
+            _ => comparator.at_most(high, low).then_some(matches!(test, Test::Zero(_))),
         })
     }
 
@@ -166,8 +171,8 @@ impl Case<'_, '_> {
             Test::Zero(form) => return Ok(self.space.confine(&form, Interval::new(0, 0))?),
             Test::NotZero(form) => form,
         };
-        let (judge, Interval { low, high }) = (self.group.judge, self.space.range(&form));
-        let positive = match (judge.at_most(0, low), judge.at_most(high, 0)) {
+        let (comparator, Interval { low, high }) = (self.group.comparator, self.space.range(&form));
+        let positive = match (comparator.at_most(0, low), comparator.at_most(high, 0)) {
             (true, true) => return Err(Halt::Empty),
             (false, false) => self.expression(id).data.is_none().then(|| self.choose()).flatten(),
             (natural, _) => Some(natural),

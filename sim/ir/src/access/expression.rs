@@ -40,7 +40,7 @@ pub(super) struct Expression {
     pub node: Node,
     pub ty: Ty,
     pub line: u32,
-    /// The loops from turn to turn of which it may change.
+    /// The loops from iteration to iteration of which it may change.
     pub loops: Loops,
     /// The line of a load, or of another source of data, that it depends on.
     pub data: Option<u32>,

@@ -27,7 +27,7 @@ impl Case<'_, '_> {
             );
             if signed { i128::from(expression.ty.signed(bits)) } else { i128::from(bits) }
         });
-        self.blame(Cause::NotLinear, id);
+        self.note_cause(Cause::NotLinear, id);
         Ok(self.any(least, most))
     }
 
@@ -100,7 +100,8 @@ impl Case<'_, '_> {
 
     fn exact_bits(&mut self, id: Id) -> Step<Vec<u64>> {
         let form = self.value(id)?;
-        let bits = |single| self.group.judge.pin(single) as u64 & self.expression(id).ty.mask();
+        let bits =
+            |single| self.group.comparator.pin(single) as u64 & self.expression(id).ty.mask();
         Ok(self.space.single(&form).map(bits).into_iter().collect())
     }
 }

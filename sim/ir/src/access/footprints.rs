@@ -43,11 +43,11 @@ struct Templates {
     /// The sites that are not split into cases, since those are too many.
     rough: Vec<usize>,
     /// One for each phase of the periods, once a footprint has been asked for.
-    shelves: Vec<Shelf>,
+    by_phase: Vec<PhaseTemplates>,
 }
 
 #[derive(Debug, Default)]
-struct Shelf {
+struct PhaseTemplates {
     kept: Vec<Template>,
     /// The last to be used. The next group most likely needs it again, or else the one after it.
     latest: usize,
@@ -83,8 +83,8 @@ impl Footprints {
 }
 
 impl Templates {
-    /// Chooses the periods and the rough sites from fixed groups, so that no footprint depends on the
-    /// order of asking.
+    /// Chooses the periods and the rough sites from fixed groups, so that no footprint depends on
+    /// the order of asking.
     fn begin(&mut self, launch: &dyn Launch) {
         let first = self.make(launch, [0; 3]);
         let hopeless = |cause: &&(usize, Cause)| {
@@ -95,9 +95,9 @@ impl Templates {
         if is_costly(&first, launch.range().groups()) {
             self.spare_costly_sites(launch);
         }
-        self.shelves.resize_with(self.periods.phases(), Shelf::default);
-        if self.rough.is_empty() && self.shelves.len() == 1 {
-            self.shelves[0].kept.push(first);
+        self.by_phase.resize_with(self.periods.phases(), PhaseTemplates::default);
+        if self.rough.is_empty() && self.by_phase.len() == 1 {
+            self.by_phase[0].kept.push(first);
         }
     }
 
@@ -120,20 +120,20 @@ impl Templates {
     }
 
     fn apply(&mut self, launch: &dyn Launch, group: u32, footprint: &mut Vec<Access>) -> &Template {
-        if self.shelves.is_empty() {
+        if self.by_phase.is_empty() {
             self.begin(launch);
         }
         let coordinates = launch.range().coordinates(group);
         let place = self.periods.place(coordinates);
-        if !self.shelves[place.phase].apply(place, footprint) {
+        if !self.by_phase[place.phase].apply(place, footprint) {
             let template = self.make(launch, coordinates);
             let applies = template.apply(place, footprint);
             assert!(applies, "a template holds for the group that it was made for");
-            let room = (MAX_TEMPLATES / self.shelves.len()).max(MIN_PER_PHASE);
-            self.shelves[place.phase].keep(template, room);
+            let room = (MAX_TEMPLATES / self.by_phase.len()).max(MIN_PER_PHASE);
+            self.by_phase[place.phase].keep(template, room);
         }
-        let shelf = &self.shelves[place.phase];
-        &shelf.kept[shelf.latest]
+        let templates = &self.by_phase[place.phase];
+        &templates.kept[templates.latest]
     }
 }
 
@@ -142,7 +142,7 @@ fn is_costly(template: &Template, times: u64) -> bool {
         && template.efforts.iter().sum::<u64>().saturating_mul(times) > MAX_LAUNCH_EFFORT
 }
 
-impl Shelf {
+impl PhaseTemplates {
     fn apply(&mut self, place: Place, footprint: &mut Vec<Access>) -> bool {
         let mut order = (self.latest..self.kept.len()).chain(0..self.latest);
         let found = order.find(|&at| self.kept[at].apply(place, footprint));

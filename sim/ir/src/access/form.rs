@@ -6,7 +6,8 @@ use smallvec::{SmallVec, smallvec};
 
 use super::affine::Affine;
 
-/// An integer that varies inside a group: a local id, a loop's turn, a quotient, a loaded value.
+/// An integer that varies inside a group: a local id, a loop's iteration, a quotient, a loaded
+/// value.
 pub(super) type Variable = usize;
 
 /// Variables with their coefficients, none of them zero, in rising order of variable.

@@ -1,4 +1,4 @@
-//! How a recurrence changes from turn to turn.
+//! How a recurrence changes from iteration to iteration.
 
 use super::expression::{Expressions, Id, Node};
 use super::summary::{Growth, Recurrence};
@@ -75,7 +75,7 @@ impl Search<'_> {
         }
     }
 
-    /// The values of `id`, if it is the same in each turn or a choice among constants.
+    /// The values of `id`, if it is the same in each iteration or a choice among constants.
     fn addend(&mut self, id: Id) -> Option<Increment> {
         let node = self.visit(id).filter(|_| self.expressions[id].ty != Ty::Bool)?;
         match (self.expressions.constant(id), node) {

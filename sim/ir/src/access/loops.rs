@@ -1,7 +1,7 @@
-//! The turns of loops, and the values that loops carry.
+//! The iterations of loops, and the values that loops carry.
 //!
-//! A loop's turn is one more variable: the present turn for an access inside the loop, and the last
-//! one for an access after it.
+//! A loop's iteration is one more variable: the present iteration for an access inside the loop,
+//! and the last one for an access after it.
 
 use super::affine::MAX_FACTOR;
 use super::case::{Case, Step, numbers};
@@ -13,10 +13,10 @@ use super::stepping::MAX_STEPPED;
 use super::summary::{Cause, Growth, Stepping};
 use crate::ir::Pure;
 
-/// A loop whose test is being read as a function of its turn.
+/// A loop whose test is being read as a function of its iteration.
 struct Probe {
     home: usize,
-    turn: Variable,
+    iteration: Variable,
     /// Forms that must not wrap around for the reading to hold, and their types' ranges.
     unwrapped: Vec<(Form, Interval)>,
 }
@@ -24,31 +24,31 @@ struct Probe {
 impl Case<'_, '_> {
     pub(super) fn recurrence(&mut self, index: usize) -> Step<Form> {
         let recurrence = &self.group.summary.recurrences[index];
-        let turn = self.turn(recurrence.home)?;
+        let iteration = self.iteration(recurrence.home)?;
         if let Some(stepped) = self.values.get(&recurrence.id) {
             return Ok(stepped.clone());
         }
         match &recurrence.growth {
             Growth::Adds { steps, least, most } => {
                 let step = self.step(steps, *least, recurrence.id)?;
-                let grown = self.multiply(recurrence.id, turn.clone(), step)?;
+                let grown = self.multiply(recurrence.id, iteration.clone(), step)?;
                 let grown = self.reduce(grown, recurrence.id) + &self.value(recurrence.first)?;
-                self.add_slack(grown, &turn, most - least, recurrence.id)
+                self.add_slack(grown, &iteration, most - least, recurrence.id)
             }
             Growth::Shrinks => {
-                self.blame(Cause::NotLinear, recurrence.id);
+                self.note_cause(Cause::NotLinear, recurrence.id);
                 let first = self.number(recurrence.first, true)?;
                 let range = self.space.range(&first);
-                let natural = self.group.judge.at_most(0, range.low);
+                let natural = self.group.comparator.at_most(0, range.low);
                 Ok(if natural {
                     self.any(0, range.high)
                 } else {
                     self.unknown(recurrence.id, true)
                 })
             }
-            Growth::Forgets => self.left_by_last_turn(recurrence, turn),
-            Growth::Irregular if self.in_any_turn => Ok(self.unknown(recurrence.id, true)),
-            Growth::Irregular => self.bounded_by_any_turn(recurrence, turn),
+            Growth::Forgets => self.left_by_last_iteration(recurrence, iteration),
+            Growth::Irregular if self.in_any_iteration => Ok(self.unknown(recurrence.id, true)),
+            Growth::Irregular => self.bounded_by_any_iteration(recurrence, iteration),
         }
     }
 
@@ -60,63 +60,65 @@ impl Case<'_, '_> {
         Ok(self.reduce(sum, id))
     }
 
-    fn turn(&mut self, home: usize) -> Step<Form> {
-        let (judge, known) = (self.group.judge, &self.group.summary.loops[home]);
+    fn iteration(&mut self, home: usize) -> Step<Form> {
+        let (comparator, known) = (self.group.comparator, &self.group.summary.loops[home]);
         // Stepping through an outer loop would forget this one.
         let loops = &self.group.summary.loops;
         let mut outer = std::iter::successors(known.parent, |&outer| loops[outer].parent);
         if let Some(outer) = outer.find(|&outer| loops[outer].stepping != Stepping::Never) {
-            self.nested(|case| case.turn(outer))?;
+            self.nested(|case| case.iteration(outer))?;
         }
-        if let Some((_, turn)) = self.turns.iter().find(|met| met.0 == home) {
-            return Ok(turn.clone());
+        if let Some((_, iteration)) = self.iterations.iter().find(|met| met.0 == home) {
+            return Ok(iteration.clone());
         }
-        // Modulo any width, later turns repeat these.
-        let turn = self.space.add(Interval::new(0, i128::from(u64::MAX)));
+        // Modulo any width, later iterations repeat these.
+        let iteration = self.space.add(Interval::new(0, i128::from(u64::MAX)));
         let mut bounded = false;
         for &(test, truth) in &known.tests {
-            bounded |= self.bound(Probe { home, turn, unwrapped: Vec::new() }, test, truth)?;
+            bounded |= self.bound(Probe { home, iteration, unwrapped: Vec::new() }, test, truth)?;
         }
-        let long = bounded && judge.less(MAX_STEPPED, self.space.ranges[turn].high);
+        let long = bounded && comparator.less(MAX_STEPPED, self.space.ranges[iteration].high);
         if self.may_choose() && known.stepping != Stepping::Never {
             if !bounded || known.stepping == Stepping::Steers || !(long || known.stepped.is_empty())
             {
-                return self.step_through(home, bounded.then_some(turn));
+                return self.step_through(home, bounded.then_some(iteration));
             }
             if known.stepping == Stepping::MayCycle {
-                self.cycle(home, turn)?;
+                self.cycle(home, iteration)?;
             }
         }
-        self.turns.push((home, Form::variable(turn)));
+        self.iterations.push((home, Form::variable(iteration)));
         if !bounded && self.expression(known.stays).data.is_none() {
             self.cause.get_or_insert(Cause::UnboundedLoop(known.line));
         }
         if bounded && !self.inside.contains(home) {
             self.assume(known.stays, false)?;
         }
-        Ok(Form::variable(turn))
+        Ok(Form::variable(iteration))
     }
 
-    /// Limits the turn by a test that the loop must pass to go on, if that is sure to fail before
-    /// anything in it wraps around.
+    /// Limits the iteration by a test that the loop must pass to go on, if that is sure to fail
+    /// before anything in it wraps around.
     fn bound(&mut self, mut probe: Probe, test: Id, truth: bool) -> Step<bool> {
-        let judge = self.group.judge;
+        let comparator = self.group.comparator;
         let Some(margin) = self.margin(&mut probe, test, truth)? else { return Ok(false) };
         let mut at_first = margin.clone();
-        let fall = -at_first.terms.remove(probe.turn);
+        let fall = -at_first.terms.remove(probe.iteration);
         let first = self.space.range(&at_first);
-        let last = match judge.less(first.high, 0) {
+        let last = match comparator.less(first.high, 0) {
             true => 0.into(),
-            false if fall > 0 => judge.floor(first.high, fall) + 1,
+            false if fall > 0 => comparator.floor(first.high, fall) + 1,
             false => return Ok(false),
         };
         let before = self.space.clone();
-        self.space.confine(&Form::variable(probe.turn), Interval::new(0, last))?;
-        // A turn after the first comes only if the margin was not negative in the turn before.
-        self.space.require(&margin.shifted(-judge.min(first.low, (-fall).into())))?;
+        self.space.confine(&Form::variable(probe.iteration), Interval::new(0, last))?;
+        // An iteration after the first comes only if the margin was not negative in the iteration
+        // before.
+        self.space.require(&margin.shifted(-comparator.min(first.low, (-fall).into())))?;
         let holds = probe.unwrapped.iter().all(|(form, allowed)| {
             let range = self.space.range(form);
-            judge.at_most(allowed.low, range.low) && judge.at_most(range.high, allowed.high)
+            comparator.at_most(allowed.low, range.low)
+                && comparator.at_most(range.high, allowed.high)
         });
         if !holds {
             self.space = before;
@@ -124,7 +126,7 @@ impl Case<'_, '_> {
         Ok(holds)
     }
 
-    /// A form in the turn that is not negative for as long as `test` has this `truth`.
+    /// A form in the iteration that is not negative for as long as `test` has this `truth`.
     fn margin(&mut self, probe: &mut Probe, test: Id, truth: bool) -> Step<Option<Form>> {
         let Node::Pure(op, [a, b, _]) = self.expression(test).node else { return Ok(None) };
         if let Some(order) = Order::of(op) {
@@ -139,18 +141,19 @@ impl Case<'_, '_> {
             return Ok(None);
         };
         let mut distance = left - &right;
-        let step = distance.terms.remove(probe.turn);
+        let step = distance.terms.remove(probe.iteration);
         let distance = self.wrap(distance.times(-step.signum()), a, true)?;
         // The loop ends only if it lands on its limit.
-        let (judge, fall) = (self.group.judge, step.abs());
+        let (comparator, fall) = (self.group.comparator, step.abs());
         let lands = fall > 0
-            && judge.at_most(0, self.space.range(&distance).low)
+            && comparator.at_most(0, self.space.range(&distance).low)
             && distance.terms.divisor() % fall == 0
-            && judge.at_most(distance.constant, judge.floor(distance.constant, fall) * fall);
-        Ok(lands.then(|| distance.plus(&Form::variable(probe.turn), -fall).shifted(-1)))
+            && comparator
+                .at_most(distance.constant, comparator.floor(distance.constant, fall) * fall);
+        Ok(lands.then(|| distance.plus(&Form::variable(probe.iteration), -fall).shifted(-1)))
     }
 
-    /// A form in the turn that is at least `id` if it is to be `upper`, and else at most.
+    /// A form in the iteration that is at least `id` if it is to be `upper`, and else at most.
     fn limit(&mut self, probe: &mut Probe, id: Id, signed: bool, upper: bool) -> Step<Form> {
         let before = probe.unwrapped.len();
         if let Some(exact) = self.probe_number(probe, id, signed)? {
@@ -169,7 +172,7 @@ impl Case<'_, '_> {
         Ok(Form::constant(if upper { most } else { least }))
     }
 
-    /// `id` as a form in the turn, modulo two to its width.
+    /// `id` as a form in the iteration, modulo two to its width.
     fn probe(&mut self, probe: &mut Probe, id: Id) -> Step<Option<Form>> {
         if !self.expression(id).loops.contains(probe.home) {
             return self.value(id).map(Some);
@@ -197,7 +200,7 @@ impl Case<'_, '_> {
         };
         let factor = |form: &Form| {
             (form.terms.len() == 0)
-                .then(|| i128::from(ty.signed(self.group.judge.pin(form.constant) as u64)))
+                .then(|| i128::from(ty.signed(self.group.comparator.pin(form.constant) as u64)))
         };
         Ok(match op {
             Pure::Sub => Some(a - &b),
@@ -216,17 +219,17 @@ impl Case<'_, '_> {
         let step = self.step(steps, *least, recurrence.id)?;
         let Some(step) = self.settle(&step, recurrence.id)? else { return Ok(None) };
         let step = self.expression(recurrence.id).ty.signed(step as u64);
-        Ok(Some(self.value(recurrence.first)?.plus(&Form::variable(probe.turn), step.into())))
+        Ok(Some(self.value(recurrence.first)?.plus(&Form::variable(probe.iteration), step.into())))
     }
 
-    /// `id` as a number in the turn, for as long as it does not wrap around.
+    /// `id` as a number in the iteration, for as long as it does not wrap around.
     fn probe_number(&mut self, probe: &mut Probe, id: Id, signed: bool) -> Step<Option<Form>> {
         if !self.expression(id).loops.contains(probe.home) {
             return self.number(id, signed).map(Some);
         }
         let Some(mut form) = self.probe(probe, id)? else { return Ok(None) };
-        let step = form.terms.remove(probe.turn);
-        let form = self.wrap(form, id, signed)?.plus(&Form::variable(probe.turn), step);
+        let step = form.terms.remove(probe.iteration);
+        let form = self.wrap(form, id, signed)?.plus(&Form::variable(probe.iteration), step);
         let (least, most) = numbers(self.expression(id).ty, signed);
         probe.unwrapped.push((form.clone(), Interval::new(least, most)));
         Ok(Some(form))

@@ -24,7 +24,7 @@ impl Default for Periods {
 /// A group, as whole periods from group 0 and the rest.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Place {
-    pub laps: [u32; 3],
+    pub cycles: [u32; 3],
     /// The rests along all axes as one number, below [`Periods::phases`].
     pub phase: usize,
 }
@@ -37,11 +37,11 @@ impl Periods {
     #[inline]
     pub fn place(self, coordinates: [u32; 3]) -> Place {
         if self == Periods::default() {
-            return Place { laps: coordinates, phase: 0 };
+            return Place { cycles: coordinates, phase: 0 };
         }
         let phase =
             (0..3).fold(0, |phase, axis| phase * self.0[axis] + coordinates[axis] % self.0[axis]);
-        Place { laps: from_fn(|axis| coordinates[axis] / self.0[axis]), phase: phase as usize }
+        Place { cycles: from_fn(|axis| coordinates[axis] / self.0[axis]), phase: phase as usize }
     }
 
     /// Periods after which the remainder of `number` by `divisor` repeats too, along each axis

@@ -1,6 +1,6 @@
 //! The values that a group's variables can take together: a range each, and linear constraints.
 
-use super::affine::{Affine, Judge};
+use super::affine::{Affine, Comparator};
 use super::form::{Form, Terms, Variable};
 
 /// Projecting takes time with the square of the constraints.
@@ -45,14 +45,14 @@ pub(super) struct Empty;
 
 #[derive(Clone, Debug)]
 pub(super) struct Polytope<'a> {
-    pub judge: &'a Judge,
+    pub comparator: &'a Comparator,
     pub ranges: Vec<Interval>,
     pub constraints: Vec<Constraint>,
 }
 
 impl<'a> Polytope<'a> {
-    pub fn new(judge: &'a Judge) -> Polytope<'a> {
-        Polytope { judge, ranges: Vec::with_capacity(8), constraints: Vec::new() }
+    pub fn new(comparator: &'a Comparator) -> Polytope<'a> {
+        Polytope { comparator, ranges: Vec::with_capacity(8), constraints: Vec::new() }
     }
 
     /// Whether further constraints only narrow ranges, and are then forgotten.
@@ -62,7 +62,8 @@ impl<'a> Polytope<'a> {
 
     /// A new variable.
     pub fn add(&mut self, range: Interval) -> Variable {
-        self.ranges.push(Interval::new(self.judge.tame(range.low), self.judge.tame(range.high)));
+        self.ranges
+            .push(Interval::new(self.comparator.tame(range.low), self.comparator.tame(range.high)));
         self.ranges.len() - 1
     }
 
@@ -85,8 +86,8 @@ impl<'a> Polytope<'a> {
                 constraint.high.unwrap_or(free.high),
             );
             let narrowed = self.span(&rest).plus(part, factor);
-            range.low = self.judge.max(range.low, narrowed.low);
-            range.high = self.judge.min(range.high, narrowed.high);
+            range.low = self.comparator.max(range.low, narrowed.low);
+            range.high = self.comparator.min(range.high, narrowed.high);
         }
         Interval::new(range.low + form.constant, range.high + form.constant)
     }
@@ -94,7 +95,7 @@ impl<'a> Polytope<'a> {
     /// The one value of `form`, if it has only one.
     pub fn single(&self, form: &Form) -> Option<Affine> {
         let range = self.range(form);
-        self.judge.at_most(range.high, range.low).then_some(range.low)
+        self.comparator.at_most(range.high, range.low).then_some(range.low)
     }
 
     /// Keeps the values where `form` is not negative.
@@ -114,25 +115,25 @@ impl<'a> Polytope<'a> {
 
     /// Adds a constraint on any terms, and narrows the variables' ranges by it.
     pub fn constrain(&mut self, constraint: Constraint) -> Result<(), Empty> {
-        let judge = self.judge;
+        let comparator = self.comparator;
         let Constraint { mut terms, mut low, mut high } = constraint;
         let free = self.span(&terms);
-        if low.is_some_and(|low| judge.less(free.high, low))
-            || high.is_some_and(|high| judge.less(high, free.low))
+        if low.is_some_and(|low| comparator.less(free.high, low))
+            || high.is_some_and(|high| comparator.less(high, free.low))
         {
             return Err(Empty);
         }
         // An equation stays whole even where half of it is implied, so that it can be solved.
         if low != high || terms.len() < 2 {
-            low = low.filter(|&low| judge.less(free.low, low));
-            high = high.filter(|&high| judge.less(high, free.high));
+            low = low.filter(|&low| comparator.less(free.low, low));
+            high = high.filter(|&high| comparator.less(high, free.high));
         }
         let Some((_, leading)) = terms.first().filter(|_| low.or(high).is_some()) else {
             return Ok(());
         };
         let divisor = terms.divisor();
-        low = low.map(|low| judge.tame(judge.ceiling(low, divisor)));
-        high = high.map(|high| judge.tame(judge.floor(high, divisor)));
+        low = low.map(|low| comparator.tame(comparator.ceiling(low, divisor)));
+        high = high.map(|high| comparator.tame(comparator.floor(high, divisor)));
         if leading < 0 {
             (low, high) = (high.map(|high| -high), low.map(|low| -low));
         }
@@ -141,10 +142,10 @@ impl<'a> Polytope<'a> {
         }
         if let Some(position) = self.constraints.iter().position(|known| known.terms == terms) {
             let known = self.constraints.remove(position);
-            low = low.into_iter().chain(known.low).reduce(|a, b| judge.max(a, b));
-            high = high.into_iter().chain(known.high).reduce(|a, b| judge.min(a, b));
+            low = low.into_iter().chain(known.low).reduce(|a, b| comparator.max(a, b));
+            high = high.into_iter().chain(known.high).reduce(|a, b| comparator.min(a, b));
         }
-        if low.zip(high).is_some_and(|(low, high)| judge.less(high, low)) {
+        if low.zip(high).is_some_and(|(low, high)| comparator.less(high, low)) {
             return Err(Empty);
         }
         let constraint = Constraint { terms, low, high };
@@ -165,12 +166,12 @@ impl<'a> Polytope<'a> {
             let old = self.ranges[variable];
             let steps = |slack: Option<Affine>| {
                 let binding =
-                    slack.filter(|&s| self.judge.less(s, old.extent() * coefficient.abs()));
-                binding.map(|slack| self.judge.floor(slack, coefficient.abs()))
+                    slack.filter(|&s| self.comparator.less(s, old.extent() * coefficient.abs()));
+                binding.map(|slack| self.comparator.floor(slack, coefficient.abs()))
             };
-            let low = steps(down).map_or(old.low, |steps| self.judge.tame(old.high - steps));
-            let high = steps(up).map_or(old.high, |steps| self.judge.tame(old.low + steps));
-            if self.judge.less(high, low) {
+            let low = steps(down).map_or(old.low, |steps| self.comparator.tame(old.high - steps));
+            let high = steps(up).map_or(old.high, |steps| self.comparator.tame(old.low + steps));
+            if self.comparator.less(high, low) {
                 return Err(Empty);
             }
             self.ranges[variable] = Interval { low, high };

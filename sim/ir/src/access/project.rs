@@ -34,7 +34,7 @@ pub(super) struct Cover {
     pub coarse: bool,
 }
 
-/// Nothing more is cut once the judge's effort has reached `deadline`.
+/// Nothing more is cut once the comparator's effort has reached `deadline`.
 pub(super) fn project(space: Polytope<'_>, address: Form, deadline: u64) -> Cover {
     let mut cover = Cover { lattices: Vec::new(), coarse: space.is_full() };
     Projection { space, address, deadline }.cut(MAX_BOXES, &mut cover);
@@ -52,7 +52,7 @@ impl Projection<'_> {
     /// Splits the range of a constraint's heaviest variable into the part where the constraint
     /// always holds, and single values on either side.
     fn cut(mut self, budget: i128, cover: &mut Cover) {
-        let late = self.space.judge.effort() > self.deadline;
+        let late = self.space.comparator.effort() > self.deadline;
         if !late && self.simplify().is_err() {
             return;
         }
@@ -66,14 +66,14 @@ impl Projection<'_> {
         let share = budget / parts.len() as i128;
         for (range, whole) in parts {
             let mut part = self.clone();
-            let judge = part.space.judge;
+            let comparator = part.space.comparator;
             part.space.ranges[variable] =
-                Interval::new(judge.tame(range.low), judge.tame(range.high));
+                Interval::new(comparator.tame(range.low), comparator.tame(range.high));
             if !whole {
                 if part.space.constrain(constraint.clone()).is_err() {
                     continue;
                 }
-                if judge.less(range.low, range.high) {
+                if comparator.less(range.low, range.high) {
                     cover.coarse = true;
                     part.space.constraints.retain(|kept| kept.terms != constraint.terms);
                 }
@@ -91,9 +91,9 @@ impl Projection<'_> {
     /// The one of `variables` with the longest range, or else the shortest.
     fn pick(&self, variables: impl Iterator<Item = Variable>, longest: bool) -> Option<Variable> {
         let extent = |variable: Variable| self.space.ranges[variable].extent();
-        variables.reduce(
-            |a, b| if self.space.judge.less(extent(a), extent(b)) == longest { b } else { a },
-        )
+        variables.reduce(|a, b| {
+            if self.space.comparator.less(extent(a), extent(b)) == longest { b } else { a }
+        })
     }
 
     /// Ranges that make up that of `variable`, and whether `constraint` holds throughout each.
@@ -103,7 +103,7 @@ impl Projection<'_> {
         variable: Variable,
         steps: i128,
     ) -> Vec<(Interval, bool)> {
-        let judge = self.space.judge;
+        let comparator = self.space.comparator;
         let mut others = constraint.terms.clone();
         let coefficient = others.remove(variable);
         let rest = self.space.span(&others);
@@ -114,12 +114,16 @@ impl Projection<'_> {
         }
         let all = self.space.ranges[variable];
         let inner = Interval::new(
-            low.map_or(all.low, |low| judge.max(all.low, judge.ceiling(low, coefficient.abs()))),
-            high.map_or(all.high, |high| judge.min(all.high, judge.floor(high, coefficient.abs()))),
+            low.map_or(all.low, |low| {
+                comparator.max(all.low, comparator.ceiling(low, coefficient.abs()))
+            }),
+            high.map_or(all.high, |high| {
+                comparator.min(all.high, comparator.floor(high, coefficient.abs()))
+            }),
         );
         let mut parts = Vec::new();
         let mut edges = vec![all];
-        if judge.at_most(inner.low, inner.high) {
+        if comparator.at_most(inner.low, inner.high) {
             parts.push((inner, true));
             edges = vec![
                 Interval::new(all.low, inner.low - 1),
@@ -127,7 +131,7 @@ impl Projection<'_> {
             ];
         }
         for edge in edges {
-            let values = judge.pin(edge.extent()) + 1;
+            let values = comparator.pin(edge.extent()) + 1;
             let count = values.min(steps);
             let border = |step: i128| edge.low + values * step / count;
             parts.extend(
@@ -167,7 +171,7 @@ impl Projection<'_> {
         for mut constraint in take(&mut self.space.constraints) {
             for (variable, coefficient) in constraint.terms.clone().iter() {
                 let range = self.space.ranges[variable];
-                if self.space.judge.at_most(range.high, range.low) {
+                if self.space.comparator.at_most(range.high, range.low) {
                     constraint.terms.remove(variable);
                     constraint.low = constraint.low.map(|low| low - range.low * coefficient);
                     constraint.high = constraint.high.map(|high| high - range.low * coefficient);
@@ -198,15 +202,18 @@ impl Projection<'_> {
                 let own = self.space.ranges[fine.0];
                 let sum = own.plus(self.space.ranges[coarse.0], ratio);
                 let modest = || {
-                    self.space.judge.less(-(1 << 70), sum.low)
-                        && self.space.judge.less(sum.high, 1 << 70)
+                    self.space.comparator.less(-(1 << 70), sum.low)
+                        && self.space.comparator.less(sum.high, 1 << 70)
                 };
-                (together && self.space.judge.at_most(ratio.abs() - 1, own.extent()) && modest())
-                    .then_some((fine.0, coarse.0, sum))
+                (together
+                    && self.space.comparator.at_most(ratio.abs() - 1, own.extent())
+                    && modest())
+                .then_some((fine.0, coarse.0, sum))
             });
         let Some((fine, coarse, sum)) = fusible else { return false };
-        let judge = self.space.judge;
-        self.space.ranges[fine] = Interval::new(judge.tame(sum.low), judge.tame(sum.high));
+        let comparator = self.space.comparator;
+        self.space.ranges[fine] =
+            Interval::new(comparator.tame(sum.low), comparator.tame(sum.high));
         self.address.terms.remove(coarse);
         for constraint in &mut self.space.constraints {
             constraint.terms.remove(coarse);
@@ -245,11 +252,11 @@ impl Projection<'_> {
 
     /// Takes out a variable that the address does not use, leaving the room that it gave.
     fn forget(&mut self) -> bool {
-        let judge = self.space.judge;
+        let comparator = self.space.comparator;
         let has_gaps = |constraint: &Constraint, variable: Variable| {
             let step = constraint.terms.coefficient(variable).abs();
             let band = constraint.low.zip(constraint.high);
-            step > 1 && band.is_some_and(|(low, high)| judge.less(high - low + 1, step))
+            step > 1 && band.is_some_and(|(low, high)| comparator.less(high - low + 1, step))
         };
         let constraints = &self.space.constraints;
         let unused = (0..self.space.ranges.len())

@@ -1,4 +1,4 @@
-//! Decides, once for a kernel, which loops are followed from turn to turn.
+//! Decides, once for a kernel, which loops are followed from iteration to iteration.
 
 use std::collections::BTreeSet;
 

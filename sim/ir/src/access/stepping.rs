@@ -1,4 +1,4 @@
-//! Recurrences without a closed form, which are followed from turn to turn.
+//! Recurrences without a closed form, which are followed from iteration to iteration.
 
 use super::affine::MAX_FACTOR;
 use super::case::{Case, Halt, Step};
@@ -7,32 +7,34 @@ use super::form::{Form, Variable};
 use super::polytope::Interval;
 use super::summary::{Cause, Recurrence};
 
-/// Turns through which a loop is followed one by one, at most.
+/// Iterations through which a loop is followed one by one, at most.
 pub(super) const MAX_STEPPED: i128 = 65;
-/// Turns after which values that go round are back at their start, at most.
+/// Iterations after which values that go round are back at their start, at most.
 const MAX_PERIOD: usize = 4;
 
 impl Case<'_, '_> {
-    /// Gives each turn a case of its own.
+    /// Gives each iteration a case of its own.
     pub(super) fn step_through(&mut self, home: usize, bounded: Option<Variable>) -> Step<Form> {
         let loops = &self.group.summary.loops;
         let known = &loops[home];
         let mut carried = self.stepped(home, |recurrence| recurrence.first)?;
-        for turn in 0..=MAX_STEPPED {
-            if bounded.is_some_and(|all| self.group.judge.less(self.space.ranges[all].high, turn)) {
+        for iteration in 0..=MAX_STEPPED {
+            if bounded.is_some_and(|all| {
+                self.group.comparator.less(self.space.ranges[all].high, iteration)
+            }) {
                 return Err(Halt::Empty);
             }
             self.carry(home, carried);
-            self.turns.retain(|met| !loops[met.0].around.contains(home));
-            self.turns.push((home, Form::constant(turn)));
+            self.iterations.retain(|met| !loops[met.0].around.contains(home));
+            self.iterations.push((home, Form::constant(iteration)));
             let here = match self.inside.contains(home) {
                 true => self.choose() == Some(true),
                 false => self.resolve(known.stays)? == Some(false),
             };
             if here {
-                return Ok(Form::constant(turn));
+                return Ok(Form::constant(iteration));
             }
-            // By the end of a turn, the loops inside it have ended.
+            // By the end of an iteration, the loops inside it have ended.
             let inside = std::mem::replace(&mut self.inside, known.around);
             self.assume(known.stays, true)?;
             carried = self.stepped(home, |recurrence| recurrence.next)?;
@@ -42,13 +44,13 @@ impl Case<'_, '_> {
     }
 
     /// Gives each phase a case, if the stepped values soon come back to their first ones.
-    pub(super) fn cycle(&mut self, home: usize, turn: Variable) -> Step<()> {
+    pub(super) fn cycle(&mut self, home: usize, iteration: Variable) -> Step<()> {
         let mut phases = vec![self.stepped(home, |recurrence| recurrence.first)?];
         while phases.len() <= MAX_PERIOD {
             self.carry(home, phases[phases.len() - 1].clone());
             let next = self.stepped(home, |recurrence| recurrence.next)?;
             if next == phases[0] {
-                let phase = self.divide(&Form::variable(turn), phases.len() as i128)?.1;
+                let phase = self.divide(&Form::variable(iteration), phases.len() as i128)?.1;
                 let phase =
                     self.settle(&phase, Id::TRUE)?.and_then(|phase| phases.get(phase as usize));
                 self.carry(home, phase.cloned().unwrap_or_default());
@@ -60,59 +62,66 @@ impl Case<'_, '_> {
         Ok(())
     }
 
-    /// A recurrence that does not depend on itself has what the turn before worked out.
-    pub(super) fn left_by_last_turn(&mut self, recurrence: &Recurrence, turn: Form) -> Step<Form> {
-        let (judge, range) = (self.group.judge, self.space.range(&turn));
-        let is_first = match (judge.less(0, range.low), judge.less(0, range.high)) {
+    /// A recurrence that does not depend on itself has what the iteration before worked out.
+    pub(super) fn left_by_last_iteration(
+        &mut self,
+        recurrence: &Recurrence,
+        iteration: Form,
+    ) -> Step<Form> {
+        let (comparator, range) = (self.group.comparator, self.space.range(&iteration));
+        let is_first = match (comparator.less(0, range.low), comparator.less(0, range.high)) {
             (false, true) => self.choose(),
             (later, _) => Some(!later),
         };
         let Some(is_first) = is_first else { return Ok(self.unknown(recurrence.id, true)) };
         if is_first {
-            self.space.require(&-&turn)?;
+            self.space.require(&-&iteration)?;
             return self.value(recurrence.first);
         }
-        let before = turn.shifted(-1);
+        let before = iteration.shifted(-1);
         self.space.require(&before)?;
-        let (values, turns) = (self.values.clone(), self.turns.clone());
+        let (values, iterations) = (self.values.clone(), self.iterations.clone());
         self.carry(recurrence.home, Vec::new());
-        self.turns.insert(0, (recurrence.home, before));
+        self.iterations.insert(0, (recurrence.home, before));
         let left = self.value(recurrence.next);
-        (self.values, self.turns) = (values, turns);
+        (self.values, self.iterations) = (values, iterations);
         left
     }
 
-    /// Bounds a recurrence by what one turn can add to it, or else make of it, whichever turn that is
-    /// and whatever the recurrence holds before.
-    pub(super) fn bounded_by_any_turn(
+    /// Bounds a recurrence by what one iteration can add to it, or else make of it, whichever
+    /// iteration that is and whatever the recurrence holds before.
+    pub(super) fn bounded_by_any_iteration(
         &mut self,
         recurrence: &Recurrence,
-        turn: Form,
+        iteration: Form,
     ) -> Step<Form> {
-        let (id, home, judge) = (recurrence.id, recurrence.home, self.group.judge);
+        let (id, home, comparator) = (recurrence.id, recurrence.home, self.group.comparator);
         let loops = &self.group.summary.loops;
-        let saved = (self.values.clone(), self.turns.clone(), self.inside, self.cause);
+        let saved = (self.values.clone(), self.iterations.clone(), self.inside, self.cause);
         self.carry(home, Vec::new());
-        self.turns.retain(|met| !loops[met.0].around.contains(home));
-        let (any_turn, before) =
-            (self.any(0, self.space.range(&turn).high), self.unknown(id, true));
-        self.turns.push((home, any_turn));
+        self.iterations.retain(|met| !loops[met.0].around.contains(home));
+        let (any_iteration, before) =
+            (self.any(0, self.space.range(&iteration).high), self.unknown(id, true));
+        self.iterations.push((home, any_iteration));
         self.values.insert(id, before.clone());
-        (self.inside, self.in_any_turn) = (loops[home].around, true);
+        (self.inside, self.in_any_iteration) = (loops[home].around, true);
         let next = self.value(recurrence.next)?;
-        (self.values, self.turns, self.inside, self.cause) = saved;
-        self.in_any_turn = false;
+        (self.values, self.iterations, self.inside, self.cause) = saved;
+        self.in_any_iteration = false;
 
         let first = self.value(recurrence.first)?;
         let (least, most) = self.ends(&(next.clone() - &before));
         if next.terms.multiple_of(&before.terms) == Some(1) && most.max(-least) < MAX_FACTOR {
-            let grown = self.reduce(turn.times(least), id) + &first;
-            return self.add_slack(grown, &turn, most - least, id);
+            let grown = self.reduce(iteration.times(least), id) + &first;
+            return self.add_slack(grown, &iteration, most - least, id);
         }
-        self.blame(Cause::NotLinear, id);
+        self.note_cause(Cause::NotLinear, id);
         let (first, next) = (self.space.range(&first), self.space.range(&next));
         Ok(self.within(
-            Interval::new(judge.min(first.low, next.low), judge.max(first.high, next.high)),
+            Interval::new(
+                comparator.min(first.low, next.low),
+                comparator.max(first.high, next.high),
+            ),
             id,
         ))
     }
@@ -133,16 +142,22 @@ impl Case<'_, '_> {
         self.values.extend(stepped.zip(carried));
     }
 
-    /// Adds to `form` up to `slack` for each turn so far.
-    pub(super) fn add_slack(&mut self, form: Form, turn: &Form, slack: i128, id: Id) -> Step<Form> {
+    /// Adds to `form` up to `slack` for each iteration so far.
+    pub(super) fn add_slack(
+        &mut self,
+        form: Form,
+        iteration: &Form,
+        slack: i128,
+        id: Id,
+    ) -> Step<Form> {
         if slack == 0 {
             return Ok(form);
         }
         if slack > MAX_FACTOR {
             return Ok(self.unknown(id, true));
         }
-        self.blame(Cause::NotLinear, id);
-        let most = self.space.range(turn).high * slack;
+        self.note_cause(Cause::NotLinear, id);
+        let most = self.space.range(iteration).high * slack;
         Ok(form + &self.within(Interval::new(0, most), id))
     }
 }

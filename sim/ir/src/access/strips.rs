@@ -1,6 +1,6 @@
 //! Lattices of addresses as strided spans inside a buffer.
 
-use super::affine::{Affine, Judge};
+use super::affine::{Affine, Comparator};
 use super::form::gcd;
 use super::project::{Axis, Lattice};
 
@@ -22,47 +22,55 @@ impl Strip {
     }
 
     /// The one strip that holds exactly the bytes of both, where `later` continues this one.
-    pub fn joined(self, later: Strip, judge: &Judge) -> Option<Strip> {
+    pub fn joined(self, later: Strip, comparator: &Comparator) -> Option<Strip> {
         let gap = (later.start - self.start).fixed().filter(|&gap| gap >= 0)?;
-        if self.stride == later.stride && self.count == later.count && judge.at_most(gap, self.len)
+        if self.stride == later.stride
+            && self.count == later.count
+            && comparator.at_most(gap, self.len)
         {
-            return Some(Strip { len: judge.max(self.len, later.len + gap), ..self });
+            return Some(Strip { len: comparator.max(self.len, later.len + gap), ..self });
         }
         let stride = self.stride.max(later.stride);
         let aligned =
             stride > 0 && gap % stride == 0 && [0, stride].contains(&self.stride.min(later.stride));
-        (aligned && self.len == later.len && judge.at_most(gap / stride, self.count)).then(|| {
-            Strip { stride, count: judge.max(self.count, later.count + gap / stride), ..self }
-        })
+        (aligned && self.len == later.len && comparator.at_most(gap / stride, self.count)).then(
+            || Strip {
+                stride,
+                count: comparator.max(self.count, later.count + gap / stride),
+                ..self
+            },
+        )
     }
 
     /// Adds to `strips` the parts of this one that lie in the first `size` bytes. An access to the
     /// rest would fault.
-    fn clip(self, size: i128, judge: &Judge, strips: &mut Vec<Strip>) {
+    fn clip(self, size: i128, comparator: &Comparator, strips: &mut Vec<Strip>) {
         let Strip { start, len, stride, count } = self;
         if stride == 0 {
             let (first, end) =
-                (judge.max(start, Affine::ZERO), judge.min(start + len, size.into()));
-            return strips.extend(judge.less(first, end).then(|| Strip::row(first, end - first)));
+                (comparator.max(start, Affine::ZERO), comparator.min(start + len, size.into()));
+            return strips
+                .extend(comparator.less(first, end).then(|| Strip::row(first, end - first)));
         }
         let (mut first, mut last) = (Affine::ZERO, count - 1);
         let mut cut_rows = Vec::new();
-        if judge.less(start, 0) {
-            first = judge.ceiling(-start, stride);
+        if comparator.less(start, 0) {
+            first = comparator.ceiling(-start, stride);
             cut_rows.push(first - 1);
         }
-        if judge.less(size, start + last * stride + len) {
-            last = judge.floor(-start - len + size, stride);
+        if comparator.less(size, start + last * stride + len) {
+            last = comparator.floor(-start - len + size, stride);
             cut_rows.push(last + 1);
         }
-        for row in
-            cut_rows.into_iter().filter(|&row| judge.at_most(0, row) && judge.less(row, count))
+        for row in cut_rows
+            .into_iter()
+            .filter(|&row| comparator.at_most(0, row) && comparator.less(row, count))
         {
-            Strip::row(start + row * stride, len).clip(size, judge, strips);
+            Strip::row(start + row * stride, len).clip(size, comparator, strips);
         }
-        if judge.less(first, last) {
+        if comparator.less(first, last) {
             strips.push(Strip { start: start + first * stride, count: last - first + 1, ..self });
-        } else if judge.at_most(first, last) {
+        } else if comparator.at_most(first, last) {
             strips.push(Strip::row(start + first * stride, len));
         }
     }
@@ -75,27 +83,29 @@ impl Lattice {
         mut self,
         bytes: i128,
         size: i128,
-        judge: &Judge,
+        comparator: &Comparator,
         strips: &mut Vec<Strip>,
     ) -> bool {
         let mut len = Affine::from(bytes);
         let mut exact = true;
         let rows = loop {
-            self.compact(&mut len, judge);
-            let longer = |a: usize, b: usize| judge.less(self.axes[a].extent, self.axes[b].extent);
+            self.compact(&mut len, comparator);
+            let longer =
+                |a: usize, b: usize| comparator.less(self.axes[a].extent, self.axes[b].extent);
             let Some(longest) =
                 (0..self.axes.len()).reduce(|a, b| if longer(a, b) { b } else { a })
             else {
                 break Axis { stride: 0, extent: Affine::ZERO };
             };
             let others = self.axes.iter().enumerate().filter(|(position, _)| *position != longest);
-            let copies =
-                others.map(|(_, axis)| judge.pin(judge.min(axis.extent, MAX_STRIPS.into())) + 1);
+            let copies = others.map(|(_, axis)| {
+                comparator.pin(comparator.min(axis.extent, MAX_STRIPS.into())) + 1
+            });
             if copies.fold(1, i128::saturating_mul) <= MAX_STRIPS {
                 break self.axes.remove(longest);
             }
             exact = false;
-            self.coarsen(&mut len, judge);
+            self.coarsen(&mut len, comparator);
         };
         let mut starts = vec![self.start];
         for axis in &self.axes {
@@ -105,25 +115,25 @@ impl Lattice {
         }
         for start in starts {
             Strip { start, len, stride: rows.stride, count: rows.extent + 1 }
-                .clip(size, judge, strips);
+                .clip(size, comparator, strips);
         }
         exact
     }
 
     /// Folds into `len` the axes that leave no gap, and into each other those that continue.
-    fn compact(&mut self, len: &mut Affine, judge: &Judge) {
+    fn compact(&mut self, len: &mut Affine, comparator: &Comparator) {
         self.axes.sort_by_key(|axis| axis.stride);
         let mut kept: Vec<Axis> = Vec::new();
         for axis in self.axes.drain(..) {
             let continues = |finer: &&mut Axis| {
                 axis.stride % finer.stride == 0
-                    && judge.at_most(axis.stride / finer.stride - 1, finer.extent)
+                    && comparator.at_most(axis.stride / finer.stride - 1, finer.extent)
             };
-            if kept.is_empty() && judge.at_most(axis.stride, *len) {
+            if kept.is_empty() && comparator.at_most(axis.stride, *len) {
                 *len = *len + axis.extent * axis.stride;
             } else if let Some(finer) = kept.iter_mut().find(continues) {
                 finer.extent = finer.extent + axis.extent * (axis.stride / finer.stride);
-            } else if judge.less(0, axis.extent) {
+            } else if comparator.less(0, axis.extent) {
                 kept.push(axis);
             }
         }
@@ -131,11 +141,11 @@ impl Lattice {
     }
 
     /// Fills the gaps of the finest of several axes.
-    fn coarsen(&mut self, len: &mut Affine, judge: &Judge) {
+    fn coarsen(&mut self, len: &mut Affine, comparator: &Comparator) {
         let finest = self.axes.remove(0);
         let next = &mut self.axes[0];
         let reach = finest.extent * finest.stride;
-        if judge.less(*len + reach, next.stride) {
+        if comparator.less(*len + reach, next.stride) {
             *len = *len + reach;
         } else {
             let stride = gcd(finest.stride, next.stride);

@@ -17,7 +17,8 @@ use crate::parameter::{Parameter, ParameterKind};
 const NEIGHBOURS: usize = 32;
 
 impl Summary {
-    /// `origins` has those of each value, and `has_variables` says whether the program has global ones.
+    /// `origins` has those of each value, and `has_variables` says whether the program has global
+    /// ones.
     pub fn new(
         f: &Function,
         flow: &Flow,
@@ -327,8 +328,8 @@ impl Builder<'_> {
         sites.into_iter().filter(|site| !site.targets.is_empty()).for_each(|site| self.add(site));
     }
 
-    /// Where `load` reads a private array that is filled once: each element stored before it, with the
-    /// array's address and its offset.
+    /// Where `load` reads a private array that is filled once: each element stored before it, with
+    /// the array's address and its offset.
     fn elements(&mut self, load: Value, block: BlockId) -> Option<Vec<(Id, i64, Id)>> {
         let inst = &self.f[load];
         let stores = self.arrays.stores_under(self.f, load)?;

@@ -24,7 +24,7 @@ pub(super) struct Site {
     /// What its pointer may point into.
     pub targets: Vec<Target>,
     pub address: Address,
-    /// True for each work-item that gets here, in the turn in which it does.
+    /// True for each work-item that gets here, in the iteration in which it does.
     pub guard: Id,
     /// The loops around it.
     pub loops: Loops,
@@ -68,20 +68,21 @@ pub(super) struct Loop {
     pub parent: Option<usize>,
     /// Itself and the loops around it.
     pub around: Loops,
-    /// True in each turn that is followed by another.
+    /// True in each iteration that is followed by another.
     pub stays: Id,
-    /// The parts of `stays` that change from turn to turn.
+    /// The parts of `stays` that change from iteration to iteration.
     pub tests: Vec<(Id, bool)>,
-    /// The recurrences that are known only by following the loop turn by turn.
+    /// The recurrences that are known only by following the loop iteration by iteration.
     pub stepped: Vec<usize>,
     pub stepping: Stepping,
 }
 
-/// When a loop is followed turn by turn. One without a known bound always is, unless data ends it.
+/// When a loop is followed iteration by iteration. One without a known bound always is, unless data
+/// ends it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Stepping {
     Never,
-    /// If it has stepped recurrences and few turns.
+    /// If it has stepped recurrences and few iterations.
     IfShort,
     /// The same, and its stepped recurrences depend on nothing else that changes.
     MayCycle,
@@ -89,7 +90,7 @@ pub(super) enum Stepping {
     Steers,
 }
 
-/// A value that a loop carries from turn to turn.
+/// A value that a loop carries from iteration to iteration.
 #[derive(Debug)]
 pub(super) struct Recurrence {
     pub id: Id,
@@ -102,16 +103,16 @@ pub(super) struct Recurrence {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Growth {
-    /// Each turn adds these values, which the loop does not change, times their signs, and a number
-    /// from `least` to `most`.
+    /// Each iteration adds these values, which the loop does not change, times their signs, and a
+    /// number from `least` to `most`.
     Adds {
         steps: Vec<(Id, i128)>,
         least: i128,
         most: i128,
     },
-    /// Each turn divides or shifts it towards zero, if it is not negative.
+    /// Each iteration divides or shifts it towards zero, if it is not negative.
     Shrinks,
-    /// Each turn sets it anew, from recurrences that only add.
+    /// Each iteration sets it anew, from recurrences that only add.
     Forgets,
     Irregular,
 }

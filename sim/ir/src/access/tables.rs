@@ -34,7 +34,7 @@ impl Case<'_, '_> {
         Ok(match entries.clone().min().zip(entries.max()) {
             Some((least, most)) if least == most => Form::constant(least),
             Some((least, most)) => {
-                self.blame(Cause::NotLinear, id);
+                self.note_cause(Cause::NotLinear, id);
                 self.any(least, most)
             }
             None => Form::constant(0),

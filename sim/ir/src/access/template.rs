@@ -4,8 +4,8 @@ use std::array::from_fn;
 
 use dovetail_model::{Access, AccessKind, Region, Span};
 
-use super::affine::{Affine, Judge, Territory};
-use super::case::{Case, Group, Halt, Step, Trail};
+use super::affine::{Affine, Comparator, Domain};
+use super::case::{Case, CaseWalk, Group, Halt, Step};
 use super::evaluate::evaluate;
 use super::form::Form;
 use super::launch::Bound;
@@ -18,10 +18,11 @@ use super::summary::{Address, Cause, Site};
 /// Cases of one access, at most, and expressions looked at for all of them together.
 const MAX_CASES: usize = 256;
 const FUEL: u32 = 40_000;
-/// Fuel halves each time that so many more accesses have run out of it, as all in a long `switch` do.
+/// Fuel halves each time that so many more accesses have run out of it, as all in a long `switch`
+/// do.
 const EXHAUSTIONS_TO_HALVE: u32 = 8;
 const LEAST_FUEL: u32 = 300;
-/// The judge's effort for one access, at most.
+/// The comparator's effort for one access, at most.
 const MAX_EFFORT: u64 = 200_000;
 /// Earlier strips that a new one is tried against, to make one of the two.
 const NEIGHBOURS: usize = 16;
@@ -30,7 +31,7 @@ const NEIGHBOURS: usize = 16;
 #[derive(Debug)]
 pub(super) struct Template {
     origin: Place,
-    territory: Territory,
+    domain: Domain,
     accesses: Vec<(Access, [[u32; 3]; 3])>,
     /// The sites that were widened for a reason other than data.
     pub causes: Vec<(usize, Cause)>,
@@ -61,21 +62,24 @@ impl Template {
         let summary = launch.summary();
         let grid = launch.range().grid();
         let (origin, Periods(period)) = (periods.place(coordinates), periods);
-        let laps = from_fn(|axis| {
+        let cycles = from_fn(|axis| {
             (grid[axis] - u64::from(coordinates[axis] % period[axis])).div_ceil(period[axis].into())
         });
-        let judge = Judge::new(origin.laps, laps);
+        let comparator = Comparator::new(origin.cycles, cycles);
         let slope = |axis: usize| {
-            from_fn(|along| i128::from(along == axis && laps[axis] > 1) * i128::from(period[axis]))
+            from_fn(|along| {
+                i128::from(along == axis && cycles[axis] > 1) * i128::from(period[axis])
+            })
         };
         let ids = from_fn(|axis| Affine { here: coordinates[axis].into(), slope: slope(axis) });
         let (wanted, exhaustions) = Default::default();
-        let group = Group { summary, launch, judge: &judge, ids, evaluate, wanted, exhaustions };
+        let group =
+            Group { summary, launch, comparator: &comparator, ids, evaluate, wanted, exhaustions };
 
         let mut pieces: Vec<Piece> = Vec::new();
         let (mut causes, mut efforts) = (Vec::new(), Vec::new());
         for (index, site) in summary.sites.iter().enumerate() {
-            let before = judge.effort();
+            let before = comparator.effort();
             let targets = site.targets.iter().filter_map(|&target| launch.bound(target));
             for target in targets.filter(|target| target.admits(site.kind)) {
                 let region = target.region;
@@ -86,23 +90,23 @@ impl Template {
                     add(
                         &mut pieces,
                         Piece { region, kind: site.kind, line: site.line, exact, strip },
-                        &judge,
+                        &comparator,
                     );
                 }
             }
-            efforts.push(judge.effort() - before);
+            efforts.push(comparator.effort() - before);
         }
         let accesses = pieces.iter().map(Piece::lower).collect();
         let wanted = group.wanted.get();
-        Template { origin, territory: judge.territory(), accesses, causes, efforts, wanted }
+        Template { origin, domain: comparator.domain(), accesses, causes, efforts, wanted }
     }
 
     /// Adds the footprint of the group at `place`, if this template holds there.
     #[inline]
     pub fn apply(&self, place: Place, footprint: &mut Vec<Access>) -> bool {
         let steps: [i64; 3] =
-            from_fn(|axis| i64::from(place.laps[axis]) - i64::from(self.origin.laps[axis]));
-        if place.phase != self.origin.phase || !self.territory.contains(steps) {
+            from_fn(|axis| i64::from(place.cycles[axis]) - i64::from(self.origin.cycles[axis]));
+        if place.phase != self.origin.phase || !self.domain.contains(steps) {
             return false;
         }
         // Each result fits in 32 bits, so wrapping on the way does no harm.
@@ -136,14 +140,18 @@ impl Piece {
     }
 }
 
-fn add(pieces: &mut Vec<Piece>, mut piece: Piece, judge: &Judge) {
+fn add(pieces: &mut Vec<Piece>, mut piece: Piece, comparator: &Comparator) {
     loop {
         let joined =
             pieces.iter().enumerate().rev().take(NEIGHBOURS).find_map(|(position, earlier)| {
                 let alike = (earlier.region, earlier.kind) == (piece.region, piece.kind)
                     && (earlier.line == piece.line || earlier.exact && piece.exact);
                 let (a, b) = (earlier.strip, piece.strip);
-                Some((position, alike.then(|| a.joined(b, judge).or_else(|| b.joined(a, judge)))??))
+                Some((
+                    position,
+                    alike
+                        .then(|| a.joined(b, comparator).or_else(|| b.joined(a, comparator)))??,
+                ))
             });
         let Some((position, strip)) = joined else { return pieces.push(piece) };
         let earlier = pieces.remove(position);
@@ -171,11 +179,11 @@ impl Group<'_> {
         with_choices: bool,
     ) -> Option<(Vec<Strip>, Option<Cause>)> {
         let fuel = FUEL.unbounded_shr(self.exhaustions.get() / EXHAUSTIONS_TO_HALVE);
-        let mut trail = Trail::new(with_choices, fuel.max(LEAST_FUEL));
-        let deadline = self.judge.effort() + MAX_EFFORT;
+        let mut walk = CaseWalk::new(with_choices, fuel.max(LEAST_FUEL));
+        let deadline = self.comparator.effort() + MAX_EFFORT;
         let (mut strips, mut cause) = (Vec::new(), None);
         for _ in 0..MAX_CASES {
-            let mut case = Case::new(self, site.loops, &mut trail);
+            let mut case = Case::new(self, site.loops, &mut walk);
             match case.bytes(site, target) {
                 Ok((offset, len)) => {
                     let (cover, before) = (project(case.space, offset, deadline), strips.len());
@@ -184,7 +192,7 @@ impl Group<'_> {
                         coarse |= !lattice.strips(
                             len.into(),
                             target.region.len.into(),
-                            self.judge,
+                            self.comparator,
                             &mut strips,
                         );
                     }
@@ -198,10 +206,10 @@ impl Group<'_> {
                     return None;
                 }
             }
-            if !trail.advance() {
+            if !walk.advance() {
                 return Some((strips, cause));
             }
-            if self.judge.effort() > deadline {
+            if self.comparator.effort() > deadline {
                 break;
             }
         }

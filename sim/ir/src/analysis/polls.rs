@@ -47,7 +47,7 @@ impl Search<'_> {
         self.homes[value.index()].filter(|home| self.around.contains(*home))
     }
 
-    /// The values that depend on one that each turn computes from its own last value.
+    /// The values that depend on one that each iteration computes from its own last value.
     fn moving(&self) -> FxHashSet<Value> {
         let advances = |[param, _, next]: &[Value; 3]| {
             let (mut pending, mut seen) = (vec![(*next, false)], FxHashSet::default());

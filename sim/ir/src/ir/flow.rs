@@ -53,7 +53,7 @@ impl Loop {
         self.blocks().contains(&block)
     }
 
-    /// Each parameter of the header, with its first value and its value for the next turn.
+    /// Each parameter of the header, with its first value and its value for the next iteration.
     pub fn carried<'f>(&self, f: &'f Function) -> impl Iterator<Item = [Value; 3]> + use<'f> {
         let passed = |block: BlockId| &f.blocks[block].exit.edges()[0].args;
         let values = passed(self.preheader).iter().zip(passed(self.latch));
@@ -64,7 +64,7 @@ impl Loop {
             .map(|(p, (first, next))| [*p, *first, *next])
     }
 
-    /// The parameters that each turn adds something to, with what it adds.
+    /// The parameters that each iteration adds something to, with what it adds.
     pub fn counters<'f>(&self, f: &'f Function) -> impl Iterator<Item = (Value, Value)> + use<'f> {
         self.carried(f).filter_map(|[param, _, next]| match (f[next].op, &f[next].args[..]) {
             (Op::Pure(Pure::Add | Pure::Sub | Pure::Offset), &[a, b]) if a == param => Some((a, b)),

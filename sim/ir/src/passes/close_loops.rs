@@ -1,6 +1,7 @@
 //! Makes every value that leaves a loop do so through a parameter, in a block on the way out.
 //!
-//! Work-items leave a loop in different turns, and each must keep the value of its own last turn.
+//! Work-items leave a loop in different iterations, and each must keep the value of its own last
+//! iteration.
 
 use std::collections::BTreeMap;
 

@@ -11,8 +11,8 @@ const MAX_KNOWN: usize = 96;
 struct Simplifier<'a> {
     folder: Folder<'a>,
     renames: Renames,
-    /// What memory is known to hold. It is never carried to where paths meet, so every turn of a
-    /// loop reads anew.
+    /// What memory is known to hold. It is never carried to where paths meet, so every iteration of
+    /// a loop reads anew.
     known: Vec<Known>,
 }
 

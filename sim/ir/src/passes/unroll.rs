@@ -1,18 +1,18 @@
-//! Unrolls short loops whose turns are known. As in a GPU's compiler, this is what lets a private
-//! array that a loop indexes become registers.
+//! Unrolls short loops whose iterations are known. As in a GPU's compiler, this is what lets a
+//! private array that a loop indexes become registers.
 
 use rustc_hash::FxHashMap;
 
 use super::close_loops::close_loops;
 use crate::ir::{Exit, Flow, Function, Loop, Op, Space, Unsupported, Value, evaluate};
 
-/// The most turns, and the most instructions that they may come to.
+/// The most iterations, and the most instructions that they may come to.
 const PLAIN: (usize, usize) = (32, 400);
 const INDEXING_PRIVATE: (usize, usize) = (128, 6000);
 const MAX_KERNEL_INSTRUCTIONS: usize = 50_000;
 
 pub fn run(f: &mut Function, flow: &mut Flow) -> Result<bool, Unsupported> {
-    if !flow.loops.iter().any(|around| turns(f, flow, around).is_some()) {
+    if !flow.loops.iter().any(|around| iterations(f, flow, around).is_some()) {
         return Ok(false);
     }
     close_loops(f, flow)?;
@@ -21,30 +21,30 @@ pub fn run(f: &mut Function, flow: &mut Flow) -> Result<bool, Unsupported> {
     for around in flow.loops.iter().rev() {
         // A loop around one that was just unrolled waits for the next round.
         if around.latch < unrolled_from
-            && let Some((turns, size)) = turns(f, flow, around)
+            && let Some((iterations, size)) = iterations(f, flow, around)
             && size <= room
         {
             room -= size;
             unrolled_from = around.header;
             // The last copy only finds that the loop is over, and then the loop itself is dead.
-            (0..=turns).fold(around.preheader, |before, _| peel(f, around, before));
+            (0..=iterations).fold(around.preheader, |before, _| peel(f, around, before));
         }
     }
     Ok(unrolled_from != usize::MAX)
 }
 
-/// The turns of a loop that is worth unrolling, and its size afterwards.
-fn turns(f: &Function, flow: &Flow, around: &Loop) -> Option<(usize, usize)> {
+/// The iterations of a loop that is worth unrolling, and its size afterwards.
+fn iterations(f: &Function, flow: &Flow, around: &Loop) -> Option<(usize, usize)> {
     let insts = || f.blocks[around.blocks()].iter().flat_map(|block| &block.insts);
     let indexes_private = insts().any(|value| {
         let private = f[*value].op.place().is_some_and(|place| place.space == Space::Private);
         private && !f[f[*value].args[0]].op.is_leaf()
     });
-    let (most_turns, most_size) = if indexes_private { INDEXING_PRIVATE } else { PLAIN };
+    let (most_iterations, most_size) = if indexes_private { INDEXING_PRIVATE } else { PLAIN };
     let size = insts().count() + around.blocks().count();
     let mut carried: Vec<_> = around.carried(f).map(|[_, first, _]| f.as_constant(first)).collect();
     let always = |block: &usize| flow.dominates(*block, around.latch);
-    for turn in 0..=most_turns.min(most_size / size) {
+    for iteration in 0..=most_iterations.min(most_size / size) {
         let params = f.blocks[around.header].params.iter().zip(&carried);
         let mut known: FxHashMap<Value, u64> =
             params.filter_map(|(p, v)| Some((*p, (*v)?))).collect();
@@ -61,7 +61,7 @@ fn turns(f: &Function, flow: &Flow, around: &Loop) -> Option<(usize, usize)> {
                 && let Some(truth) = get(&known, *condition)
                 && !around.contains(edges[usize::from(truth == 0)].target)
             {
-                return Some((turn, turn * size));
+                return Some((iteration, iteration * size));
             }
         }
         carried = around.carried(f).map(|[_, _, next]| get(&known, next)).collect();
@@ -69,7 +69,7 @@ fn turns(f: &Function, flow: &Flow, around: &Loop) -> Option<(usize, usize)> {
     None
 }
 
-/// Puts a copy of one turn between `before` and the header, and gives the copy's latch.
+/// Puts a copy of one iteration between `before` and the header, and gives the copy's latch.
 fn peel(f: &mut Function, around: &Loop, before: usize) -> usize {
     let shift = f.blocks.len() - around.header;
     let mut copies = FxHashMap::default();

@@ -16,7 +16,7 @@ pub(super) enum Stride {
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Fact {
-    /// A bit for the depth of each loop whose turns change the value.
+    /// A bit for the depth of each loop whose iterations change the value.
     pub varies: u64,
     /// Whether it is a constant once loops are unrolled.
     pub folded: bool,
@@ -24,7 +24,7 @@ pub(super) struct Fact {
     pub chosen: bool,
     /// Whether work-items may differ in it.
     pub divergent: bool,
-    /// Whether it depends on what the last turn of its innermost loop computed, counters aside.
+    /// Whether it depends on what the last iteration of its innermost loop computed, counters aside.
     pub carried: bool,
     /// Within its innermost loop.
     pub stride: Stride,

@@ -2,18 +2,18 @@
 
 use crate::ir::{Exit, Flow, Function, Loop, Op, Pure, Space, Value, evaluate};
 
-/// A loop of known turns is unrolled whole up to this many instructions.
+/// A loop of known iterations is unrolled whole up to this many instructions.
 const WHOLE_INSTRUCTIONS: f64 = 400.0;
 /// A counted loop is unrolled 16 times up to the first size, and 4 times up to the second.
 const SMALL_BODY: f64 = 12.0;
 const MEDIUM_BODY: f64 = 64.0;
-/// Turns are counted, and expressions followed, no further than this.
+/// Iterations are counted, and expressions followed, no further than this.
 const MOST_TURNS: u32 = 256;
 const MOST_NESTING: u32 = 6;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Unrolling {
-    /// Turns that become one.
+    /// Iterations that become one.
     pub factor: f64,
     /// Whether no loop is left.
     pub whole: bool,
@@ -59,10 +59,11 @@ pub(super) fn unrollings(f: &Function, flow: &Flow, homes: &[Option<usize>]) -> 
         }
         plan.factor = 1.0;
         if let &[(condition, leaves_if)] = &exits[..] {
-            let (turns, constants) = known_turns(f, this, condition, leaves_if);
-            match turns.map(f64::from) {
-                Some(turns) if turns * plan.size <= WHOLE_INSTRUCTIONS => {
-                    (plan.factor, plan.whole, plan.constants) = (turns.max(1.0), true, constants);
+            let (iterations, constants) = known_iterations(f, this, condition, leaves_if);
+            match iterations.map(f64::from) {
+                Some(iterations) if iterations * plan.size <= WHOLE_INSTRUCTIONS => {
+                    (plan.factor, plan.whole, plan.constants) =
+                        (iterations.max(1.0), true, constants);
                 }
                 _ if is_leaf[index] && is_counted(f, this, condition, homes) => {
                     if plan.size <= SMALL_BODY && plan.straight {
@@ -104,9 +105,9 @@ fn size_of(op: Op) -> f64 {
     }
 }
 
-/// Runs the loop's counters, if they and its condition follow from constants alone. Gives the turns
-/// and those counters.
-fn known_turns(
+/// Runs the loop's counters, if they and its condition follow from constants alone. Gives the
+/// iterations and those counters.
+fn known_iterations(
     f: &Function,
     this: &Loop,
     condition: Value,
@@ -119,12 +120,12 @@ fn known_turns(
     // A loop that tests before its body runs the test once more than the body.
     let tests_first = f.blocks[this.header].exit.condition() == Some(condition)
         && !known.iter().any(|counter| f[condition].args.contains(&counter.1));
-    for turn in 0..=MOST_TURNS {
+    for iteration in 0..=MOST_TURNS {
         match value_of(f, condition, &known, MOST_NESTING) {
             None => break,
             Some(bits) if (bits != 0) == leaves_if => {
                 let constants = known.iter().map(|counter| counter.0).collect();
-                return (Some(turn + u32::from(!tests_first)), constants);
+                return (Some(iteration + u32::from(!tests_first)), constants);
             }
             Some(_) => {}
         }

@@ -28,7 +28,7 @@ pub const ONE: u32 = 64;
 
 /// A division can share work with this many before it.
 const SHARED_DIVISIONS: usize = 8;
-/// Instructions that pick among the copies of a partly unrolled loop, and run its odd turns.
+/// Instructions that pick among the copies of a partly unrolled loop, and run its odd iterations.
 const LOOP_ENTRY: f64 = 14.0;
 /// The usual number of registers among which an index chooses.
 const CANDIDATES: f64 = 8.0;

@@ -31,7 +31,7 @@ impl Waits {
 }
 
 /// For each value, the waits until it is ready: from the start of its block, and from the values
-/// that the last turn of its loop left.
+/// that the last iteration of its loop left.
 pub(super) struct Scratch(Vec<[Waits; 2]>);
 
 impl Scratch {
