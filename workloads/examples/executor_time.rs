@@ -5,29 +5,31 @@
 
 use std::time::Instant;
 
-use dovetail_engine::{Area, Device, Operation, Options, Pass};
+use dovetail_engine::{Device, Options, Pass};
+use dovetail_kernel::Program;
+use dovetail_model::trace::{Call, Data, Operation, Trace};
 use dovetail_model::{
-    Buffer, Context, Element, Limits, Memory, NoDeviceQueue, Stop, Threads, Work,
+    Area, Buffer, Context, Element, Limits, Memory, NoDeviceQueue, Stop, Threads, Work,
 };
-use dovetail_workloads::{Source, Step};
+use dovetail_workloads::Source;
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-fn bytes(area: &Area) -> impl Iterator<Item = usize> + '_ {
-    area.spans.iter().flat_map(|span| span.rows().flatten()).map(|byte| byte as usize)
+fn kept(data: &Option<Data>) -> Result<Vec<u8>> {
+    Ok(data.as_ref().ok_or("the trace lacks an input")?.load()?.to_vec())
 }
 
-fn transfer(memory: &mut Memory, operation: &Operation) {
-    let (to, data) = match operation {
-        Operation::Write { to, bytes } => (to, bytes.to_vec()),
-        Operation::Fill { to, pattern } => (to, pattern.clone()),
-        Operation::Copy { from, to } => {
-            (to, bytes(from).map(|at| memory[from.buffer].bytes()[at]).collect())
+fn transfer(memory: &mut Memory, operation: &Operation) -> Result<()> {
+    let (to, bytes) = match operation {
+        Operation::Write { to, bytes } => (to, kept(bytes)?),
+        Operation::Fill { to, pattern } => {
+            (to, pattern.repeat((to.bytes() as usize).div_ceil(pattern.len())))
         }
-        _ => return,
+        Operation::Copy { from, to } => (to, from.gather(memory)),
+        _ => return Ok(()),
     };
-    let target = memory[to.buffer].bytes_mut();
-    bytes(to).zip(data.iter().cycle()).for_each(|(at, byte)| target[at] = *byte);
+    to.scatter(memory, &bytes);
+    Ok(())
 }
 
 fn launch(memory: &mut Memory, work: &dyn Work, threads: &mut Threads) -> Result<f64> {
@@ -54,23 +56,29 @@ fn launch(memory: &mut Memory, work: &dyn Work, threads: &mut Threads) -> Result
     Ok(started.elapsed().as_secs_f64())
 }
 
-/// The time of each step, of which only launches take any.
-fn perform(steps: &[Step], jobs: usize) -> Result<Vec<f64>> {
+/// The time of each call, of which only launches take any.
+fn perform(trace: &Trace, programs: &[Program], jobs: usize) -> Result<Vec<f64>> {
     let (mut memory, mut threads) = (Memory::default(), Threads::new(jobs));
-    let time = |step: &Step| {
-        match step {
-            Step::Buffer { bytes, .. } => {
-                memory.add(Buffer::from_bytes("", Element::U8, bytes));
+    let time = |call: &Call| {
+        match call {
+            Call::Create(id) => {
+                let bytes = kept(&trace.buffers[id.index()].contents)?;
+                memory.add(Buffer::from_bytes("", Element::U8, &bytes));
             }
-            Step::Other(operation) => transfer(&mut memory, operation),
-            Step::Launch { program, kernel, range, arguments } => {
-                let work = program.program.kernel(kernel)?.bind(*range, arguments, None)?;
-                return launch(&mut memory, &*work, &mut threads);
-            }
+            Call::Store { to, bytes } => Area::from(*to).scatter(&mut memory, &bytes.load()?),
+            Call::Issue(event) => match &trace.commands[event.index()].operation {
+                Operation::Launch(it) => {
+                    let program = &programs[it.program.ok_or("a launch has no program")? as usize];
+                    let work = program.kernel(&it.kernel)?.bind(it.range, &it.arguments, None)?;
+                    return launch(&mut memory, &*work, &mut threads);
+                }
+                other => transfer(&mut memory, other)?,
+            },
+            _ => {}
         }
         Ok(0.0)
     };
-    steps.iter().map(time).collect()
+    trace.calls.iter().map(time).collect()
 }
 
 fn main() -> Result<()> {
@@ -88,11 +96,14 @@ fn main() -> Result<()> {
     let (device, policy) = (Device::open(&"ideal".parse()?)?, barrier.build(&"barrier".parse()?)?);
     Pass::run(&source.workload(0)?, None, &[device], policy, &Options::default())?;
 
-    let steps = source.take_journal();
-    let mut best = vec![vec![f64::INFINITY; steps.len()]; jobs.len()];
+    let (trace, mut programs) = (source.take_journal(), Vec::new());
+    for code in &trace.programs {
+        programs.push(Program::from_spirv_with_options(&kept(&code.spirv)?, &code.options)?);
+    }
+    let mut best = vec![vec![f64::INFINITY; trace.calls.len()]; jobs.len()];
     for _ in 0..repeats.parse()? {
         for (jobs, best) in jobs.iter().zip(&mut best) {
-            for (best, time) in best.iter_mut().zip(perform(&steps, jobs.parse()?)?) {
+            for (best, time) in best.iter_mut().zip(perform(&trace, &programs, jobs.parse()?)?) {
                 *best = best.min(time);
             }
         }

@@ -10,6 +10,5 @@ mod script;
 mod source;
 mod table;
 
-pub use script::{BuiltProgram, Step};
 pub use source::{DEFAULT, Entry, Kind, Source, catalogue};
 pub use table::TableWriter;

@@ -1,15 +1,17 @@
 //! From a SPEC to the workload that it names.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, PoisonError};
 
 use dovetail_engine::{Table, Workload};
+use dovetail_model::trace::Trace;
 use dovetail_model::{Error, Limits, Parameter, Result, Spec, suggest};
 use sha2::{Digest, Sha256};
 
 use crate::files::read_text;
 use crate::generator::{Generator, PATTERNS};
-use crate::script::{Script, Step, description};
+use crate::script::{Script, description};
 use crate::{bundled, table};
 
 /// The workload of a run that names none.
@@ -112,19 +114,18 @@ impl Source {
         }
     }
 
-    /// Makes the next pass keep what it does, for [`take_journal`](Source::take_journal).
+    /// Makes the next pass, a reference, keep its inputs, for [`take_journal`](Source::take_journal).
     pub fn keep_journal(&self) {
         if let Opened::Script(script) = &self.0 {
-            script.journal.request();
+            script.wants_journal.store(true, Ordering::Relaxed);
         }
     }
 
-    /// What the first pass after [`keep_journal`](Source::keep_journal) did, in order.
-    pub fn take_journal(&self) -> Vec<Step> {
-        match &self.0 {
-            Opened::Script(script) => script.journal.take(),
-            _ => Vec::new(),
-        }
+    /// The trace of the first pass after [`keep_journal`](Source::keep_journal). It is empty
+    /// unless the workload is a script.
+    pub fn take_journal(&self) -> Trace {
+        let Opened::Script(script) = &self.0 else { return Trace::default() };
+        std::mem::take(&mut script.journal.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }
 
@@ -166,7 +167,32 @@ fn open_file(spec: &Spec, limits: Limits) -> Result<Opened> {
 mod tests {
     use std::collections::HashSet;
 
+    use dovetail_engine::{Device, Options, Pass};
+    use dovetail_model::trace::Call;
+
     use super::*;
+
+    #[test]
+    fn the_journal_is_the_engines_trace_with_its_inputs() {
+        let spec = "semaphore:n=256,variant=host-visible,volatile=true".parse().unwrap();
+        let source = Source::open(&spec, Limits::default()).unwrap();
+        let reference = || {
+            let barrier = dovetail_policies::bundled()[0].build(&Spec::named("barrier")).unwrap();
+            let (workload, devices) = (source.workload(0).unwrap(), [Device::default()]);
+            Pass::run(&workload, None, &devices, barrier, &Options::default()).unwrap().recording
+        };
+        source.keep_journal();
+        let (first, journal) = (reference(), source.take_journal());
+        assert_eq!((journal.check(), &journal), (Ok(()), first.trace()));
+        assert!(journal.launches().count() >= 10 && journal.programs.len() == 1);
+        assert!(journal.launches().all(|it| it.program == Some(0) && !it.arguments.is_empty()));
+        assert!(journal.buffers.iter().all(|buffer| buffer.contents.is_some()));
+        assert!(journal.calls.iter().any(|call| matches!(call, Call::Store { .. })));
+
+        let second = reference();
+        assert_eq!((second.trace().check(), second.trace().programs.len()), (Ok(()), 0));
+        assert!(second.trace().buffers.iter().all(|buffer| buffer.contents.is_none()));
+    }
 
     #[test]
     fn every_named_workload_opens_and_has_a_name_of_its_own() {

@@ -1,62 +1,12 @@
 //! What the host enqueues.
 
 use std::hash::{BuildHasher, Hash};
-use std::ops::Range;
 use std::sync::Arc;
 
-use dovetail_model::{
-    Access, AccessKind, BufferId, CommandId, Memory, NdRange, QueueId, Region, Shape, Span, Work,
-};
+use dovetail_model::{Access, AccessKind, Area, CommandId, NdRange, QueueId, Region, Shape, Work};
 use rustc_hash::FxBuildHasher;
 use sha2::{Digest, Sha256};
 use smallvec::SmallVec;
-
-/// Bytes of one buffer. Its rows, in order, are what a transfer moves.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Area {
-    /// The buffer.
-    pub buffer: BufferId,
-    /// The rows.
-    pub spans: Vec<Span>,
-}
-
-impl From<Region> for Area {
-    fn from(region: Region) -> Area {
-        Area { buffer: region.buffer, spans: vec![Span::contiguous(region.start, region.len)] }
-    }
-}
-
-impl Area {
-    /// The number of bytes.
-    pub fn bytes(&self) -> u64 {
-        self.spans.iter().map(|span| u64::from(span.len) * u64::from(span.count)).sum()
-    }
-
-    fn rows(&self) -> impl Iterator<Item = Range<usize>> + '_ {
-        self.spans
-            .iter()
-            .flat_map(|span| span.rows())
-            .map(|row| row.start as usize..row.end as usize)
-    }
-
-    pub(crate) fn accesses(&self, kind: AccessKind) -> impl Iterator<Item = Access> + '_ {
-        self.spans.iter().map(move |&span| Access { buffer: self.buffer, span, kind, line: 0 })
-    }
-
-    pub(crate) fn gather(&self, memory: &Memory) -> Vec<u8> {
-        let buffer = memory[self.buffer].bytes();
-        self.rows().map(|row| &buffer[row]).collect::<Vec<_>>().concat()
-    }
-
-    pub(crate) fn scatter(&self, memory: &mut Memory, mut bytes: &[u8]) {
-        let buffer = memory[self.buffer].bytes_mut();
-        for row in self.rows() {
-            let (head, rest) = bytes.split_at(row.len());
-            buffer[row].copy_from_slice(head);
-            bytes = rest;
-        }
-    }
-}
 
 /// What a command does.
 #[derive(Clone)]

@@ -26,12 +26,12 @@ mod working_set;
 
 pub use audit::Comparison;
 pub use bound::Bound;
-pub use command::{Area, Operation};
+pub use command::Operation;
 pub use cost::{Busy, Rates, Traffic};
 pub use device::{CacheStrategy, Device, SubDevice};
 use dovetail_model::Limits;
 pub use dovetail_model::{
-    DeviceId, Error, GroupId, Parameter, Result, Settings, Spec, Time, UnitId,
+    Area, DeviceId, Error, GroupId, Parameter, Result, Settings, Spec, Time, UnitId,
 };
 pub use forecast::Forecast;
 pub use graph::Graph;

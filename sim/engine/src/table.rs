@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use dovetail_model::trace::{
+    Command, CostSource, DependenceSource, Launch, Operation, Queue, Trace,
+};
 use dovetail_model::{
-    Context, Error, GroupId, KernelInfo, Limits, NdRange, Result, Shape, Stop, Time, Work,
+    Context, Error, GroupId, KernelInfo, Limits, NdRange, QueueId, Result, Shape, Stop, Time, Work,
 };
 use rustc_hash::FxHashMap;
 
@@ -43,6 +46,18 @@ pub(crate) struct GivenCosts {
 }
 
 impl Table {
+    /// The calls of a host that would make these launches.
+    pub(crate) fn trace(&self) -> Trace {
+        let mut trace = Trace { queues: vec![Queue::default()], ..Trace::default() };
+        for Shape { kernel, range, .. } in self.launches.iter().map(|(work, _)| work.shape()) {
+            let (costs, dependences) = (CostSource::Given, DependenceSource::Given);
+            let launch = Launch { costs, dependences, ..Launch::new(&kernel.name, *range) };
+            let operation = Operation::Launch(Box::new(launch));
+            trace.issue(Command { queue: Some(QueueId(0)), operation, ..Command::default() });
+        }
+        trace
+    }
+
     /// Without edges: the different ones among the launches that have groups, and how often each
     /// occurs; and then the last such launch, which is not counted with them.
     pub fn distinct_launches(&self) -> (Table, Vec<u64>) {

@@ -6,7 +6,9 @@ use std::ops::Range;
 use crate::BufferId;
 
 /// One stretch of a buffer, in bytes. Buffers are smaller than 4 GiB.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Region {
     /// The buffer.
     pub buffer: BufferId,
@@ -36,7 +38,9 @@ impl Region {
 }
 
 /// `count` rows of `len` bytes, `stride` bytes apart. All of them lie inside the buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize,
+)]
 pub struct Span {
     /// The first byte of the first row.
     pub start: u32,

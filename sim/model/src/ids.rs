@@ -4,6 +4,7 @@ macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident,)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         pub struct $name(pub u32);
 
         impl $name {
@@ -29,6 +30,8 @@ ids! {
     CommandId,
     /// A device, in the order given.
     DeviceId,
+    /// A command or a user event of a host trace.
+    EventId,
     /// A work-group among all those of a run. Ids rise with the launch, then with the linear id.
     GroupId,
     /// A command queue, in order of creation.

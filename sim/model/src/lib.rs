@@ -2,6 +2,8 @@
 //!
 //! The executor and the engine know this crate and not each other. They meet at [`Work`].
 
+mod area;
+mod argument;
 mod counters;
 mod device_queue;
 mod error;
@@ -17,13 +19,16 @@ mod storage;
 mod text;
 mod threads;
 mod time;
+pub mod trace;
 mod work;
 
+pub use area::Area;
+pub use argument::{Argument, Image, ImageQuery};
 pub use counters::{Class, Counters};
 pub use device_queue::{Child, DeviceEvent, DeviceQueue, EnqueueError, NoDeviceQueue, WaitFlag};
 pub use error::{Error, Fault, FaultKind, Result, suggest};
 pub use footprint::{Access, AccessKind, Region, Span};
-pub use ids::{BufferId, CommandId, DeviceId, GroupId, QueueId, UnitId};
+pub use ids::{BufferId, CommandId, DeviceId, EventId, GroupId, QueueId, UnitId};
 pub use limits::Limits;
 pub use memory::{Buffer, Element, Memory};
 pub use nd_range::NdRange;

@@ -3,7 +3,7 @@ use std::array::from_fn;
 /// The work-items of a launch. Unused dimensions have sizes of 1 and an offset of 0.
 ///
 /// A local size that does not divide the global size leaves a short group at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct NdRange {
     /// The number of dimensions, 1 to 3.
     pub dimensions: u32,

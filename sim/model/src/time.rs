@@ -3,7 +3,19 @@ use std::iter::Sum;
 use std::ops::{Add, AddAssign, Sub};
 
 /// An instant or a duration in whole picoseconds. Arithmetic saturates, at about 213 days.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub struct Time(pub u64);
 
 impl Time {

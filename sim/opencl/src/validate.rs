@@ -1,14 +1,12 @@
-//! Runs what a workload's script did on a real device, and times its kernels.
+//! Runs a host trace on a real device, and times its kernels.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use dovetail_engine::{Area, Operation};
-use dovetail_kernel::Argument;
-use dovetail_model::{BufferArgument, BufferId, Error, NdRange, Region, Result};
-use dovetail_workloads::{BuiltProgram, Step};
+use dovetail_model::trace::{Call, Data, Launch, Operation, Program, Trace};
+use dovetail_model::{Area, Argument, BufferArgument, BufferId, Error, NdRange, Region, Result};
 
 use crate::RealDevice;
 use crate::driver::{RealArgument, RealBuffer, RealImage, RealKernel, RealProgram, RealSampler};
@@ -34,46 +32,48 @@ pub fn empty_kernel_ns(device: &RealDevice) -> Result<f64> {
     median_of(EMPTY_REPEATS, || device.launch(&kernel, &NdRange::linear(1, 1))?.duration_ns())
 }
 
-/// Runs `steps` one after another, once to warm the device and then `repeats` times. Gives the
-/// kernels in order of their first launch. `progress` hears of each step, with the steps in all.
+/// Runs the commands of a script's `trace` one after another, once to warm the device and then `repeats` times. Gives the
+/// kernels in order of their first launch. `progress` hears of each call, with the calls in all.
 pub fn kernel_times(
     device: &RealDevice,
-    steps: &[Step],
+    trace: &Trace,
     repeats: usize,
     progress: &dyn Fn(usize, usize),
 ) -> Result<Vec<KernelTime>> {
-    let spoiled = spoiled_inputs(steps)?;
-    let mut replay = Replay { device, buffers: HashMap::new(), programs: Vec::new() };
+    let (spoiled, calls) = (spoiled_inputs(trace)?, &trace.calls);
+    let mut replay = Replay { device, trace, buffers: HashMap::new(), programs: HashMap::new() };
     let toucher = device.build(TOUCH, "")?.kernel("touch")?;
-    let mut samples = vec![Vec::new(); steps.len()];
+    let mut samples = vec![Vec::new(); trace.commands.len()];
     for pass in 0..=repeats.max(1) {
-        for (index, step) in steps.iter().enumerate() {
-            progress(pass * steps.len() + index, (repeats.max(1) + 1) * steps.len());
-            match step {
-                Step::Buffer { id, bytes } if pass == 0 || spoiled.contains(id) => {
-                    replay.initialise(*id, bytes)?;
+        for (index, call) in calls.iter().enumerate() {
+            progress(pass * calls.len() + index, (repeats.max(1) + 1) * calls.len());
+            match call {
+                Call::Create(id) if pass == 0 || spoiled.contains(id) => {
+                    replay.initialise(*id)?;
                     if pass > 0 {
                         replay.warm(*id, &toucher)?;
                     }
                 }
-                Step::Buffer { .. } => {}
-                Step::Other(operation) => replay.transfer(operation)?,
-                Step::Launch { program, kernel, range, arguments } => {
-                    let time = replay.launch(program, kernel, range, arguments);
-                    let time = time.map_err(|error| error.at(format!("kernel `{kernel}`")))?;
-                    samples[index].extend((pass > 0).then_some(time));
-                }
+                Call::Store { to, bytes } => replay.write(&(*to).into(), &bytes.load()?)?,
+                Call::Issue(event) => match &trace.commands[event.index()].operation {
+                    Operation::Launch(launch) => {
+                        let time = replay.launch(launch);
+                        let time =
+                            time.map_err(|it| it.at(format!("kernel `{}`", launch.kernel)))?;
+                        samples[event.index()].extend((pass > 0).then_some(time));
+                    }
+                    transfer => replay.transfer(transfer)?,
+                },
+                _ => {}
             }
         }
     }
 
     let mut kernels: Vec<(&str, Vec<f64>)> = Vec::new();
-    for (step, samples) in steps.iter().zip(&mut samples) {
-        if let Step::Launch { kernel, .. } = step {
-            match kernels.iter_mut().find(|(name, _)| name == kernel) {
-                Some((_, launches)) => launches.push(median(samples)),
-                None => kernels.push((kernel, vec![median(samples)])),
-            }
+    for (launch, samples) in trace.launches().zip(samples.iter_mut().filter(|it| !it.is_empty())) {
+        match kernels.iter_mut().find(|(name, _)| *name == launch.kernel) {
+            Some((_, launches)) => launches.push(median(samples)),
+            None => kernels.push((&launch.kernel, vec![median(samples)])),
         }
     }
     let mean = |(kernel, launches): (&str, Vec<f64>)| KernelTime {
@@ -85,50 +85,69 @@ pub fn kernel_times(
 
 /// The buffers that a pass both reads and changes, which must be reset before the next. Refuses
 /// launches that cannot run one after another.
-fn spoiled_inputs(steps: &[Step]) -> Result<HashSet<BufferId>> {
+fn spoiled_inputs(trace: &Trace) -> Result<HashSet<BufferId>> {
     let (mut read, mut written) = (HashSet::new(), HashSet::new());
-    for step in steps {
-        match step {
-            Step::Launch { program, kernel, range, arguments } => {
-                let refuse = |cause| Err(Error::input(format!("kernel `{kernel}` {cause}")));
-                if program.program.variables().is_some() {
-                    return refuse(
-                        "has program-scope variables, which cannot be reset between runs",
-                    );
-                }
-                let work = program.program.kernel(kernel)?.bind(*range, arguments, None)?;
-                if work.shape().kernel.enqueues {
-                    return refuse("enqueues children, whose times the driver does not report");
-                }
-                for &BufferArgument { region, read: reads, written: writes, polled } in
-                    &work.shape().buffers
-                {
-                    if polled && !writes {
-                        return refuse(
-                            "waits for the host or another kernel, so it cannot be timed alone",
-                        );
-                    }
-                    read.extend(reads.then_some(region.buffer));
-                    written.extend(writes.then_some(region.buffer));
-                }
+    let mut programs = HashMap::new();
+    for launch in trace.launches() {
+        let program = match programs.entry(launch.program) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => {
+                let Program { spirv, options, .. } = program_of(trace, launch)?;
+                place.insert(dovetail_kernel::Program::from_spirv_with_options(
+                    &kept(spirv)?,
+                    options,
+                )?)
             }
-            Step::Other(Operation::Copy { from, to }) => {
-                read.insert(from.buffer);
-                written.insert(to.buffer);
+        };
+        let refuse = |cause| Err(Error::input(format!("kernel `{}` {cause}", launch.kernel)));
+        if program.variables().is_some() {
+            return refuse("has program-scope variables, which cannot be reset between runs");
+        }
+        let work = program.kernel(&launch.kernel)?.bind(launch.range, &launch.arguments, None)?;
+        if work.shape().kernel.enqueues {
+            return refuse("enqueues children, whose times the driver does not report");
+        }
+        for &BufferArgument { region, read: reads, written: writes, polled } in
+            &work.shape().buffers
+        {
+            if polled && !writes {
+                return refuse("waits for the host or another kernel, so it cannot be timed alone");
             }
-            Step::Other(Operation::Write { to, .. } | Operation::Fill { to, .. }) => {
-                written.insert(to.buffer);
-            }
-            _ => {}
+            read.extend(reads.then_some(region.buffer));
+            written.extend(writes.then_some(region.buffer));
+        }
+    }
+    for command in &trace.commands {
+        if let [from, Some(to)] = command.operation.areas() {
+            read.extend(from.map(|area| area.buffer));
+            written.insert(to.buffer);
+        }
+    }
+    for call in &trace.calls {
+        if let Call::Store { to, .. } = call {
+            written.insert(to.buffer);
         }
     }
     Ok(&read & &written)
 }
 
+fn without_inputs() -> Error {
+    Error::input("the trace was recorded without its programs and data")
+}
+
+fn kept(data: &Option<Data>) -> Result<Arc<[u8]>> {
+    data.as_ref().ok_or_else(without_inputs)?.load()
+}
+
+fn program_of<'a>(trace: &'a Trace, launch: &Launch) -> Result<&'a Program> {
+    Ok(&trace.programs[launch.program.ok_or_else(without_inputs)? as usize])
+}
+
 struct Replay<'a> {
     device: &'a RealDevice,
+    trace: &'a Trace,
     buffers: HashMap<BufferId, RealBuffer>,
-    programs: Vec<(Arc<BuiltProgram>, RealProgram)>,
+    programs: HashMap<Option<u32>, RealProgram>,
 }
 
 /// What one launch needs made for an argument.
@@ -139,12 +158,9 @@ enum Made {
     Sampler(RealSampler),
 }
 
-fn rows(area: &Area) -> impl Iterator<Item = (usize, usize)> + '_ {
-    area.spans.iter().flat_map(|span| span.rows()).map(|row| (row.start as usize, row.len()))
-}
-
 impl Replay<'_> {
-    fn initialise(&mut self, id: BufferId, bytes: &[u8]) -> Result<()> {
+    fn initialise(&mut self, id: BufferId) -> Result<()> {
+        let bytes = &kept(&self.trace.buffers[id.index()].contents)?;
         let buffer = match self.buffers.entry(id) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(self.device.buffer(bytes.len())?),
@@ -171,64 +187,57 @@ impl Replay<'_> {
 
     /// Transfers are not timed, so all take the plain way through the host.
     fn transfer(&mut self, operation: &Operation) -> Result<()> {
-        let device = self.device;
-        let (to, bytes) = match operation {
-            Operation::Write { to, bytes } => (to, bytes.to_vec()),
+        match operation {
+            Operation::Write { to, bytes } => self.write(to, &kept(bytes)?),
             Operation::Fill { to, pattern } => {
-                (to, pattern.iter().copied().cycle().take(to.bytes() as usize).collect())
+                self.write(to, &pattern.repeat((to.bytes() as usize).div_ceil(pattern.len())))
             }
             Operation::Copy { from, to } => {
-                let mut bytes = Vec::new();
-                for (start, len) in rows(from) {
+                let (device, mut bytes) = (self.device, Vec::new());
+                for row in from.rows() {
                     let done = bytes.len();
-                    bytes.resize(done + len, 0);
-                    device.read(self.buffer(from.buffer)?, start, &mut bytes[done..])?;
+                    bytes.resize(done + row.len(), 0);
+                    device.read(self.buffer(from.buffer)?, row.start, &mut bytes[done..])?;
                 }
-                (to, bytes)
+                self.write(to, &bytes)
             }
-            _ => return Ok(()),
-        };
-        let mut left = &bytes[..];
-        for (start, len) in rows(to) {
-            let (row, rest) = left.split_at(len.min(left.len()));
-            device.write(self.buffer(to.buffer)?, start, row)?;
-            left = rest;
+            _ => Ok(()),
+        }
+    }
+
+    fn write(&mut self, to: &Area, mut bytes: &[u8]) -> Result<()> {
+        let device = self.device;
+        for row in to.rows() {
+            let (head, rest) = bytes.split_at(row.len().min(bytes.len()));
+            device.write(self.buffer(to.buffer)?, row.start, head)?;
+            bytes = rest;
         }
         Ok(())
     }
 
-    fn kernel(&mut self, program: &Arc<BuiltProgram>, name: &str) -> Result<RealKernel> {
-        if let Some((_, built)) =
-            self.programs.iter().find(|(known, _)| Arc::ptr_eq(known, program))
-        {
-            return built.kernel(name);
+    fn kernel(&mut self, launch: &Launch) -> Result<RealKernel> {
+        if let Some(built) = self.programs.get(&launch.program) {
+            return built.kernel(&launch.kernel);
         }
-        if program.source.is_empty() {
+        let program = program_of(self.trace, launch)?;
+        let Some(source) = &program.source else {
             return Err(Error::input(format!(
                 "a driver needs the OpenCL C of {}; put it beside that file, ending in .cl",
                 program.path.display()
             )));
-        }
+        };
         // A driver is given only the text, and must be told where its headers are.
         let beside = program.path.canonicalize().ok();
         let include =
             beside.as_deref().and_then(Path::parent).map(|it| format!("-I{}", it.display()));
         let options = format!("{} {}", dovetail_kernel::join_options(&include), program.options);
-        let built = self.device.build(&program.source, &options);
+        let built = self.device.build(source, &options);
         let built = built.map_err(|error| error.at(program.path.display()))?;
-        let kernel = built.kernel(name);
-        self.programs.push((program.clone(), built));
-        kernel
+        self.programs.entry(launch.program).or_insert(built).kernel(&launch.kernel)
     }
 
-    fn launch(
-        &mut self,
-        program: &Arc<BuiltProgram>,
-        name: &str,
-        range: &NdRange,
-        arguments: &[Argument],
-    ) -> Result<f64> {
-        let (device, kernel) = (self.device, self.kernel(program, name)?);
+    fn launch(&mut self, launch @ Launch { range, arguments, .. }: &Launch) -> Result<f64> {
+        let (device, kernel) = (self.device, self.kernel(launch)?);
         let mut made = Vec::new();
         for argument in arguments {
             made.push(match *argument {

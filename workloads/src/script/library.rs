@@ -5,22 +5,25 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use dovetail_kernel::{Program, join_options};
-use dovetail_model::{Element, Error, Limits, Result};
+use dovetail_model::{Element, Error, Limits, Result, trace};
 
 use crate::files::{read_bytes, read_text};
 use crate::{Kind, bundled, npy};
 
 /// A program that a script has built.
-#[derive(Clone)]
-pub struct BuiltProgram {
-    /// The file that was built. For a bundled workload it is only a name.
-    pub path: PathBuf,
-    /// The OpenCL C. For a `.spv` file it is the `.cl` file beside it, or else empty.
-    pub source: String,
-    /// The build options, with absolute include folders.
-    pub options: String,
-    /// The program.
+pub(super) struct BuiltProgram {
+    /// Its options have absolute include folders. Its source is the `.cl` file, if there is one.
+    pub code: Arc<trace::Program>,
     pub program: Program,
+}
+
+impl BuiltProgram {
+    fn new(path: PathBuf, source: Option<String>, module: &[u8], options: String) -> Result<Self> {
+        let program = Program::from_spirv_with_options(module, &options)?;
+        let (headers, spirv) = (Vec::new(), Some(module.into()));
+        let code = Arc::new(trace::Program { path, options, source, headers, spirv });
+        Ok(BuiltProgram { code, program })
+    }
 }
 
 /// Elements on the host, which a script can pass on without copying them.
@@ -58,8 +61,10 @@ impl Library {
 
     pub fn loaded_files(&self) -> Vec<PathBuf> {
         let programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
-        let built =
-            programs.values().map(|it| &it.path).filter(|_| matches!(self.place, Place::Folder(_)));
+        let built = programs
+            .values()
+            .map(|it| &it.code.path)
+            .filter(|_| matches!(self.place, Place::Folder(_)));
         self.loaded
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
@@ -89,14 +94,12 @@ impl Library {
         let path = resolve(folder, file);
         let options = with_absolute_includes(options, folder)?;
         let (source, module) = if path.extension().is_some_and(|e| e.eq_ignore_ascii_case("spv")) {
-            let source = read_text(&path.with_extension("cl"), self.limits).unwrap_or_default();
+            let source = read_text(&path.with_extension("cl"), self.limits).ok();
             (source, read_bytes(&path, self.limits)?)
         } else {
-            (read_text(&path, self.limits)?, dovetail_kernel::compile(&path, &options)?)
+            (Some(read_text(&path, self.limits)?), dovetail_kernel::compile(&path, &options)?)
         };
-        let program =
-            Program::from_spirv_with_options(&module, &options).map_err(|error| error.at(file))?;
-        Ok(BuiltProgram { path, source, options, program })
+        BuiltProgram::new(path, source, &module, options).map_err(|error| error.at(file))
     }
 
     pub(super) fn load(&self, file: &str) -> Result<Data> {
@@ -138,15 +141,9 @@ fn precompiled(kind: Kind, file: &str, options: &str) -> Result<BuiltProgram> {
         return Err(Error::input(format!("the bundled {file} is not compiled with `{options}`")));
     }
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-    Ok(BuiltProgram {
-        path: file.into(),
-        source: String::from_utf8_lossy(embedded(kind, &format!("{stem}.cl"))?).into_owned(),
-        options: options.to_owned(),
-        program: Program::from_spirv_with_options(
-            embedded(kind, &format!("{stem}.spv"))?,
-            options,
-        )?,
-    })
+    let source = String::from_utf8_lossy(embedded(kind, &format!("{stem}.cl"))?).into_owned();
+    let module = embedded(kind, &format!("{stem}.spv"))?;
+    BuiltProgram::new(file.into(), Some(source), module, options.to_owned())
 }
 
 /// The words of `options`, with each `-I` joined to its folder.

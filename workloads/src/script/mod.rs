@@ -5,7 +5,6 @@ mod call;
 mod convert;
 mod errors;
 mod fingerprint;
-mod journal;
 mod library;
 mod oracle;
 mod outline;
@@ -17,18 +16,17 @@ mod stopwatch;
 use std::cell::RefCell;
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::{Arc, Weak};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use dovetail_engine::{Host, HostProgram};
+use dovetail_model::trace::Trace;
 use dovetail_model::{Error, Limits, Parameter, Result, Spec};
 use rhai::AST;
 
 use crate::bundled;
 use crate::files::read_text;
-use journal::Journal;
-pub use journal::Step;
-pub use library::BuiltProgram;
-use library::{Library, Place};
+use library::{BuiltProgram, Library, Place};
 use outline::Outline;
 pub(crate) use outline::description;
 use session::Session;
@@ -40,7 +38,9 @@ pub(crate) struct Script {
     outline: Outline,
     spec: Spec,
     pub library: Library,
-    pub journal: Journal,
+    /// Whether the next pass is to leave its trace, with all inputs, in `journal`.
+    pub wants_journal: AtomicBool,
+    pub journal: Mutex<Trace>,
     itself: Weak<Script>,
 }
 
@@ -76,7 +76,8 @@ impl Script {
             text,
             spec: spec.clone(),
             library,
-            journal: Journal::default(),
+            wants_journal: AtomicBool::default(),
+            journal: Mutex::default(),
             itself: itself.clone(),
         });
         if script.outline.tokens == 0 {
@@ -115,10 +116,14 @@ impl Script {
 impl HostProgram for Script {
     fn run(&self, host: &Host) -> Result<()> {
         let script = self.itself.upgrade().expect("a script exists only inside its Arc");
+        let keeps_journal = self.wants_journal.swap(false, Ordering::Relaxed);
+        if keeps_journal {
+            host.keep_inputs();
+        }
         let session = Rc::new(Session::new(script, host.clone()));
         let outcome = sandbox::interpreter(&session).run_ast(&*self.parsed()?);
-        if let Some(steps) = session.steps.take() {
-            self.journal.store(steps);
+        if keeps_journal {
+            *self.journal.lock().unwrap_or_else(PoisonError::into_inner) = host.trace();
         }
         outcome.map_err(|error| errors::of_run(self, &error))?;
         if self.outline.computes_parameter_names {

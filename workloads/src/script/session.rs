@@ -9,7 +9,7 @@ use dovetail_model::{Buffer, CommandId, Error, Fault, FaultKind, Limits, QueueId
 
 use super::oracle::Oracle;
 use super::stopwatch::Stopwatch;
-use super::{Script, Step, errors};
+use super::{Script, errors};
 
 const BUFFER_BYTES_PER_OPERATION: u64 = 128;
 
@@ -24,8 +24,6 @@ pub(super) struct Session {
     /// Set while the error of a failed wait travels to the script, which may catch it.
     pub failed_wait: Cell<Option<i32>>,
     pub oracle: RefCell<Oracle>,
-    /// Kept only for a journal.
-    pub steps: RefCell<Option<Vec<Step>>>,
     noted: RefCell<HashSet<&'static str>>,
     /// The work of Dovetail's functions, in operations, which Rhai counts as one each.
     charged: Cell<u64>,
@@ -38,7 +36,6 @@ impl Session {
     pub fn new(script: Arc<Script>, host: Host) -> Session {
         Session {
             stopwatch: Stopwatch::new(script.library.limits),
-            steps: RefCell::new(script.journal.claim().then(Vec::new)),
             script,
             host,
             parameters: RefCell::default(),
@@ -70,19 +67,10 @@ impl Session {
         Ok(())
     }
 
-    pub fn record(&self, step: impl FnOnce() -> Step) {
-        if let Some(steps) = &mut *self.steps.borrow_mut() {
-            steps.push(step());
-        }
-    }
-
     pub fn add_buffer(&self, buffer: Buffer) -> Result<Region> {
         self.count_object()?;
         self.charge(buffer.bytes().len() as u64 / BUFFER_BYTES_PER_OPERATION)?;
-        let bytes = self.steps.borrow().is_some().then(|| buffer.bytes().to_vec());
-        let region = self.host.add_buffer(buffer)?;
-        self.record(|| Step::Buffer { id: region.buffer, bytes: bytes.unwrap_or_default() });
-        Ok(region)
+        self.host.add_buffer(buffer)
     }
 
     pub fn enqueue(
@@ -98,9 +86,6 @@ impl Session {
                 let what = "the size of the reads whose values() are not yet taken";
                 return Err(Error::Input(Limits::refusal(what, "buffer_bytes", most)));
             }
-        }
-        if !matches!(operation, Operation::Launch(_)) {
-            self.record(|| Step::Other(operation.clone()));
         }
         self.host.enqueue(queue, operation, after)
     }

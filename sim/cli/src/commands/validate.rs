@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
+use dovetail_model::trace::Trace;
 use dovetail_model::{Error, Result, Spec, Time};
 use dovetail_opencl::RealDevice;
 use dovetail_opencl::validate::{empty_kernel_ns, kernel_times};
 use dovetail_study::{Sheet, Subject};
-use dovetail_workloads::Step;
 use serde_json::{Map, Value, json};
 
 use crate::console;
@@ -128,13 +128,13 @@ fn compare(args: &Args, workload: &Spec, model: &Spec, truth: &Truth) -> Result<
     let predicted = outcome.schedule.mean_kernel_times();
     let measured = match truth {
         Truth::Device { device, empty_ns } => {
-            let steps = subject.source().take_journal();
-            if !steps.iter().any(|step| matches!(step, Step::Launch { .. })) {
+            let trace = subject.source().take_journal();
+            if trace.launches().next().is_none() {
                 let cause =
                     "launches no OpenCL kernel, so there is nothing to run on a real device";
                 return Err(Error::input(format!("`{workload}` {cause}")));
             }
-            let times = measure(args, device, &steps)?.into_iter();
+            let times = measure(args, device, &trace)?.into_iter();
             times.map(|(kernel, ns)| (kernel, (ns - empty_ns).max(0.0), *empty_ns)).collect()
         }
         Truth::File { path, sheet } => {
@@ -156,7 +156,7 @@ fn compare(args: &Args, workload: &Spec, model: &Spec, truth: &Truth) -> Result<
 }
 
 /// OpenCL cannot stop a kernel, so the only way out of one that never ends is to end the process.
-fn measure(args: &Args, device: &RealDevice, steps: &[Step]) -> Result<Vec<(String, f64)>> {
+fn measure(args: &Args, device: &RealDevice, trace: &Trace) -> Result<Vec<(String, f64)>> {
     let (alive, watched) = channel();
     let patience = args.patience;
     std::thread::spawn(move || {
@@ -174,7 +174,7 @@ fn measure(args: &Args, device: &RealDevice, steps: &[Step]) -> Result<Vec<(Stri
         let _ = alive.send(());
         console::progress("measuring", done as u64, all as u64);
     };
-    let times = kernel_times(device, steps, args.repeats.into(), &progress)?;
+    let times = kernel_times(device, trace, args.repeats.into(), &progress)?;
     Ok(times.into_iter().map(|time| (time.kernel, time.profiled_ns)).collect())
 }
 

@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use dovetail_model::trace::Queue;
 use dovetail_model::{DeviceId, Error, Result};
 
 /// Neighbouring units of a device, or all of them. A queue's launches run only there.
@@ -14,6 +15,12 @@ pub struct SubDevice {
 }
 
 impl SubDevice {
+    /// The units of `queue`, if it names them.
+    pub(crate) fn of(queue: &Queue) -> Option<SubDevice> {
+        let Range { start, end } = queue.units.clone()?;
+        Some(SubDevice { device: queue.device, first_unit: start, units: end - start })
+    }
+
     /// The units' ids.
     #[inline]
     pub fn unit_ids(self) -> Range<u32> {

@@ -8,8 +8,9 @@ mod recorded;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use dovetail_model::trace::Trace;
 use dovetail_model::{
-    Access, AccessKind, BufferId, CommandId, Error, GroupId, Limits, QueueId, Result, Time, Work,
+    Access, AccessKind, BufferId, CommandId, Error, GroupId, Limits, QueueId, Result, Work,
 };
 use rustc_hash::FxHashMap;
 
@@ -29,27 +30,6 @@ use crate::grid::Grids;
 use crate::order::HostOrder;
 use crate::policy::Dependences;
 use crate::table::{GivenCosts, Table};
-
-/// A call of the host program, as replay makes it again.
-#[derive(Clone)]
-pub(crate) enum Call {
-    AddBuffer(BufferId),
-    Queue {
-        device: SubDevice,
-        out_of_order: bool,
-    },
-    Enqueue {
-        queue: QueueId,
-        command: CommandId,
-        after: Vec<CommandId>,
-    },
-    UserEvent,
-    SetUserEvent(CommandId, i32),
-    Wait(Vec<CommandId>),
-    /// The host looked at data, which needs the waits before it.
-    Observe,
-    Sleep(Time),
-}
 
 /// One of the host's launches in a [`Recording`].
 #[derive(Clone)]
@@ -83,7 +63,7 @@ pub struct Recording {
     pub(crate) commands: Vec<Recorded>,
     /// Each command's first id, then the number of ids.
     pub(crate) firsts: Vec<u32>,
-    pub(crate) calls: Vec<Call>,
+    pub(crate) trace: Trace,
     pub(crate) buffers: Vec<BufferRecord>,
     pub(crate) queues: Vec<SubDevice>,
     /// A table's edges.
@@ -124,7 +104,13 @@ impl Recording {
             overwrote: false,
         };
         let commands = (0..).zip(&table.launches).map(record).collect();
-        Recording { declared: Some(table.graph.clone()), ..Recording::new(commands) }
+        let (trace, declared) = (table.trace(), Some(table.graph.clone()));
+        Recording { trace, declared, ..Recording::new(commands) }
+    }
+
+    /// What the host asked for. Only the recording of a reference or of a table has it.
+    pub fn trace(&self) -> &Trace {
+        &self.trace
     }
 
     /// The dependence graph.

@@ -3,10 +3,10 @@
 //! A graph holds what the host enqueues until it next waits, looks at data or sleeps. The host pays
 //! once for each replay, and little for each node. Equal graphs are built once.
 
-use dovetail_model::{QueueId, Time};
+use dovetail_model::{Area, QueueId, Time};
 use rustc_hash::FxHashSet;
 
-use crate::command::{Area, LaunchKey, Operation, launch_key};
+use crate::command::{LaunchKey, Operation, launch_key};
 use crate::device::Device;
 
 /// How a pass used graphs of launches.

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dovetail_model::{Buffer, Element, Error, GroupId, Result, Time};
+use dovetail_model::{Error, GroupId, Result, Time};
 
 use super::host::{Host, Runtime};
 use super::task::Task;
@@ -15,7 +15,7 @@ use crate::device::occupancy::Holding;
 use crate::footprints::Footprints;
 use crate::pass::{Options, Pass, Workload};
 use crate::policy::Policy;
-use crate::recording::{Call, GroupCosts, Recorded, Recording};
+use crate::recording::{Recorded, Recording};
 use crate::schedule::{LaunchRun, Schedule};
 
 /// A command, the ids of its descendants' groups, and what those touched.
@@ -60,7 +60,7 @@ pub(crate) fn run(
     ))));
     let outcome = match workload {
         Workload::Program(program) if !replays => program.run(&host),
-        _ => host.call(replay),
+        _ => host.call(Runtime::replay),
     };
     let outcome = outcome.and_then(|()| host.call(Runtime::drain));
     let mut runtime = host.0.borrow_mut();
@@ -69,55 +69,6 @@ pub(crate) fn run(
         Some(error @ (Error::Input(_) | Error::System(_))) => Err(error),
         error => Ok(runtime.close(error)),
     }
-}
-
-/// Makes the recorded calls again.
-fn replay(runtime: &mut Runtime) -> Result<()> {
-    let recording = runtime.state.reference.clone();
-    if recording.is_table() {
-        let (queue, devices) =
-            (runtime.add_queue(runtime.state.whole(0), false)?, runtime.state.specs.len());
-        for recorded in &recording.commands {
-            if let GroupCosts::Given(costs) = &recorded.costs
-                && (2..devices).contains(&costs.columns)
-            {
-                return Err(Error::input(format!(
-                    "the table has costs for {} devices, and the run has {devices}",
-                    costs.columns
-                )));
-            }
-            runtime.enqueue(queue, recorded.command.operation.clone(), &[])?;
-        }
-    }
-    for call in &recording.calls {
-        match call {
-            Call::AddBuffer(id) => drop(runtime.add_buffer(Buffer::zeroed(
-                recording.buffer_name(*id),
-                Element::U8,
-                0,
-            ))?),
-            &Call::Queue { device, out_of_order } => {
-                let device =
-                    if recording.asked_about_devices { device } else { runtime.state.whole(0) };
-                runtime.add_queue(device, out_of_order)?;
-            }
-            Call::Enqueue { queue, command, after } => {
-                let command = &recording.commands[command.index()].command;
-                runtime.enqueue(*queue, command.operation.clone(), after).map_err(|error| {
-                    match error {
-                        Error::Input(_) if !command.place.is_empty() => error.at(&command.place),
-                        error => error,
-                    }
-                })?;
-            }
-            Call::UserEvent => drop(runtime.user_event()?),
-            &Call::SetUserEvent(event, status) => runtime.set_user_event(event, status)?,
-            Call::Wait(events) => drop(runtime.wait(events)?),
-            Call::Observe => runtime.observe()?,
-            &Call::Sleep(duration) => runtime.sleep(duration)?,
-        }
-    }
-    Ok(())
 }
 
 impl Runtime {
@@ -205,7 +156,7 @@ impl Runtime {
             }
         };
         let mut recording = Recording::new(self.commands.iter().map(record).collect());
-        recording.calls = std::mem::take(&mut self.calls);
+        recording.trace = self.tracer.take().unwrap_or_default().trace;
         recording.buffers = std::mem::take(&mut self.buffers);
         recording.queues = self.queues.iter().map(|queue| queue.device).collect();
         recording.asked_about_devices = self.asked_about_devices;

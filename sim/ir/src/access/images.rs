@@ -13,12 +13,6 @@ const ADDRESSING: i128 = 0xe;
 const CLAMP: i128 = 4;
 const LINEAR: i128 = 0x20;
 
-impl Image {
-    pub(super) fn pixel_len(&self) -> u32 {
-        self.region.len / (self.width * self.height).max(1)
-    }
-}
-
 impl Case<'_, '_> {
     pub(super) fn image_property(&mut self, id: Id, query: ImageQuery, argument: u32) -> Form {
         let bound = self.group.launch.bound(Target::Argument(argument));

@@ -308,17 +308,7 @@ pub enum Collective {
     Broadcast,
 }
 
-/// A property of an image.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum ImageQuery {
-    Width,
-    Height,
-    /// The `CL_` constant.
-    ChannelOrder,
-    /// The `CL_` constant.
-    ChannelType,
-}
+pub use dovetail_model::ImageQuery;
 
 /// A call of the device's runtime. Queues and events are `I64`s.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

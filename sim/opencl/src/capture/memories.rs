@@ -1,54 +1,11 @@
 //! What buffers are called in the script and what they hold, from the kernels that take them.
 
-use dovetail_kernel::Image;
-use dovetail_model::Element;
+use dovetail_model::trace::{Operation, Trace};
+use dovetail_model::{BufferId, Element};
 
 use super::literals::identifier;
-use super::log::{Area, Operation, Pixels};
+use super::pixels::Format;
 use super::programs::Programs;
-use super::trace::{Object, Trace};
-
-/// An image format that scripts have.
-pub(super) struct Format {
-    pub order: &'static str,
-    pub channel_type: &'static str,
-    channels: &'static [usize],
-    element: Element,
-}
-
-impl Format {
-    pub fn of(pixels: &Pixels) -> Option<Format> {
-        let (order, (_, channels)) =
-            Image::ORDERS.into_iter().find(|it| it.1.0 == pixels.channel_order)?;
-        let (channel_type, (_, element)) =
-            Image::TYPES.into_iter().find(|it| it.1.0 == pixels.channel_type)?;
-        Some(Format { order, channel_type, channels, element })
-    }
-
-    /// The pixel that `clEnqueueFillImage` makes of `colour`.
-    pub fn pixel(&self, colour: &[u8]) -> Vec<u8> {
-        let (words, size) = (colour.as_chunks::<4>().0, self.element.size());
-        let (unsigned, signed) = (u32::MAX >> (32 - 8 * size), i32::MAX >> (32 - 8 * size));
-        let channel = |&place: &usize| {
-            let word = u32::from_ne_bytes(words[place]);
-            let float = f32::from_bits(word);
-            let bits = match self.channel_type {
-                "unorm8" | "unorm16" => {
-                    (float.clamp(0.0, 1.0) * unsigned as f32).round_ties_even() as u32
-                }
-                "snorm8" | "snorm16" => {
-                    (float.clamp(-1.0, 1.0) * signed as f32).round_ties_even() as i32 as u32
-                }
-                "i8" | "i16" => (word as i32).clamp(-signed - 1, signed) as u32,
-                "u8" | "u16" => word.min(unsigned),
-                "f16" => half::f16::from_f32(float).to_bits().into(),
-                _ => word,
-            };
-            bits.to_le_bytes().into_iter().take(size)
-        };
-        self.channels.iter().flat_map(channel).collect()
-    }
-}
 
 pub(super) struct Memories {
     names: Vec<Option<String>>,
@@ -57,56 +14,46 @@ pub(super) struct Memories {
 
 impl Memories {
     pub fn new(trace: &Trace, programs: &Programs) -> Memories {
-        let root = |memory: usize| trace.memories[memory].root;
-        let mut names = vec![None; trace.memories.len()];
-        let mut elements: Vec<Option<Element>> = trace
-            .memories
-            .iter()
-            .map(|memory| Some(Format::of(memory.pixels.as_ref()?)?.element))
-            .collect();
+        let whole = |buffer: BufferId| trace.whole(buffer).0.index();
+        let ids = || (0..trace.buffers.len() as u32).map(BufferId);
+        let mut names = vec![None; trace.buffers.len()];
+        let mut elements: Vec<Option<Element>> =
+            trace.buffers.iter().map(|it| Some(Format::of(it.pixel_format?)?.element)).collect();
         // The bits of every offset and size that is used: an element must divide them all.
-        let mut granules = vec![0usize; trace.memories.len()];
-        trace
-            .memories
-            .iter()
-            .for_each(|memory| granules[memory.root] |= memory.offset | memory.size);
-        for command in trace.commands.iter().flatten() {
-            let Operation::Launch { launch } = &command.operation else {
-                for &mut Area { memory, offset, width, row_pitch, slice_pitch, .. } in
-                    command.operation.clone().areas()
-                {
-                    granules[root(memory)] |= offset | width | row_pitch | slice_pitch;
-                }
-                continue;
-            };
-            let parameters =
-                programs.kernel(launch.program, &launch.kernel).parameters.iter().flatten();
-            for (parameter, object) in parameters.zip(&command.objects) {
-                if let Some(Object::Memory(memory)) = *object {
-                    names[memory].get_or_insert_with(|| identifier(&parameter.name));
-                    elements[root(memory)] =
-                        elements[root(memory)].or(pointee(&parameter.source_type));
+        let mut granules = vec![0u64; trace.buffers.len()];
+        ids().for_each(|id| {
+            granules[whole(id)] |= trace.whole(id).1 | trace.buffers[id.index()].len
+        });
+        for command in &trace.commands {
+            for area in command.operation.areas().into_iter().flatten() {
+                let bits =
+                    area.spans.iter().fold(0, |bits, it| bits | it.start | it.len | it.stride);
+                granules[whole(area.buffer)] |= u64::from(bits);
+            }
+            let Operation::Launch(launch) = &command.operation else { continue };
+            let parameters = programs.kernel(launch).parameters.iter().flatten();
+            for (parameter, argument) in parameters.zip(&launch.arguments) {
+                if let Some(buffer) = argument.region().map(|region| region.buffer) {
+                    names[buffer.index()].get_or_insert_with(|| identifier(&parameter.name));
+                    elements[whole(buffer)] =
+                        elements[whole(buffer)].or(pointee(&parameter.source_type));
                 }
             }
         }
-        let element = |root: usize| {
-            elements[root].filter(|element| granules[root].is_multiple_of(element.size()))
+        let element = |whole: usize| {
+            elements[whole].filter(|element| granules[whole].is_multiple_of(element.size() as u64))
         };
-        let elements = trace
-            .memories
-            .iter()
-            .map(|memory| element(memory.root).unwrap_or(Element::U8))
-            .collect();
+        let elements = ids().map(|id| element(whole(id)).unwrap_or(Element::U8)).collect();
         Memories { names, elements }
     }
 
-    pub fn name(&self, memory: usize) -> String {
-        format!("{}_{memory}", self.names[memory].as_deref().unwrap_or("buffer"))
+    pub fn name(&self, buffer: BufferId) -> String {
+        format!("{}_{buffer}", self.names[buffer.index()].as_deref().unwrap_or("buffer"))
     }
 
     /// The same for a buffer and all its parts.
-    pub fn element(&self, memory: usize) -> Element {
-        self.elements[memory]
+    pub fn element(&self, buffer: BufferId) -> Element {
+        self.elements[buffer.index()]
     }
 }
 

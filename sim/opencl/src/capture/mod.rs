@@ -1,8 +1,9 @@
 //! Records what a real OpenCL program asks of its driver, as a workload.
 //!
-//! The layer in `layer/` logs the calls inside the program. Afterwards the logs become a trace,
-//! and the trace a script with its kernels and data.
+//! The layer in `layer/` logs the calls inside the program. Afterwards the logs become a host
+//! trace, and the trace a script with its kernels and data.
 
+mod code;
 mod folder;
 #[cfg(test)]
 #[path = "../../layer/lib.rs"]
@@ -13,9 +14,11 @@ mod literals;
 #[allow(dead_code, reason = "writing is for the layer")]
 mod log;
 mod memories;
+mod objects;
+mod pixels;
 mod programs;
+mod reader;
 mod script;
-mod trace;
 
 use std::ffi::OsString;
 use std::ops::Range;
@@ -27,7 +30,6 @@ use dovetail_model::{Error, Result};
 use tempfile::TempDir;
 
 use folder::Folder;
-use trace::Trace;
 
 const LAYER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer"));
 
@@ -114,18 +116,20 @@ fn extended(variable: &str, last: &Path) -> OsString {
 impl Finished {
     /// Turns the logs into the script. An earlier capture in the folder is replaced only then.
     pub fn write(self) -> Result<Summary> {
-        let trace = Trace::read(&self.folder.logs())?;
-        if !trace.has_commands() {
-            let mut warnings = vec![format!("nothing was captured: {}", self.why_empty(&trace))];
+        let captured = reader::read(&self.folder.logs())?;
+        let trace = &captured.trace;
+        if trace.commands.iter().all(|command| command.queue.is_none()) {
+            let mut warnings =
+                vec![format!("nothing was captured: {}", self.why_empty(captured.processes))];
             warnings.extend(trace.gaps.iter().map(|gap| format!("not captured: {gap}")));
             return Ok(Summary { warnings, ..Summary::default() });
         }
-        let summary = script::write(&trace, &self.folder)?;
+        let summary = script::write(&captured, &self.folder)?;
         Ok(Summary { script: Some(self.folder.commit()?), ..summary })
     }
 
-    fn why_empty(&self, trace: &Trace) -> String {
-        if trace.processes() == 0 {
+    fn why_empty(&self, processes: usize) -> String {
+        if processes == 0 {
             "the program never loaded the layer. Either it made no OpenCL call, or its OpenCL loader \
              takes no layers: install ocl-icd 2.3 or later, and if the program brings a loader of \
              its own, pass --system-loader"

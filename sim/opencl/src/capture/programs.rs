@@ -4,23 +4,10 @@ use std::collections::BTreeMap;
 
 use dovetail_kernel::Parameter;
 use dovetail_model::Result;
+use dovetail_model::trace::{Launch, Program, Trace};
 
 use super::folder::{Folder, PROGRAMS};
 use super::literals::{identifier, quoted};
-use super::log::Operation;
-use super::trace::{Program, Trace};
-
-/// Options that can change what a program computes. The others tune one vendor's compiler.
-const KEPT_OPTIONS: &[&str] = &[
-    "-D",
-    "-U",
-    "-I",
-    "-cl-std=",
-    "-cl-single-precision-constant",
-    "-cl-fast-relaxed-math",
-    "-cl-finite-math-only",
-    "-cl-uniform-work-group-size",
-];
 
 pub(super) struct Kernel {
     /// Its name in the script.
@@ -31,7 +18,7 @@ pub(super) struct Kernel {
 
 #[derive(Default)]
 pub(super) struct Programs {
-    kernels: BTreeMap<usize, BTreeMap<String, Kernel>>,
+    kernels: BTreeMap<Option<u32>, BTreeMap<String, Kernel>>,
     /// The script's lines that build them.
     pub lines: Vec<String>,
     pub warnings: Vec<String>,
@@ -39,58 +26,53 @@ pub(super) struct Programs {
 
 impl Programs {
     pub fn write(trace: &Trace, folder: &Folder) -> Result<Programs> {
-        let mut launched: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
-        for command in trace.commands.iter().flatten() {
-            if let Operation::Launch { launch } = &command.operation {
-                let kernels = launched.entry(launch.program).or_default();
-                if !kernels.contains(&launch.kernel.as_str()) {
-                    kernels.push(&launch.kernel);
-                }
+        let mut launched: BTreeMap<u32, Vec<&str>> = BTreeMap::new();
+        for (index, kernel) in trace.launches().filter_map(|it| Some((it.program?, &*it.kernel))) {
+            let kernels = launched.entry(index).or_default();
+            if !kernels.contains(&kernel) {
+                kernels.push(kernel);
             }
         }
         let mut programs = Programs::default();
         for (index, kernels) in launched {
-            programs.add(index, &trace.programs[index], &kernels, folder)?;
+            programs.add(Some(index), &trace.programs[index as usize], &kernels, folder)?;
         }
         Ok(programs)
     }
 
-    pub fn kernel(&self, program: usize, name: &str) -> &Kernel {
-        &self.kernels[&program][name]
+    pub fn kernel(&self, launch: &Launch) -> &Kernel {
+        &self.kernels[&launch.program][&launch.kernel]
     }
 
     fn add(
         &mut self,
-        index: usize,
-        program: &Program,
+        index: Option<u32>,
+        Program { options, source, headers, spirv, .. }: &Program,
         kernels: &[&str],
         folder: &Folder,
     ) -> Result<()> {
         let number = self.kernels.len();
         let stem = format!("{PROGRAMS}/{number}/{}", identifier(kernels[0]));
-        let (file, options, module) = match program {
-            Program::Spirv(module) => {
-                let file = format!("{stem}.spv");
-                folder.write(&file, &|out| out.write_all(module))?;
-                (file, String::new(), Ok(module.clone()))
+        let (file, module) = if let Some(module) = spirv {
+            let (file, module) = (format!("{stem}.spv"), module.load()?);
+            folder.write(&file, &|out| out.write_all(&module))?;
+            (file, Ok(module.to_vec()))
+        } else {
+            let mut file = format!("{stem}.cl");
+            while headers.iter().any(|(name, _)| file.ends_with(&format!("/{name}"))) {
+                file += ".cl";
             }
-            Program::Source(unit) => {
-                let mut file = format!("{stem}.cl");
-                while unit.headers.iter().any(|header| file.ends_with(&format!("/{}", header.name)))
-                {
-                    file += ".cl";
-                }
-                folder.write(&file, &|out| out.write_all(unit.text.as_bytes()))?;
-                for header in &unit.headers {
-                    let name = format!("{PROGRAMS}/{number}/{}", header.name);
-                    folder.write(&name, &|out| out.write_all(header.text.as_bytes()))?;
-                }
-                let options = options(&unit.options);
-                let module = dovetail_kernel::compile(&folder.staged(&file), &options);
-                (file, options, module)
+            folder
+                .write(&file, &|out| out.write_all(source.as_deref().unwrap_or("").as_bytes()))?;
+            for (name, text) in headers {
+                let name = format!("{PROGRAMS}/{number}/{name}");
+                folder.write(&name, &|out| out.write_all(text.as_bytes()))?;
             }
+            let module = dovetail_kernel::compile(&folder.staged(&file), options);
+            (file, module)
         };
-        let options = if options.is_empty() { options } else { format!(", {}", quoted(&options)) };
+        let options =
+            if options.is_empty() { String::new() } else { format!(", {}", quoted(options)) };
         self.lines.push(format!("program = build({}{options});", quoted(&file)));
         let compiled = module.and_then(|module| dovetail_kernel::Program::from_spirv(&module));
         for &name in kernels {
@@ -120,11 +102,4 @@ impl Programs {
         }
         Ok(())
     }
-}
-
-fn options(words: &[String]) -> String {
-    let kept = words
-        .iter()
-        .filter(|word| *word == "-g" || KEPT_OPTIONS.iter().any(|start| word.starts_with(start)));
-    dovetail_kernel::join_options(kept)
 }

@@ -4,7 +4,6 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use dovetail_engine::Operation;
 use dovetail_model::{Buffer, Element, Error, Region, Result};
 use rhai::{Array, Blob, Dynamic, ImmutableString};
 
@@ -13,7 +12,7 @@ use crate::script::call::{Call, Function, Given};
 use crate::script::convert::{decode, encode_array};
 use crate::script::library::Data;
 use crate::script::oracle::Content;
-use crate::script::{Step, sandbox};
+use crate::script::sandbox;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function { usage: "zeros(name, type, count)", run: |call| zeros(call, false) },
@@ -296,7 +295,6 @@ fn store(call: &Call) -> Result<Dynamic> {
         buffer.visible_part(call.argument(0).count(0)?, (bytes.len() / buffer.1.size()) as u64)?;
     call.announce()?;
     call.session.host.store(region, &bytes)?;
-    call.session.record(|| Step::Other(Operation::Write { to: region.into(), bytes }));
     Ok(Dynamic::UNIT)
 }
 

@@ -9,7 +9,6 @@ use super::buffers::BufferHandle;
 use super::images::{ImageHandle, Sampler};
 use super::programs::KernelHandle;
 use super::queues::submit;
-use crate::script::Step;
 use crate::script::call::{Call, Function, describe};
 use crate::script::convert::{Sign, encode};
 use crate::script::oracle::Content;
@@ -52,12 +51,7 @@ fn launch(call: &Call) -> Result<Dynamic> {
     }
     let work = kernel.bind(range, &arguments, program.variables)?;
     let event = submit(call, Operation::Launch(work), &options)?;
-    call.session.record(|| Step::Launch {
-        program: program.built,
-        kernel: name.clone(),
-        range,
-        arguments,
-    });
+    call.session.host.describe_launch(&program.built.code, arguments);
     Ok(Dynamic::from(event))
 }
 

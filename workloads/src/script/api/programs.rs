@@ -44,7 +44,7 @@ fn handle(call: &Call) -> KernelHandle {
 fn build(call: &Call) -> Result<Dynamic> {
     let options = call.optional(1).map(|options| options.text()).transpose()?.unwrap_or_default();
     let built = call.session.script.library.build(&call.argument(0).text()?, &options)?;
-    let name = format!("{} variables", built.path.file_stem().unwrap_or_default().display());
+    let name = format!("{} variables", built.code.path.file_stem().unwrap_or_default().display());
     let variables = built
         .program
         .variables()

@@ -2,9 +2,11 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 
+use dovetail_model::trace::{Program, Trace};
 use dovetail_model::{
-    Buffer, BufferId, CommandId, DeviceId, Error, Limits, QueueId, Region, Result, Time,
+    Argument, Buffer, BufferId, CommandId, DeviceId, Error, Limits, QueueId, Region, Result, Time,
 };
 
 use super::Runtime;
@@ -136,14 +138,7 @@ impl Host {
 
     /// Blocks until all commands of `queue` are complete, failed or not.
     pub fn finish(&self, queue: QueueId) -> Result<()> {
-        self.call(|runtime| {
-            let queue = runtime
-                .queues
-                .get_mut(queue.index())
-                .ok_or_else(|| Error::input("there is no such queue"))?;
-            let events = queue.unfinished();
-            runtime.wait(&events).map(drop)
-        })
+        self.call(|runtime| runtime.finish(queue))
     }
 
     /// The status of `event`, once it is complete. What the host does after seeing that is ordered
@@ -193,6 +188,7 @@ impl Host {
                 .state
                 .unrepeatable
                 .get_or_insert("its host program stores to memory that kernels can see");
+            runtime.log(|tracer| tracer.store(region, bytes));
             runtime.state.host_store(region, bytes);
             Ok(())
         })
@@ -217,6 +213,22 @@ impl Host {
         let state = &mut self.0.borrow_mut().state;
         state.unrepeatable.get_or_insert("its host program reads the clock");
         state.now
+    }
+
+    /// From now on the trace also keeps what running it elsewhere needs: the contents of new
+    /// buffers, stores, and what [`Host::describe_launch`] says.
+    pub fn keep_inputs(&self) {
+        self.0.borrow_mut().log(|tracer| tracer.keeps_inputs = true);
+    }
+
+    /// Says what the launch that was just enqueued was made from.
+    pub fn describe_launch(&self, program: &Arc<Program>, arguments: Vec<Argument>) {
+        self.0.borrow_mut().log(|tracer| tracer.describe_launch(program, arguments));
+    }
+
+    /// The calls so far. Only a reference keeps them.
+    pub fn trace(&self) -> Trace {
+        self.0.borrow().tracer.as_ref().map(|tracer| tracer.trace.clone()).unwrap_or_default()
     }
 
     /// Sets a column of the result. Names past the first thousand are dropped.

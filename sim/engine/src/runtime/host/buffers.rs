@@ -5,7 +5,7 @@ use dovetail_model::{Buffer, BufferId, Error, Limits, Region, Result};
 use super::Runtime;
 use crate::command::digest;
 use crate::cost::BURST;
-use crate::recording::{BufferRecord, Call};
+use crate::recording::BufferRecord;
 
 impl Runtime {
     pub fn reserve(&self, bytes: u64) -> Result<()> {
@@ -55,12 +55,13 @@ impl Runtime {
         };
         self.buffers.push(record);
         self.released.push(false);
-        self.log(|| Call::AddBuffer(id));
+        self.log(|tracer| tracer.create(&buffer));
         Ok(self.state.memory.add(buffer))
     }
 
     pub fn release(&mut self, buffer: BufferId) -> Result<()> {
         self.check_alive(buffer)?;
+        self.log(|tracer| tracer.release(buffer));
         self.released[buffer.index()] = true;
         self.live_bytes -= u64::from(self.buffers[buffer.index()].len);
         self.dying.push_back((buffer, self.commands.len()));

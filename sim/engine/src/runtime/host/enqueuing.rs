@@ -12,7 +12,6 @@ use crate::device::SubDevice;
 use crate::device::occupancy::{Holding, refusal};
 use crate::pass::HostWaits;
 use crate::policy::Mechanism;
-use crate::recording::Call;
 use crate::runtime::State;
 use crate::runtime::commands::Admission;
 use crate::runtime::task::Bond;
@@ -30,7 +29,7 @@ impl Runtime {
         }
         let is_whole = device.units == self.state.specs[device.device.index()].units;
         self.asked_about_devices |= !is_whole || device.device.0 > 0;
-        self.log(|| Call::Queue { device, out_of_order });
+        self.log(|tracer| tracer.queue(device, out_of_order));
         self.queues.push(Queue::new(device, out_of_order));
         self.state.queues.push(Admission::new(self.state.plan.window));
         Ok(QueueId(self.queues.len() as u32 - 1))
@@ -49,7 +48,9 @@ impl Runtime {
             .device;
         self.check(device, &operation, wait_list)?;
         let command = CommandId(self.commands.len() as u32);
-        self.log(|| Call::Enqueue { queue: id, command, after: wait_list.to_vec() });
+        if let Some(tracer) = &mut self.tracer {
+            tracer.issue(command, Some(id), &operation, wait_list, &self.place);
+        }
         let was_needless = !std::mem::replace(&mut self.looked, true);
         self.needless_waits +=
             u64::from(was_needless && self.state.options.host_waits == HostWaits::Keep);
@@ -231,10 +232,13 @@ impl Runtime {
 
     pub fn user_event(&mut self) -> Result<CommandId> {
         self.check(self.state.whole(0), &Operation::Marker, &[])?;
-        self.log(|| Call::UserEvent);
+        let event = CommandId(self.commands.len() as u32);
+        if let Some(tracer) = &mut self.tracer {
+            tracer.issue(event, None, &Operation::Marker, &[], &self.place);
+        }
         self.unset_user_events += 1;
         self.add_command(Origin::UserEvent, Operation::Marker, SmallVec::new(), &[]);
-        Ok(CommandId(self.commands.len() as u32 - 1))
+        Ok(event)
     }
 
     pub fn set_user_event(&mut self, event: CommandId, status: i32) -> Result<()> {
@@ -246,7 +250,7 @@ impl Runtime {
             ));
         }
         self.observe()?;
-        self.log(|| Call::SetUserEvent(event, status));
+        self.log(|tracer| tracer.set_event(event, status));
         self.unset_user_events -= 1;
         self.any_failure |= status < 0;
         let task = &mut self.state.tasks[index];

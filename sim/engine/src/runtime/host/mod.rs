@@ -4,6 +4,8 @@ mod api;
 mod buffers;
 mod enqueuing;
 mod queue;
+mod replay;
+mod tracer;
 mod waits;
 
 use std::collections::VecDeque;
@@ -12,8 +14,9 @@ use std::sync::Arc;
 use dovetail_model::{BufferId, CommandId, Error, Result, Time};
 
 use self::queue::Queue;
+use self::tracer::Tracer;
 use crate::policy::Policy;
-use crate::recording::{BufferRecord, Call};
+use crate::recording::BufferRecord;
 use crate::runtime::State;
 use crate::runtime::graphs::Graphs;
 use crate::runtime::kernel_cache::KernelCacheUse;
@@ -27,7 +30,7 @@ pub(super) struct Runtime {
     /// The task of each command.
     pub commands: Vec<u32>,
     pub queues: Vec<Queue>,
-    pub calls: Vec<Call>,
+    pub tracer: Option<Tracer>,
     pub buffers: Vec<BufferRecord>,
     pub reports: Vec<(String, Value)>,
     pub kernel_cache: KernelCacheUse,
@@ -62,11 +65,11 @@ pub(super) struct Runtime {
 impl Runtime {
     pub fn new(state: State, policy: Box<dyn Policy>) -> Runtime {
         Runtime {
+            tracer: state.recording.then(Tracer::default),
             state,
             policy,
             commands: Vec::new(),
             queues: Vec::new(),
-            calls: Vec::new(),
             buffers: Vec::new(),
             reports: Vec::new(),
             kernel_cache: KernelCacheUse::default(),
@@ -94,10 +97,8 @@ impl Runtime {
         }
     }
 
-    pub fn log(&mut self, call: impl FnOnce() -> Call) {
-        if self.state.recording {
-            self.calls.push(call());
-        }
+    pub fn log(&mut self, write: impl FnOnce(&mut Tracer)) {
+        self.tracer.as_mut().map(write);
     }
 
     pub fn task(&self, event: CommandId) -> Result<u32> {

@@ -1,12 +1,11 @@
 //! The host's time: blocking, polling and sleeping.
 
-use dovetail_model::{CommandId, Error, Result, Time};
+use dovetail_model::{CommandId, Error, QueueId, Result, Time};
 use smallvec::SmallVec;
 
 use super::Runtime;
 use crate::command::{Operation, Origin};
 use crate::pass::HostWaits;
-use crate::recording::Call;
 use crate::schedule::HostSpan;
 
 /// Polls in a row, with nothing under way, after which the host counts as waiting for ever.
@@ -16,7 +15,7 @@ impl Runtime {
     /// Blocks until `events` are complete, and gives the status of one that failed, or 0.
     pub fn wait(&mut self, events: &[CommandId]) -> Result<i32> {
         let tasks = events.iter().map(|&event| self.task(event)).collect::<Result<Vec<_>>>()?;
-        self.log(|| Call::Wait(events.to_vec()));
+        self.log(|tracer| tracer.wait(events));
         if self.learn_of(events) {
             self.looked = false;
             let may_drop = self.state.options.host_waits == HostWaits::Needed
@@ -33,6 +32,13 @@ impl Runtime {
             self.forgiven = self.commands.len() as u32;
         }
         Ok(status)
+    }
+
+    /// Blocks until all commands of `queue` are complete, failed or not.
+    pub fn finish(&mut self, queue: QueueId) -> Result<()> {
+        let queue = self.queues.get_mut(queue.index());
+        let events = queue.ok_or_else(|| Error::input("there is no such queue"))?.unfinished();
+        self.wait(&events).map(drop)
     }
 
     /// Orders all that the host does from now on after `events`. False if it was already.
@@ -85,9 +91,7 @@ impl Runtime {
 
     /// The host looks at data, so a wait that was put off must be made.
     pub fn observe(&mut self) -> Result<()> {
-        if !matches!(self.calls.last(), Some(Call::Observe)) {
-            self.log(|| Call::Observe);
-        }
+        self.log(|tracer| tracer.observe());
         (self.looked, self.has_observed) = (true, true);
         self.graphs.close();
         self.block()?;
@@ -124,7 +128,7 @@ impl Runtime {
 
     /// The host does something else for `duration`, having handed over what it has enqueued.
     pub fn sleep(&mut self, duration: Time) -> Result<()> {
-        self.log(|| Call::Sleep(duration));
+        self.log(|tracer| tracer.sleep(duration));
         if duration > Time::ZERO {
             self.graphs.close();
         }

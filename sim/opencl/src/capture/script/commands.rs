@@ -1,31 +1,33 @@
 //! A command as a call of a queue's method.
 
-use dovetail_kernel::{Parameter, ParameterKind};
-use dovetail_model::Result;
+use dovetail_kernel::ParameterKind;
+use dovetail_model::trace::{Data, Launch, Operation};
+use dovetail_model::{Area, Argument, EventId, Image, Result, Span};
 
 use super::{INLINE_ELEMENTS, Writer};
 use crate::capture::literals::{array, blob, trailing, value};
-use crate::capture::log::{Area, Argument, Launch, Operation};
-use crate::capture::memories::Format;
-use crate::capture::trace::{Command, Object};
+use crate::capture::pixels::Format;
 
 /// The largest group that GPUs take. Drivers for CPUs take more.
-const GPU_ITEMS: usize = 1024;
+const GPU_ITEMS: u32 = 1024;
 
 impl Writer<'_> {
-    /// The bytes that `command` moved to or from `area`, if they are known.
-    fn data(&mut self, command: &Command, area: &Area) -> Result<Option<String>> {
-        let Some(stored) = &command.bytes else { return Ok(None) };
-        let (bytes, element) = (self.trace.bytes(stored)?, self.memories.element(area.memory));
+    /// The bytes that moved to or from `area`, if they are known.
+    fn data(&mut self, bytes: Option<&Data>, area: &Area) -> Result<Option<String>> {
+        let Some(bytes) = bytes.map(Data::load).transpose()? else { return Ok(None) };
+        let element = self.memories.element(area.buffer);
         Ok(Some(match bytes.len() / element.size() {
             ..=INLINE_ELEMENTS => array(&bytes, element),
             _ => format!("data(\"{}\")", self.data_file(&bytes, element)?),
         }))
     }
 
-    /// The options that pick `area`, in units of `size` bytes. `side` is `from_`, `to_` or empty.
+    /// The options that pick the box `area`, in units of `size` bytes. `side` is `from_`, `to_` or empty.
     fn place(&self, area: &Area, size: usize, side: &str) -> Vec<String> {
-        let Area { memory, offset, width, height, depth, row_pitch, slice_pitch } = *area;
+        let (Span { start, len, stride, count }, depth) = (area.spans[0], area.spans.len());
+        let next_slice = area.spans.get(1).map_or(start, |next| next.start);
+        let [offset, width, height, row_pitch, slice_pitch] =
+            [start, len, count, stride, next_slice - start].map(|it| it as usize);
         let mut options =
             Vec::from_iter((offset > 0).then(|| format!("{side}offset: {}", offset / size)));
         let axes = if depth > 1 { 3 } else { 2 };
@@ -38,28 +40,27 @@ impl Writer<'_> {
                 (side != "to_")
                     .then(|| format!("size: {:?}", &[width / size, height, depth][..axes])),
             );
-        } else if side != "to_" && width != self.trace.memories[memory].size {
+        } else if side != "to_" && width as u64 != self.trace.buffers[area.buffer.index()].len {
             options.push(format!("count: {}", width / size));
         }
         options
     }
 
-    pub(super) fn call(&mut self, command: &Command) -> Result<String> {
-        let mut options = Vec::new();
+    pub(super) fn command(&mut self, event: EventId) -> Result<String> {
+        let (command, mut options) = (&self.trace.commands[event.index()], Vec::new());
         let start = match &command.operation {
-            Operation::Launch { launch } => {
-                if launch.offset.iter().any(|&offset| offset > 0) {
-                    options.push(format!("offset: {:?}", launch.offset));
+            Operation::Launch(launch) => {
+                let offset = &launch.range.offset[..launch.range.dimensions as usize];
+                if offset.iter().any(|&offset| offset > 0) {
+                    options.push(format!("offset: {offset:?}"));
                 }
-                self.launch(launch, &command.objects)?
+                self.launch(event, launch)?
             }
-            Operation::Marker {} | Operation::Barrier {} => None,
-            _ => self.transfer(command, &mut options)?,
+            other => self.transfer(other, &mut options)?,
         };
         let after = (!command.after.is_empty()).then(|| self.events(&command.after));
         let Some(start) = start else {
-            let name =
-                if command.operation == (Operation::Barrier {}) { "barrier" } else { "marker" };
+            let name = if command.operation == Operation::Barrier { "barrier" } else { "marker" };
             let call = format!(
                 "{name}({})",
                 after.map_or(String::new(), |after| format!("#{{ after: {after} }}"))
@@ -83,25 +84,22 @@ impl Writer<'_> {
     }
 
     /// A call up to its options, unless it has no effect that a script can have.
-    fn transfer(&mut self, command: &Command, options: &mut Vec<String>) -> Result<Option<String>> {
-        let (Operation::Read { from: area }
-        | Operation::Write { to: area }
-        | Operation::Copy { from: area, .. }
-        | Operation::Fill { to: area, .. }
-        | Operation::Paint { to: area, .. }) = &command.operation
+    fn transfer(
+        &mut self,
+        operation: &Operation,
+        options: &mut Vec<String>,
+    ) -> Result<Option<String>> {
+        let Some(area) = operation.areas().into_iter().flatten().find(|area| area.bytes() > 0)
         else {
             return Ok(None);
         };
-        if area.width == 0 {
-            return Ok(None);
-        }
-        let element = self.memories.element(area.memory);
+        let element = self.memories.element(area.buffer);
         *options = self.place(area, element.size(), "");
-        Ok(Some(match &command.operation {
-            Operation::Read { .. } => {
-                let buffer = self.buffer(area.memory)?;
-                let is_defined = self.defined[self.trace.memories[area.memory].root];
-                match if is_defined { self.data(command, area)? } else { None } {
+        Ok(Some(match operation {
+            Operation::Read { bytes, .. } => {
+                let buffer = self.buffer(area.buffer)?;
+                let is_defined = self.defined[self.trace.whole(area.buffer).0.index()];
+                match self.data(bytes.as_ref().filter(|_| is_defined), area)? {
                     Some(expected) => {
                         self.summary.compared_reads += 1;
                         options.push("tolerance: tolerance".to_owned());
@@ -110,8 +108,8 @@ impl Writer<'_> {
                     None => format!("read({buffer}"),
                 }
             }
-            Operation::Write { .. } => match self.data(command, area)? {
-                Some(values) => format!("write({}, {values}", self.target(area.memory)?),
+            Operation::Write { bytes, .. } => match self.data(bytes.as_ref(), area)? {
+                Some(values) => format!("write({}, {values}", self.target(area.buffer)?),
                 None => {
                     return Ok(
                         self.gap("a write whose bytes were lost as the program ended".to_owned())
@@ -119,28 +117,18 @@ impl Writer<'_> {
                 }
             },
             Operation::Copy { from, to } => {
-                let alike = element == self.memories.element(to.memory);
+                let alike = element == self.memories.element(to.buffer);
                 let (size, view) = if alike { (element.size(), "") } else { (1, ".view(\"u8\")") };
                 *options = [self.place(from, size, "from_"), self.place(to, size, "to_")].concat();
                 format!(
                     "copy({}{view}, {}{view}",
-                    self.buffer(from.memory)?,
-                    self.target(to.memory)?
+                    self.buffer(from.buffer)?,
+                    self.target(to.buffer)?
                 )
             }
             Operation::Fill { pattern, .. } => {
                 let pattern = pattern.repeat(element.size().div_ceil(pattern.len()));
-                format!("fill({}, {}", self.target(area.memory)?, array(&pattern, element))
-            }
-            Operation::Paint { colour, .. } => {
-                match self.trace.memories[area.memory].pixels.as_ref().and_then(Format::of) {
-                    Some(format) => format!(
-                        "fill({}, {}",
-                        self.target(area.memory)?,
-                        array(&format.pixel(colour), element)
-                    ),
-                    None => return Ok(self.gap("fills of an image in a packed format".to_owned())),
-                }
+                format!("fill({}, {}", self.target(area.buffer)?, array(&pattern, element))
             }
             _ => return Ok(None),
         }))
@@ -151,12 +139,18 @@ impl Writer<'_> {
         None
     }
 
-    fn launch(&mut self, launch: &Launch, objects: &[Option<Object>]) -> Result<Option<String>> {
-        let kernel = self.programs.kernel(launch.program, &launch.kernel);
+    fn launch(&mut self, event: EventId, launch: &Launch) -> Result<Option<String>> {
+        let (kernel, axes) = (self.programs.kernel(launch), launch.range.dimensions as usize);
         let mut arguments = Vec::new();
-        for (index, (argument, object)) in launch.arguments.iter().zip(objects).enumerate() {
+        for (index, argument) in launch.arguments.iter().enumerate() {
             let parameter = kernel.parameters.as_ref().and_then(|parameters| parameters.get(index));
-            match self.argument(argument, *object, parameter)? {
+            let spelled = match (self.handles.get(&(event, index)), parameter.map(|it| &it.kind)) {
+                (Some(handle), Some(ParameterKind::Value(of))) => {
+                    Some(value(&handle.to_ne_bytes(), of))
+                }
+                (_, kind) => self.argument(argument, kind)?,
+            };
+            match spelled {
                 Some(argument) => arguments.push(argument),
                 None => {
                     let what = format!(
@@ -167,26 +161,26 @@ impl Writer<'_> {
                 }
             }
         }
-        if launch.global.is_empty() {
+        if axes == 0 {
             return Ok(None);
         }
         self.summary.launches += 1;
-        if launch.local.iter().product::<usize>() > GPU_ITEMS && self.summary.warnings.is_empty() {
+        if launch.range.items_per_group() > GPU_ITEMS && self.summary.warnings.is_empty() {
             self.summary.warnings.push(format!(
                 "`{}` has groups of more than {GPU_ITEMS} work-items, which GPUs refuse; simulate it \
                  with --device cpu, or capture it again with POCL_MAX_WORK_GROUP_SIZE={GPU_ITEMS}",
                 launch.kernel
             ));
         }
-        let local = if launch.local.contains(&0) || launch.local.is_empty() {
+        let local = if launch.any_group_size {
             "()".to_owned()
         } else {
-            format!("{:?}", launch.local)
+            format!("{:?}", &launch.range.local[..axes])
         };
         Ok(Some(format!(
             "launch({}, {:?}, {local}, [{}]",
             kernel.variable,
-            launch.global,
+            &launch.range.global[..axes],
             arguments.join(", ")
         )))
     }
@@ -194,42 +188,36 @@ impl Writer<'_> {
     fn argument(
         &mut self,
         argument: &Argument,
-        object: Option<Object>,
-        parameter: Option<&Parameter>,
+        kind: Option<&ParameterKind>,
     ) -> Result<Option<String>> {
-        let is_pointer =
-            |kind: &ParameterKind| matches!(kind, ParameterKind::Global | ParameterKind::Constant);
-        Ok(Some(match (argument, object, parameter.map(|parameter| &parameter.kind)) {
-            (Argument::Bytes { bytes }, _, Some(ParameterKind::Value(of))) => value(bytes, of),
-            (_, Some(Object::Memory(memory)), _) => match &self.trace.memories[memory].pixels {
-                None => self.target(memory)?,
-                Some(pixels) => {
-                    let Some(Format { order, channel_type, .. }) = Format::of(pixels) else {
-                        return Ok(None);
-                    };
-                    let (buffer, width, height) =
-                        (self.target(memory)?, pixels.width, pixels.height);
-                    format!("{buffer}.image({width}, {height}, \"{order}\", \"{channel_type}\")")
-                }
-            },
-            (_, Some(Object::Sampler { normalized, addressing, filter }), _) => {
+        let is_pointer = matches!(kind, Some(ParameterKind::Global | ParameterKind::Constant));
+        Ok(Some(match (argument, kind) {
+            (Argument::Buffer(region), _) => self.target(region.buffer)?,
+            (&Argument::Image(Image { region, width, height, channel_order, channel_type }), _) => {
+                let Some(Format { order, channel_type, .. }) =
+                    Format::of([channel_order, channel_type])
+                else {
+                    return Ok(None);
+                };
+                let buffer = self.target(region.buffer)?;
+                format!("{buffer}.image({width}, {height}, \"{order}\", \"{channel_type}\")")
+            }
+            (Argument::Sampler(bits), _) => {
                 let modes = ["none", "clamp_to_edge", "clamp", "repeat", "mirrored_repeat"];
-                let addressing =
-                    modes.get(addressing.wrapping_sub(0x1130) as usize).unwrap_or(&"clamp");
-                let filter = if filter == 0x1141 { "linear" } else { "nearest" };
+                let (normalized, addressing) = (bits & 1 == 1, modes[(bits >> 1 & 7) as usize]);
+                let filter = if bits & 0x20 == 0 { "nearest" } else { "linear" };
                 format!(
                     "sampler(#{{ normalized: {normalized}, addressing: \"{addressing}\", filter: \"{filter}\" }})"
                 )
             }
-            (Argument::Null { .. }, _, Some(kind)) if is_pointer(kind) => "()".to_owned(),
-            (Argument::Null { size }, ..) => format!("local({size})"),
-            (Argument::Bytes { bytes }, _, None) => blob(bytes),
-            (Argument::Bytes { bytes }, _, Some(kind))
-                if is_pointer(kind) && bytes.iter().all(|&b| b == 0) =>
-            {
+            (Argument::Local(size), _) if !is_pointer => format!("local({size})"),
+            (Argument::Local(_) | Argument::Null, _) => "()".to_owned(),
+            (Argument::Value(bytes), Some(ParameterKind::Value(of))) => value(bytes, of),
+            (Argument::Value(bytes), None) => blob(bytes),
+            (Argument::Value(bytes), _) if is_pointer && bytes.iter().all(|&byte| byte == 0) => {
                 "()".to_owned()
             }
-            _ => return Ok(None),
+            (Argument::Value(_), _) => return Ok(None),
         }))
     }
 }

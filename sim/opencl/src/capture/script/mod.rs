@@ -4,38 +4,44 @@ mod commands;
 
 use std::collections::{BTreeSet, HashMap};
 
-use dovetail_model::{Element, Result};
+use dovetail_model::trace::{Call, Data, Trace};
+use dovetail_model::{BufferId, Element, EventId, QueueId, Result};
 use sha2::{Digest, Sha256};
 
 use super::Summary;
 use super::folder::{DATA, Folder, OPENING, SCRIPT};
 use super::literals::{array, quoted, trailing};
+use super::log::Handle;
 use super::memories::Memories;
 use super::programs::Programs;
-use super::trace::{Step, Trace};
+use super::reader::Captured;
 
 /// The version of the script functions that captures use.
 const VERSION: u32 = 1;
 /// Data of at most this many elements stands in the script.
 const INLINE_ELEMENTS: usize = 16;
 
-pub(super) fn write(trace: &Trace, folder: &Folder) -> Result<Summary> {
+pub(super) fn write(
+    Captured { trace, handles, .. }: &Captured,
+    folder: &Folder,
+) -> Result<Summary> {
     let programs = Programs::write(trace, folder)?;
     let mut writer = Writer {
         trace,
+        handles,
         folder,
         memories: Memories::new(trace, &programs),
         programs: &programs,
         event_numbers: event_numbers(trace),
         declared_queues: vec![false; trace.queues.len()],
-        declared: vec![false; trace.memories.len()],
-        defined: trace.memories.iter().map(|memory| memory.contents.is_some()).collect(),
+        declared: vec![false; trace.buffers.len()],
+        defined: trace.buffers.iter().map(|buffer| buffer.contents.is_some()).collect(),
         data_files: HashMap::new(),
         gaps: trace.gaps.clone(),
         lines: Vec::new(),
         summary: Summary::default(),
     };
-    writer.steps()?;
+    writer.calls()?;
     let text =
         [writer.preamble(), programs.lines.join("\n"), writer.lines.join("\n")].join("\n\n") + "\n";
     folder.write(SCRIPT, &|out| out.write_all(text.as_bytes()))?;
@@ -45,13 +51,12 @@ pub(super) fn write(trace: &Trace, folder: &Folder) -> Result<Summary> {
 }
 
 /// A place in the script's array of events for each one that something refers to.
-fn event_numbers(trace: &Trace) -> HashMap<usize, usize> {
-    let mut used: BTreeSet<usize> =
-        trace.commands.iter().flatten().flat_map(|c| c.after.clone()).collect();
-    for step in &trace.steps {
-        match step {
-            Step::Wait { events, .. } => used.extend(events),
-            Step::Set { event, .. } => used.extend([event]),
+fn event_numbers(trace: &Trace) -> HashMap<EventId, usize> {
+    let mut used: BTreeSet<EventId> = trace.commands.iter().flat_map(|c| c.after.clone()).collect();
+    for call in &trace.calls {
+        match call {
+            Call::Wait { events, .. } => used.extend(events),
+            Call::SetEvent { event, .. } => used.extend([event]),
             _ => {}
         }
     }
@@ -60,10 +65,11 @@ fn event_numbers(trace: &Trace) -> HashMap<usize, usize> {
 
 struct Writer<'a> {
     trace: &'a Trace,
+    handles: &'a HashMap<(EventId, usize), Handle>,
     folder: &'a Folder,
     programs: &'a Programs,
     memories: Memories,
-    event_numbers: HashMap<usize, usize>,
+    event_numbers: HashMap<EventId, usize>,
     /// Queues and buffers are made at their first use, and only if they have one.
     declared_queues: Vec<bool>,
     declared: Vec<bool>,
@@ -101,46 +107,52 @@ let program;",
         )
     }
 
-    fn steps(&mut self) -> Result<()> {
-        let steps = &self.trace.steps;
-        let is_issue = |step: &Step| matches!(step, Step::Issue(_));
-        let is_command = |step: &Step| matches!(step, Step::Issue(index) if self.trace.commands[*index].is_some());
-        let first = steps.iter().position(is_command).unwrap_or(0);
-        let last = steps.iter().rposition(is_issue).unwrap_or(0);
-        let has_failures = steps.iter().any(|step| matches!(step, Step::Set { status: ..0, .. }));
-        let mut awaited = vec![false; self.trace.commands.len()];
+    fn calls(&mut self) -> Result<()> {
+        let Trace { calls, commands, .. } = self.trace;
+        let is_command =
+            |call: &Call| matches!(call, Call::Issue(id) if commands[id.index()].queue.is_some());
+        let first = calls.iter().position(is_command).unwrap_or(0);
+        let last = calls.iter().rposition(|call| matches!(call, Call::Issue(_))).unwrap_or(0);
+        let has_failures =
+            calls.iter().any(|call| matches!(call, Call::SetEvent { status: ..0, .. }));
+        let mut awaited = vec![false; commands.len()];
         let mut idle_ns = 0;
-        for (position, step) in steps.iter().enumerate() {
-            let line = match step {
-                Step::Idle { ns } => {
-                    idle_ns += if position > first { *ns } else { 0 };
+        for (position, call) in calls.iter().enumerate() {
+            let line = match call {
+                Call::Sleep(time) => {
+                    idle_ns += if position > first { time.0 / 1000 } else { 0 };
                     continue;
                 }
-                Step::Issue(index) => self.issue(*index)?,
-                Step::Wait { events, failed } => {
-                    let fresh = events
-                        .iter()
-                        .filter(|&&event| !std::mem::replace(&mut awaited[event], true));
-                    match &fresh.copied().collect::<Vec<_>>()[..] {
+                Call::Issue(event) => self.issue(*event)?,
+                Call::Wait { events, may_fail } => {
+                    let is_fresh =
+                        |event: &EventId| !std::mem::replace(&mut awaited[event.index()], true);
+                    match &events.iter().copied().filter(is_fresh).collect::<Vec<_>>()[..] {
                         [] => continue,
-                        fresh if *failed && has_failures => {
+                        fresh if *may_fail && has_failures => {
                             format!("try {{ wait({}); }} catch {{}}", self.events(fresh))
                         }
                         fresh => format!("wait({});", self.events(fresh)),
                     }
                 }
-                Step::Finish { queue } if self.declared_queues[*queue] => {
+                Call::Finish(queue) if self.declared_queues[queue.index()] => {
                     format!("q.q{queue}.finish();")
                 }
-                Step::Set { event, status: 0 } => format!("{}.complete();", self.event(*event)),
-                Step::Set { event, status } => format!("{}.fail({status});", self.event(*event)),
-                // Buffers that last to the end are kept, for the check and for --dump.
-                Step::Release { memory } if self.declared[*memory] && position < last => {
-                    format!("b.{}.release();", self.memories.name(*memory))
+                Call::SetEvent { event, status: 0 } => {
+                    format!("{}.complete();", self.event(*event))
                 }
-                Step::Finish { .. } | Step::Release { .. } => continue,
+                Call::SetEvent { event, status } => {
+                    format!("{}.fail({status});", self.event(*event))
+                }
+                // Buffers that last to the end are kept, for the check and for --dump.
+                Call::Release(buffer) if self.declared[buffer.index()] && position < last => {
+                    format!("b.{}.release();", self.memories.name(*buffer))
+                }
+                // The layer sees no store and no look at data.
+                Call::Store { .. } | Call::Observe => continue,
+                Call::Create(_) | Call::Finish(_) | Call::Release(_) => continue,
             };
-            if idle_ns > 0 && !matches!(step, Step::Release { .. }) {
+            if idle_ns > 0 && !matches!(call, Call::Release(_)) {
                 self.lines.push(format!("sleep_ns({} * host_time);", std::mem::take(&mut idle_ns)));
             }
             self.lines.push(line);
@@ -148,56 +160,54 @@ let program;",
         Ok(())
     }
 
-    fn event(&self, command: usize) -> String {
-        format!("e[{}]", self.event_numbers[&command])
+    fn event(&self, event: EventId) -> String {
+        format!("e[{}]", self.event_numbers[&event])
     }
 
-    fn events(&self, commands: &[usize]) -> String {
-        format!(
-            "[{}]",
-            commands.iter().map(|&command| self.event(command)).collect::<Vec<_>>().join(", ")
-        )
+    fn events(&self, events: &[EventId]) -> String {
+        format!("[{}]", events.iter().map(|&it| self.event(it)).collect::<Vec<_>>().join(", "))
     }
 
-    fn issue(&mut self, index: usize) -> Result<String> {
-        let call = match &self.trace.commands[index] {
-            Some(command) => format!("{}.{}", self.queue(command.queue), self.call(command)?),
+    fn issue(&mut self, event: EventId) -> Result<String> {
+        let call = match self.trace.commands[event.index()].queue {
+            Some(queue) => format!("{}.{}", self.queue(queue), self.command(event)?),
             None => "user_event()".to_owned(),
         };
-        if !self.event_numbers.contains_key(&index) {
+        if !self.event_numbers.contains_key(&event) {
             return Ok(format!("{call};"));
         }
-        Ok(format!("{} = {call};", self.event(index)))
+        Ok(format!("{} = {call};", self.event(event)))
     }
 
-    fn queue(&mut self, index: usize) -> String {
-        if !std::mem::replace(&mut self.declared_queues[index], true) {
-            let queue = &self.trace.queues[index];
+    fn queue(&mut self, id: QueueId) -> String {
+        if !std::mem::replace(&mut self.declared_queues[id.index()], true) {
+            let queue = &self.trace.queues[id.index()];
             let device =
-                (queue.device > 0).then(|| format!("device: {} % devices().len()", queue.device));
+                (queue.device.0 > 0).then(|| format!("device: {} % devices().len()", queue.device));
             let order = queue.out_of_order.then(|| "out_of_order: true".to_owned());
             let options = trailing(&device.into_iter().chain(order).collect::<Vec<_>>());
-            self.lines.push(format!("q.q{index} = queue({});", options.trim_start_matches(", ")));
+            self.lines.push(format!("q.q{id} = queue({});", options.trim_start_matches(", ")));
         }
-        format!("q.q{index}")
+        format!("q.q{id}")
     }
 
-    fn buffer(&mut self, index: usize) -> Result<String> {
-        let (memory, name) = (&self.trace.memories[index], self.memories.name(index));
-        if !std::mem::replace(&mut self.declared[index], true) {
-            let element = self.memories.element(index);
-            let (offset, count) = (memory.offset / element.size(), memory.size / element.size());
-            let contents =
-                memory.contents.as_ref().map(|stored| self.trace.bytes(stored)).transpose()?;
-            let made = match contents.filter(|bytes| bytes.iter().any(|&byte| byte != 0)) {
-                _ if memory.root != index => {
-                    format!("{}.sub({offset}, {count})", self.buffer(memory.root)?)
+    fn buffer(&mut self, id: BufferId) -> Result<String> {
+        let (buffer, name) = (&self.trace.buffers[id.index()], self.memories.name(id));
+        if !std::mem::replace(&mut self.declared[id.index()], true) {
+            let element = self.memories.element(id);
+            let count = buffer.len as usize / element.size();
+            let contents = buffer.contents.as_ref().map(Data::load).transpose()?;
+            let contents = contents.filter(|bytes| bytes.iter().any(|&byte| byte != 0));
+            let made = match (buffer.part_of, contents) {
+                (Some((whole, start)), _) => {
+                    let offset = start as usize / element.size();
+                    format!("{}.sub({offset}, {count})", self.buffer(whole)?)
                 }
-                None => format!("zeros(\"{name}\", \"{element}\", {count})"),
-                Some(bytes) if count > INLINE_ELEMENTS => {
+                (_, None) => format!("zeros(\"{name}\", \"{element}\", {count})"),
+                (_, Some(bytes)) if count > INLINE_ELEMENTS => {
                     format!("load(\"{name}\", \"{}\")", self.data_file(&bytes, element)?)
                 }
-                Some(bytes) => {
+                (_, Some(bytes)) => {
                     format!("buffer(\"{name}\", \"{element}\", {})", array(&bytes, element))
                 }
             };
@@ -207,9 +217,9 @@ let program;",
     }
 
     /// As [`Writer::buffer`], for a command that may write to it.
-    fn target(&mut self, index: usize) -> Result<String> {
-        self.defined[self.trace.memories[index].root] = true;
-        self.buffer(index)
+    fn target(&mut self, id: BufferId) -> Result<String> {
+        self.defined[self.trace.whole(id).0.index()] = true;
+        self.buffer(id)
     }
 
     fn data_file(&mut self, bytes: &[u8], element: Element) -> Result<String> {
