@@ -1,4 +1,9 @@
-//! Compiles the capture layer, which `sim` embeds: `cargo install` installs no libraries.
+//! Compiles the capture layer, which `sim` embeds and unpacks.
+//!
+//! It cannot be a `cdylib` crate of the workspace. `cargo install` installs no libraries, and stable
+//! Cargo cannot hand one crate's library to another's build. Running Cargo from here would need the
+//! layer's manifest in this package, and `cargo package` leaves out every folder that has one. So the
+//! layer has no dependencies, and `src/capture/mod.rs` brings it under the lints and the tests.
 
 use std::env;
 use std::error::Error;

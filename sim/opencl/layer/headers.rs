@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::log::{Header, Unit};
+use super::log::{Header, TranslationUnit};
 
 /// Splits build options at spaces outside quotes, as drivers do.
 fn words(options: &str) -> Vec<String> {
@@ -37,7 +37,11 @@ struct Gatherer<'a> {
 
 /// The unit of `source`, and whether a macro names one of its headers. Only then do its options
 /// keep the include folders.
-pub fn gather(source: &str, options: &str, embedded: &BTreeMap<String, String>) -> (Unit, bool) {
+pub fn gather(
+    source: &str,
+    options: &str,
+    embedded: &BTreeMap<String, String>,
+) -> (TranslationUnit, bool) {
     let (includes, mut options): (Vec<_>, Vec<_>) =
         words(options).into_iter().partition(|word| word.starts_with("-I"));
     let folders = includes.iter().map(|word| &word[2..]).chain(["."]);
@@ -53,7 +57,7 @@ pub fn gather(source: &str, options: &str, embedded: &BTreeMap<String, String>) 
     if gatherer.computed_include {
         options.extend(gatherer.folders.iter().map(|folder| format!("-I{}", folder.display())));
     }
-    (Unit { text, headers: gatherer.headers, options }, gatherer.computed_include)
+    (TranslationUnit { text, headers: gatherer.headers, options }, gatherer.computed_include)
 }
 
 impl Gatherer<'_> {

@@ -148,7 +148,7 @@ hooks! {
         queue: Handle, image: Handle, colour: *const u8, origin: Triple, region: Triple,
         waits: u32, after: *const Handle, event: *mut Handle,
     ) -> i32 {
-        Enqueue::begin(queue, waits, after, &mut event).end(forward!(), || Operation::Paint {
+        Enqueue::begin(queue, waits, after, &mut event).end(forward!(), || Operation::FillImage {
             to: area(image, origin, region),
             colour: slice(colour, 16).to_vec(),
         })

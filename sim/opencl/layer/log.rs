@@ -156,7 +156,7 @@ structs! {
         text: String,
     }
     /// OpenCL C, with all that compiling it needs.
-    Unit {
+    TranslationUnit {
         text: String,
         headers: Vec<Header>,
         options: Vec<String>,
@@ -180,10 +180,10 @@ enums! {
         /// What a buffer holds when it is made, or when the recorded launches begin.
         Contents { memory: Handle, payload: Payload },
         /// What a driver left in a buffer that had no contents, when a kernel first took it.
-        Leftovers { memory: Handle, payload: Payload },
+        Uninitialised { memory: Handle, payload: Payload },
         Release { memory: Handle },
         Sampler { sampler: Handle, normalized: bool, addressing: u32, filter: u32 },
-        Source { program: Handle, unit: Unit },
+        Source { program: Handle, unit: TranslationUnit },
         Spirv { program: Handle, module: Vec<u8> },
         Linked { program: Handle, inputs: Vec<Handle> },
         /// The host took the program's binaries, which have these hashes.
@@ -206,7 +206,7 @@ enums! {
         Copy { from: Area, to: Area },
         Fill { to: Area, pattern: Vec<u8> },
         /// The colour is four floats or four integers, as the format demands.
-        Paint { to: Area, colour: Vec<u8> },
+        FillImage { to: Area, colour: Vec<u8> },
         Marker {},
         Barrier {},
     }
@@ -230,7 +230,9 @@ impl Operation {
     pub fn areas(&mut self) -> Vec<&mut Area> {
         match self {
             Operation::Read { from } => vec![from],
-            Operation::Write { to } | Operation::Fill { to, .. } | Operation::Paint { to, .. } => {
+            Operation::Write { to }
+            | Operation::Fill { to, .. }
+            | Operation::FillImage { to, .. } => {
                 vec![to]
             }
             Operation::Copy { from, to } => vec![from, to],

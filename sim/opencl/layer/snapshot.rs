@@ -30,7 +30,7 @@ pub unsafe fn probe(memory: Handle) {
         let leftovers =
             contents(memory, &known).filter(|bytes| bytes.iter().any(|&byte| byte != 0));
         if let Some(payload) = leftovers.and_then(|bytes| store(&bytes)) {
-            call.log(Record::Leftovers { memory, payload });
+            call.log(Record::Uninitialised { memory, payload });
         }
     }
 }

@@ -40,7 +40,7 @@ pub fn kernel_times(
     repeats: usize,
     progress: &dyn Fn(usize, usize),
 ) -> Result<Vec<KernelTime>> {
-    let (spoiled, calls) = (spoiled_inputs(trace)?, &trace.calls);
+    let (overwritten, calls) = (overwritten_inputs(trace)?, &trace.calls);
     let mut replay = Replay { device, trace, buffers: HashMap::new(), programs: HashMap::new() };
     let toucher = device.build(TOUCH, "")?.kernel("touch")?;
     let mut samples = vec![Vec::new(); trace.commands.len()];
@@ -48,7 +48,7 @@ pub fn kernel_times(
         for (index, call) in calls.iter().enumerate() {
             progress(pass * calls.len() + index, (repeats.max(1) + 1) * calls.len());
             match call {
-                Call::Create(id) if pass == 0 || spoiled.contains(id) => {
+                Call::Create(id) if pass == 0 || overwritten.contains(id) => {
                     replay.initialise(*id)?;
                     if pass > 0 {
                         replay.warm(*id, &toucher)?;
@@ -85,7 +85,7 @@ pub fn kernel_times(
 
 /// The buffers that a pass both reads and changes, which must be reset before the next. Refuses
 /// launches that cannot run one after another.
-fn spoiled_inputs(trace: &Trace) -> Result<HashSet<BufferId>> {
+fn overwritten_inputs(trace: &Trace) -> Result<HashSet<BufferId>> {
     let (mut read, mut written) = (HashSet::new(), HashSet::new());
     let mut programs = HashMap::new();
     for launch in trace.launches() {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use dovetail_model::trace::Program;
 
-use super::log::Unit;
+use super::log::TranslationUnit;
 
 /// Options that can change what a program computes. The others tune one vendor's compiler.
 const KEPT_OPTIONS: &[&str] = &[
@@ -20,14 +20,15 @@ const KEPT_OPTIONS: &[&str] = &[
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Code {
-    Source(Unit),
+    Source(TranslationUnit),
     Spirv(Vec<u8>),
 }
 
 impl Code {
     /// Linked sources become one.
     pub fn link(inputs: &[&Code], gaps: &mut BTreeSet<String>) -> Option<Code> {
-        let mut linked = Unit { text: String::new(), headers: Vec::new(), options: Vec::new() };
+        let mut linked =
+            TranslationUnit { text: String::new(), headers: Vec::new(), options: Vec::new() };
         for input in inputs {
             let Code::Source(unit) = input else { return None };
             linked.text = format!("{}{}\n", linked.text, unit.text);
@@ -51,7 +52,7 @@ impl From<Code> for Program {
         };
         match code {
             Code::Spirv(module) => Program { spirv: Some(module[..].into()), ..Program::default() },
-            Code::Source(Unit { text, headers, options }) => Program {
+            Code::Source(TranslationUnit { text, headers, options }) => Program {
                 options: dovetail_kernel::join_options(options.iter().filter(is_kept)),
                 source: Some(text),
                 headers: headers.into_iter().map(|header| (header.name, header.text)).collect(),

@@ -57,7 +57,7 @@ impl Objects {
             log::Operation::Fill { to, pattern } => {
                 Operation::Fill { to: self.area(to)?, pattern: pattern.clone() }
             }
-            log::Operation::Paint { to, colour } => {
+            log::Operation::FillImage { to, colour } => {
                 let (area, format) = match self.arguments.get(&to.memory) {
                     Some(Argument::Image(image)) => {
                         (self.area(to)?, Format::of([image.channel_order, image.channel_type]))

@@ -196,7 +196,7 @@ impl Reader {
                     self.trace.buffers[buffer.index()].contents = stored(payload);
                 }
             }
-            Record::Leftovers { memory, payload } => {
+            Record::Uninitialised { memory, payload } => {
                 self.leftovers.extend(objects.buffer(memory).zip(stored(payload)));
             }
             Record::Transferred { command, payload } => {

@@ -6,7 +6,7 @@ use super::frame::Swatch;
 use super::grid::Grid;
 use super::lines::{reference_line, whisker};
 use super::palette::{Colour, INK, RULE, SHADE};
-use super::scale::{Scale, Unit};
+use super::scale::{AxisUnit, Scale};
 use super::statistics::{Estimate, geometric_mean};
 
 struct Bar {
@@ -130,7 +130,7 @@ fn y_axis(chart: &Chart, panel: &Panel) -> (Scale, String) {
         Scale::logarithmic(&values, measure.unit)
     } else {
         // The figure over the highest bar needs room.
-        let room = if figure.stacked || measure.unit == Unit::Share { 1.0 } else { 1.06 };
+        let room = if figure.stacked || measure.unit == AxisUnit::Share { 1.0 } else { 1.06 };
         values.push(0.0);
         values.push(values.iter().copied().fold(0.0, f64::max) * room);
         Scale::linear(&values, measure.unit)

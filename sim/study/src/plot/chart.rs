@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use dovetail_model::{Error, Result};
 
 use super::figure::{Figure, Kind};
-use super::scale::{Scale, Unit};
+use super::scale::{AxisUnit, Scale};
 use super::statistics::Estimate;
 use crate::Sheet;
 use crate::columns::is_point_column;
@@ -37,7 +37,7 @@ pub(super) struct Levels {
 
 pub(super) struct Measure {
     pub name: String,
-    pub unit: Unit,
+    pub unit: AxisUnit,
     pub reference: Option<f64>,
 }
 
@@ -102,7 +102,7 @@ fn drawable(number: f64) -> Option<f64> {
 
 impl Measure {
     fn new(figure: &Figure, column: &str) -> Measure {
-        let (unit, words) = Unit::of(column);
+        let (unit, words) = AxisUnit::of(column);
         let name = figure.labels.get(column).cloned().unwrap_or(words);
         Measure {
             name,
@@ -138,9 +138,9 @@ impl Levels {
     }
 }
 
-fn shown(figure: &Figure, unit: Unit, cell: &str) -> String {
+fn shown(figure: &Figure, unit: AxisUnit, cell: &str) -> String {
     match number(cell) {
-        Some(number) if unit != Unit::Plain && !figure.labels.contains_key(cell) => {
+        Some(number) if unit != AxisUnit::Plain && !figure.labels.contains_key(cell) => {
             unit.show(number)
         }
         _ => figure.label(cell).to_owned(),
@@ -310,7 +310,7 @@ fn classify(
     let class = |row: &&[String]| {
         let parts = columns.iter().filter(|&&column| !row[column].is_empty()).map(|&column| {
             let (name, cell) = (&sheet.columns[column], &row[column]);
-            let (unit, words) = Unit::of(name.rsplit('.').next().unwrap_or(name));
+            let (unit, words) = AxisUnit::of(name.rsplit('.').next().unwrap_or(name));
             match number(cell).is_some() && !figure.labels.contains_key(cell) {
                 true => {
                     let key = figure.labels.get(name).unwrap_or(&words);

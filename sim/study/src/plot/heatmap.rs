@@ -4,7 +4,7 @@ use super::canvas::{Pen, Picture, Rect};
 use super::chart::Chart;
 use super::grid::Grid;
 use super::palette::Colour;
-use super::scale::{Scale, Unit, extent};
+use super::scale::{AxisUnit, Scale, extent};
 
 const KEY_ROOM: f64 = 84.0;
 /// Values within a tenth of the reference stay pale.
@@ -41,7 +41,7 @@ pub(super) fn draw(chart: &Chart) -> Picture {
     let (low, high) = extent(&means).unwrap_or((0.0, 1.0));
     let shading = Shading { low, high, centre: measure.reference.filter(|&at| at.min(low) > 0.0) };
     let side = &chart.figure.y[0];
-    let y_label = chart.figure.labels.get(side).cloned().unwrap_or_else(|| Unit::of(side).1);
+    let y_label = chart.figure.labels.get(side).cloned().unwrap_or_else(|| AxisUnit::of(side).1);
     let grid = Grid {
         chart,
         x: chart.x.bands(),

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::canvas::{Pen, Picture, Rect};
 use super::frame::{MARGIN, Swatch, left_room};
 use super::palette::{Colour, MUTED, SHADE};
-use super::scale::{Scale, Unit};
+use super::scale::{AxisUnit, Scale};
 
 /// Cells along a side. A larger matrix shares them, so that the picture stays small.
 const MOST_CELLS: u64 = 256;
@@ -43,8 +43,9 @@ impl Matrix {
 
     /// Draws the matrix with row 0 at the bottom. `layers` names each layer for the legend.
     pub fn draw(&self, title: &str, rows: &str, columns: &str, layers: &[&str]) -> Picture {
-        let axis =
-            |count: u64| Scale::exact(-0.5, count as f64 - 0.5, Unit::Plain, count.min(6) as f64);
+        let axis = |count: u64| {
+            Scale::exact(-0.5, count as f64 - 0.5, AxisUnit::Plain, count.min(6) as f64)
+        };
         let (x, y) = (axis(self.columns), axis(self.rows));
         let left = MARGIN + left_room(&y);
         let mut picture = Picture::new(left + SIDE + 2.0 * MARGIN);

@@ -2,7 +2,7 @@
 
 /// What a column measures, as its name tells.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Unit {
+pub(super) enum AxisUnit {
     Plain,
     /// A time, in this many nanoseconds.
     Time(f64),
@@ -15,18 +15,18 @@ const TIMES: [(f64, &str); 4] = [(1.0, "ns"), (1e3, "µs"), (1e6, "ms"), (1e9, "
 const SIZES: [(f64, &str); 4] =
     [(1.0, "B"), (1024.0, "KiB"), (1_048_576.0, "MiB"), (1_073_741_824.0, "GiB")];
 
-impl Unit {
+impl AxisUnit {
     /// The unit of `column`, and its name in words without the unit.
-    pub fn of(column: &str) -> (Unit, String) {
+    pub fn of(column: &str) -> (AxisUnit, String) {
         let words = |name: &str| name.replace(['_', '.'], " ");
         if column.contains('/') {
-            return (Unit::Plain, words(column));
+            return (AxisUnit::Plain, words(column));
         }
         let endings = [
-            ("_ns", Unit::Time(1.0)),
-            ("_us", Unit::Time(1e3)),
-            ("_ms", Unit::Time(1e6)),
-            ("_bytes", Unit::Bytes),
+            ("_ns", AxisUnit::Time(1.0)),
+            ("_us", AxisUnit::Time(1e3)),
+            ("_ms", AxisUnit::Time(1e6)),
+            ("_bytes", AxisUnit::Bytes),
         ];
         for (ending, unit) in endings {
             if let Some(name) = column.strip_suffix(ending) {
@@ -34,11 +34,11 @@ impl Unit {
             }
         }
         match column {
-            "device.units" => (Unit::Plain, "compute units".to_owned()),
-            "utilization" => (Unit::Share, words(column)),
+            "device.units" => (AxisUnit::Plain, "compute units".to_owned()),
+            "utilization" => (AxisUnit::Share, words(column)),
             _ => match column.strip_prefix("slot_") {
-                Some(part) => (Unit::Share, words(part)),
-                None => (Unit::Plain, words(column)),
+                Some(part) => (AxisUnit::Share, words(part)),
+                None => (AxisUnit::Plain, words(column)),
             },
         }
     }
@@ -49,10 +49,10 @@ impl Unit {
             steps.into_iter().rfind(|(step, _)| size.abs() >= *step * 0.9999).unwrap_or(steps[0])
         };
         match self {
-            Unit::Plain => (1.0, ""),
-            Unit::Share => (0.01, "%"),
-            Unit::Bytes => pick(SIZES, size),
-            Unit::Time(ns) => {
+            AxisUnit::Plain => (1.0, ""),
+            AxisUnit::Share => (0.01, "%"),
+            AxisUnit::Bytes => pick(SIZES, size),
+            AxisUnit::Time(ns) => {
                 let (step, symbol) = pick(TIMES, size * ns);
                 (step / ns, symbol)
             }
@@ -62,14 +62,14 @@ impl Unit {
     /// `value` to three figures, with its symbol.
     pub fn show(self, value: f64) -> String {
         let (divisor, symbol) = self.suited(value);
-        let space = if matches!(self, Unit::Plain | Unit::Share) { "" } else { " " };
+        let space = if matches!(self, AxisUnit::Plain | AxisUnit::Share) { "" } else { " " };
         format!("{}{space}{symbol}", rounded(value / divisor, 3))
     }
 
-    /// Like [`Unit::show`], but plain numbers keep their decimals, so that neighbours line up.
+    /// Like [`AxisUnit::show`], but plain numbers keep their decimals, so that neighbours line up.
     pub fn show_even(self, value: f64) -> String {
         match self {
-            Unit::Plain if (0.1..10.0).contains(&value.abs()) => format!("{value:.2}"),
+            AxisUnit::Plain if (0.1..10.0).contains(&value.abs()) => format!("{value:.2}"),
             _ => self.show(value),
         }
     }
@@ -104,7 +104,7 @@ pub(super) struct Scale {
 
 impl Scale {
     /// An axis from `low` to `high` exactly, with about `ticks` round ticks.
-    pub fn exact(low: f64, high: f64, unit: Unit, ticks: f64) -> Scale {
+    pub fn exact(low: f64, high: f64, unit: AxisUnit, ticks: f64) -> Scale {
         let high = if high > low { high } else { low + 1.0 };
         let (divisor, symbol) = unit.suited(low.abs().max(high.abs()) / 2.0);
         let step = round_step((high - low) / divisor / ticks);
@@ -122,7 +122,7 @@ impl Scale {
     }
 
     /// An axis that holds `values` and ends on ticks.
-    pub fn linear(values: &[f64], unit: Unit) -> Scale {
+    pub fn linear(values: &[f64], unit: AxisUnit) -> Scale {
         let (low, high) = extent(values).unwrap_or((0.0, 1.0));
 
         let margin = if high - low > high.abs() * 1e-5 { 0.0 } else { (high.abs() * 0.1).max(0.1) };
@@ -134,7 +134,7 @@ impl Scale {
     }
 
     /// A logarithmic axis that holds the positive `values`. A few doublings are their own ticks.
-    pub fn logarithmic(values: &[f64], unit: Unit) -> Scale {
+    pub fn logarithmic(values: &[f64], unit: AxisUnit) -> Scale {
         let mut values: Vec<f64> = values.iter().copied().filter(|&value| value > 0.0).collect();
         values.sort_by(f64::total_cmp);
         values.dedup();
@@ -207,7 +207,11 @@ fn round_step(rough: f64) -> f64 {
 fn logarithmic_marks(low: f64, high: f64) -> Vec<f64> {
     let leads: &[f64] = match high / low {
         ..5.0 => {
-            return Scale::exact(low, high, Unit::Plain, 7.0).ticks.iter().map(|t| t.0).collect();
+            return Scale::exact(low, high, AxisUnit::Plain, 7.0)
+                .ticks
+                .iter()
+                .map(|t| t.0)
+                .collect();
         }
         ..12.0 => &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0],
         ..400.0 => &[1.0, 2.0, 5.0],
@@ -228,12 +232,12 @@ mod tests {
 
     #[test]
     fn times_take_the_unit_that_suits_them() {
-        let (unit, name) = Unit::of("makespan_ns");
+        let (unit, name) = AxisUnit::of("makespan_ns");
         let scale = Scale::linear(&[0.0, 93_000.0], unit);
         assert_eq!(scale.label(&name), "makespan (µs)");
         assert_eq!(scale.tick_texts().collect::<Vec<_>>(), ["0", "20", "40", "60", "80", "100"]);
-        assert_eq!(Unit::of("measured_us").0.show(2500.0), "2.5 ms");
-        assert_eq!(Unit::Bytes.show(65536.0), "64 KiB");
+        assert_eq!(AxisUnit::of("measured_us").0.show(2500.0), "2.5 ms");
+        assert_eq!(AxisUnit::Bytes.show(65536.0), "64 KiB");
     }
 
     proptest! {
@@ -242,7 +246,7 @@ mod tests {
         #[test]
         fn an_axis_holds_its_values(a in -1e3..1e3, b in -1e3..1e3, power in -9..12) {
             let values = [a, b].map(|value: f64| value * 10f64.powi(power));
-            let scale = Scale::linear(&values, Unit::Time(1.0));
+            let scale = Scale::linear(&values, AxisUnit::Time(1.0));
             prop_assert!(values.iter().all(|&value| scale.holds(value)));
             prop_assert!((2..=12).contains(&scale.ticks.len()));
         }

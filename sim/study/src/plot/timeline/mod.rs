@@ -15,7 +15,7 @@ use super::Figure;
 use super::canvas::{Pen, Picture, Rect};
 use super::frame::MARGIN;
 use super::palette::{INK, MUTED};
-use super::scale::{Scale, Unit};
+use super::scale::{AxisUnit, Scale};
 use crate::Outcome;
 use boxes::Boxes;
 use colours::Colours;
@@ -124,7 +124,7 @@ pub(crate) fn draw(figure: &Figure, tracks: &[Track]) -> Picture {
         let x = LEFT + clock.offset(track.schedule.makespan());
         picture.dashes((x, top), (x, picture.height), 0.9, INK);
     }
-    let axis = Scale::exact(0.0, clock.end.ns(), Unit::Time(1.0), 9.0);
+    let axis = Scale::exact(0.0, clock.end.ns(), AxisUnit::Time(1.0), 9.0);
     picture.bottom_axis(Rect { bottom: picture.height + 3.0, ..area }, &axis, &axis.label("time"));
     picture.height += 52.0;
     picture
@@ -143,7 +143,7 @@ impl Groups {
 impl Picture {
     fn heading(&mut self, track: &Track, first: &Track) {
         let (own, other) = (track.schedule.makespan().ns(), first.schedule.makespan().ns());
-        let mut verdict = Unit::Time(1.0).show(own);
+        let mut verdict = AxisUnit::Time(1.0).show(own);
         if let Some(fault) = track.fault {
             verdict = format!("{fault} at {verdict}");
         } else if !std::ptr::eq(track, first) && first.fault.is_none() && own > 0.0 {

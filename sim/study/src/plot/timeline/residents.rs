@@ -6,7 +6,7 @@ use super::colours::{Colours, DISCARDED, WAITING};
 use super::{Clock, Track};
 use crate::plot::canvas::{Pen, Picture, Point, Rect};
 use crate::plot::palette::{Colour, MUTED, SHADE};
-use crate::plot::scale::{Scale, Unit};
+use crate::plot::scale::{AxisUnit, Scale};
 
 /// Less than this is left over from rounding.
 const NOTHING: f64 = 1e-6;
@@ -67,7 +67,7 @@ impl Residents {
         peak: f64,
     ) -> &'static str {
         picture.fill(area, SHADE);
-        let scale = Scale::exact(0.0, peak, Unit::Plain, (area.height() / 36.0).min(peak));
+        let scale = Scale::exact(0.0, peak, AxisUnit::Plain, (area.height() / 36.0).min(peak));
         for (value, text) in &scale.ticks {
             let y = area.y(scale.fraction(*value)).clamp(area.top + 4.0, area.bottom - 4.0);
             picture.text(text, (area.left - 6.0, y), Pen::TICK.ending().coloured(MUTED));
