@@ -3,6 +3,7 @@
 //! [`Source::open`] turns a SPEC into any of the three, and [`catalogue`] lists those with a name.
 
 mod bundled;
+mod error;
 mod files;
 mod generator;
 pub mod npy;
@@ -10,5 +11,6 @@ mod script;
 mod source;
 mod table;
 
+pub use error::OpenError;
 pub use source::{DEFAULT, Entry, Kind, Source, catalogue};
 pub use table::TableWriter;

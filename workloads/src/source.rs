@@ -6,13 +6,13 @@ use std::sync::{Arc, PoisonError};
 
 use dovetail_engine::{Table, Workload};
 use dovetail_model::trace::Trace;
-use dovetail_model::{Error, Limits, Parameter, Result, Spec, suggest};
+use dovetail_model::{Limits, Parameter, Result, Spec, suggest};
 use sha2::{Digest, Sha256};
 
 use crate::files::read_text;
 use crate::generator::{Generator, PATTERNS};
 use crate::script::{Script, description};
-use crate::{bundled, table};
+use crate::{OpenError, bundled, table};
 
 /// The workload of a run that names none.
 pub const DEFAULT: &str = "transformer";
@@ -67,6 +67,11 @@ impl Source {
     /// Opens the generator, bundled workload, script or group table that `spec` names.
     /// Unknown parameters and syntax errors are refused here.
     pub fn open(spec: &Spec, limits: Limits) -> Result<Source> {
+        Ok(Source::try_open(spec, limits)?)
+    }
+
+    /// The same with an error that a program can match on.
+    pub fn try_open(spec: &Spec, limits: Limits) -> Result<Source, OpenError> {
         let name = spec.name.as_str();
         let opened = if let Some(&(.., pattern)) = PATTERNS.iter().find(|entry| entry.0 == name) {
             Opened::Generator(Generator::new(pattern, spec, limits)?)
@@ -129,9 +134,9 @@ impl Source {
     }
 }
 
-fn open_file(spec: &Spec, limits: Limits) -> Result<Opened> {
+fn open_file(spec: &Spec, limits: Limits) -> Result<Opened, OpenError> {
     let path = Path::new(&spec.name);
-    let refuse = |advice: &str| Err(Error::input(format!("`{}` {advice}", spec.name)));
+    let refuse = |advice| Err(OpenError::NoWorkload { file: spec.name.clone(), advice });
     let captured = path.join("workload.rhai");
     if captured.is_file() {
         return Ok(Opened::Script(Script::open(&captured, spec, limits)?));
@@ -155,10 +160,7 @@ fn open_file(spec: &Spec, limits: Limits) -> Result<Opened> {
         ),
         _ => {
             let advice = suggest(&spec.name, catalogue().iter().map(|entry| entry.name));
-            Err(Error::input(format!(
-                "unknown workload `{}`; {advice}; or give a .rhai or .csv file",
-                spec.name
-            )))
+            Err(OpenError::Unknown { name: spec.name.clone(), advice })
         }
     }
 }
@@ -192,6 +194,25 @@ mod tests {
         let second = reference();
         assert_eq!((second.trace().check(), second.trace().programs.len()), (Ok(()), 0));
         assert!(second.trace().buffers.iter().all(|buffer| buffer.contents.is_none()));
+    }
+
+    #[test]
+    fn a_program_can_tell_why_a_workload_does_not_open() {
+        let folder = tempfile::tempdir().unwrap();
+        let open =
+            |name: &str| Source::try_open(&Spec::named(name), Limits::default()).err().unwrap();
+        let saved = |name: &str, text: &str| {
+            std::fs::write(folder.path().join(name), text).unwrap();
+            open(folder.path().join(name).to_str().unwrap())
+        };
+        assert!(matches!(open("jakobi"), OpenError::Unknown { .. }));
+        assert!(matches!(open("a.xlsx"), OpenError::NoWorkload { .. }));
+        assert!(matches!(open("absent.rhai"), OpenError::Other(_)));
+        assert!(matches!(saved("a.rhai", "\nlet = 1;"), OpenError::Syntax { line: Some(2), .. }));
+        let table = |rows| saved("a.csv", &format!("kernel,group,cost_ns,after\n{rows}"));
+        assert!(matches!(table("a,0,x,"), OpenError::Table { line: 2, .. }));
+        let cycle = table("a,0,1,b:0\nb,0,1,a:0");
+        assert!(matches!(cycle, OpenError::Cycle { groups, .. } if groups == ["a:0", "b:0"]));
     }
 
     #[test]

@@ -19,6 +19,8 @@ use opencl3::platform::get_platforms;
 use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_mem};
 
+use crate::choice::{DeviceError, choose};
+
 /// Turns the driver's error code into a message that names what was tried.
 fn failed(action: &'static str) -> impl Fn(ClError) -> Error {
     move |code| Error::System(format!("the OpenCL driver could not {action}: {code}"))
@@ -107,33 +109,6 @@ fn installed() -> Vec<(String, Device)> {
     devices
 }
 
-/// The position among `names` of the device that `wanted` means.
-fn choose(names: &[String], wanted: Option<&str>) -> Result<usize> {
-    if names.is_empty() {
-        return Err(Error::System(
-            "no OpenCL device was found; install its driver and an ICD loader (on Debian, \
-             `pocl-opencl-icd` gives the CPU)"
-                .to_owned(),
-        ));
-    }
-    let text = wanted.unwrap_or_default();
-    if let Some(number) = text.parse().ok().filter(|&number: &usize| number < names.len()) {
-        return Ok(number);
-    }
-    let lower = text.to_lowercase();
-    let matching: Vec<usize> =
-        (0..names.len()).filter(|&at| names[at].to_lowercase().contains(&lower)).collect();
-    let cause = match (matching.as_slice(), wanted) {
-        (&[only], _) => return Ok(only),
-        ([], _) => format!("no OpenCL device is named like `{text}`"),
-        (_, Some(_)) => format!("several OpenCL devices are named like `{text}`"),
-        (_, None) => "there are several OpenCL devices".to_owned(),
-    };
-    let list: String =
-        names.iter().enumerate().map(|(number, name)| format!("\n  {number}  {name}")).collect();
-    Err(Error::input(format!("{cause}; give --opencl a number or a part of a name:{list}")))
-}
-
 impl RealDevice {
     /// The names of all devices, as `platform: device`.
     pub fn names() -> Vec<String> {
@@ -143,6 +118,11 @@ impl RealDevice {
     /// Opens the device with this number among [`names`](Self::names), or the only one whose name
     /// contains `wanted` in any letter case.
     pub fn open(wanted: Option<&str>) -> Result<RealDevice> {
+        Ok(RealDevice::try_open(wanted)?)
+    }
+
+    /// The same with an error that a program can match on.
+    pub fn try_open(wanted: Option<&str>) -> Result<RealDevice, DeviceError> {
         let (mut names, devices): (Vec<String>, Vec<Device>) = installed().into_iter().unzip();
         let chosen = choose(&names, wanted)?;
         let device = devices[chosen];
@@ -378,25 +358,5 @@ impl RealKernel {
             outcome.map_err(failed("set an argument"))?;
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_device_is_chosen_by_number_or_by_part_of_its_name() {
-        let names = ["Portable Computing Language: cpu-Xeon", "NVIDIA CUDA: NVIDIA H100"];
-        let names = names.map(String::from);
-        assert_eq!(choose(&names, Some("h100")), Ok(1));
-        assert_eq!(choose(&names, Some("100")), Ok(1));
-        assert_eq!(choose(&names, Some("0")), Ok(0));
-        assert_eq!(choose(&names[1..], None), Ok(0));
-        for (wanted, cause) in [(None, "several"), (Some("u"), "several"), (Some("amd"), "no ")] {
-            let message = choose(&names, wanted).unwrap_err().to_string();
-            assert!(message.contains(cause) && message.contains("1  NVIDIA CUDA"), "{message}");
-        }
-        assert_eq!(choose(&[], None).unwrap_err().exit_code(), 1);
     }
 }

@@ -4,8 +4,10 @@
 
 pub mod calibrate;
 pub mod capture;
+mod choice;
 mod driver;
 mod timing;
 pub mod validate;
 
+pub use choice::DeviceError;
 pub use driver::RealDevice;

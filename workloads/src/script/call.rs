@@ -4,12 +4,11 @@ use std::any::{Any, TypeId};
 use std::fmt::Display;
 use std::rc::Rc;
 
-use dovetail_model::{Error, Result, suggest};
+use dovetail_model::{Error, Result, excerpt, suggest};
 use rhai::{Array, Dynamic, Engine, ImmutableString, Map, Position};
 
 use super::session::Session;
 use super::{api, errors};
-use dovetail_model::excerpt;
 
 /// The engine keeps a record of each call, so calls must run out sooner than plain operations.
 const ENGINE_CALL_OPERATIONS: u64 = 25;

@@ -1,11 +1,11 @@
 //! From Rhai's errors to Dovetail's, with the script's file and line.
 
-use dovetail_model::{Error, Fault, FaultKind, Limits, suggest};
+use dovetail_model::{Error, Fault, FaultKind, Limits, excerpt, suggest};
 use rhai::{Dynamic, EvalAltResult, Map, ParseError, ParseErrorType, Position};
 
 use super::sandbox::{CALL_LEVELS, NESTING};
 use super::{Script, api};
-use dovetail_model::excerpt;
+use crate::error::{OpenError, place};
 
 const TAKE_FLOATS: &[&str] =
     &["sqrt", "exp", "ln", "log", "sin", "cos", "floor", "ceiling", "round"];
@@ -38,15 +38,11 @@ pub(super) fn too_many_operations(limits: Limits) -> String {
 impl Script {
     /// A position as `file:line`.
     pub(super) fn place(&self, position: Position) -> String {
-        match position.line() {
-            None => self.name.clone(),
-            Some(line) if line == usize::from(u16::MAX) => format!("{}:{line} or later", self.name),
-            Some(line) => format!("{}:{line}", self.name),
-        }
+        place(&self.name, position.line())
     }
 }
 
-pub(super) fn of_syntax(script: &Script, error: &ParseError) -> Error {
+pub(super) fn of_syntax(script: &Script, error: &ParseError) -> OpenError {
     let cause = match error.err_type() {
         ParseErrorType::ExprTooDeep => {
             format!("expressions and blocks nest deeper than the limit of {NESTING}")
@@ -56,7 +52,8 @@ pub(super) fn of_syntax(script: &Script, error: &ParseError) -> Error {
     };
     let line = error.position().line().and_then(|line| script.text.lines().nth(line - 1));
     let line = line.map_or(String::new(), |line| format!("\n    {}", excerpt(line.trim())));
-    Error::input(format!("syntax error: {cause}{line}")).at(script.place(error.position()))
+    let (file, cause) = (script.name.clone(), format!("{cause}{line}"));
+    OpenError::Syntax { file, line: error.position().line(), cause }
 }
 
 pub(super) fn of_run(script: &Script, outer: &EvalAltResult) -> Error {

@@ -24,8 +24,8 @@ use dovetail_model::trace::Trace;
 use dovetail_model::{Error, Limits, Parameter, Result, Spec};
 use rhai::AST;
 
-use crate::bundled;
 use crate::files::read_text;
+use crate::{OpenError, bundled};
 use library::{BuiltProgram, Library, Place};
 use outline::Outline;
 pub(crate) use outline::description;
@@ -50,13 +50,17 @@ thread_local! {
 }
 
 impl Script {
-    pub fn open(path: &Path, spec: &Spec, limits: Limits) -> Result<Arc<Script>> {
+    pub fn open(path: &Path, spec: &Spec, limits: Limits) -> Result<Arc<Script>, OpenError> {
         let place = Place::Folder(path.parent().unwrap_or(path).to_owned());
         let text = read_text(path, limits)?;
         Script::new(path.display().to_string(), text, spec, Library::new(place, limits))
     }
 
-    pub fn bundled(file: &bundled::File, spec: &Spec, limits: Limits) -> Result<Arc<Script>> {
+    pub fn bundled(
+        file: &bundled::File,
+        spec: &Spec,
+        limits: Limits,
+    ) -> Result<Arc<Script>, OpenError> {
         let text = String::from_utf8_lossy(file.bytes).into_owned();
         Script::new(
             file.name.to_owned(),
@@ -66,7 +70,12 @@ impl Script {
         )
     }
 
-    fn new(name: String, mut text: String, spec: &Spec, library: Library) -> Result<Arc<Script>> {
+    fn new(
+        name: String,
+        mut text: String,
+        spec: &Spec,
+        library: Library,
+    ) -> Result<Arc<Script>, OpenError> {
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
@@ -81,10 +90,8 @@ impl Script {
             itself: itself.clone(),
         });
         if script.outline.tokens == 0 {
-            return Err(Error::input(format!(
-                "{} is empty; `sim init` writes a script to start from",
-                script.name
-            )));
+            let advice = "is empty; `sim init` writes a script to start from";
+            return Err(Error::input(format!("{} {advice}", script.name)).into());
         }
         script.parsed()?;
         if !script.outline.computes_parameter_names {
@@ -97,7 +104,7 @@ impl Script {
         self.outline.parameters.clone()
     }
 
-    fn parsed(&self) -> Result<Rc<AST>> {
+    fn parsed(&self) -> Result<Rc<AST>, OpenError> {
         PARSED.with_borrow_mut(|parsed| {
             parsed.retain(|(script, _)| script.strong_count() > 0);
             if let Some((_, tree)) = parsed.iter().find(|(script, _)| script.ptr_eq(&self.itself)) {

@@ -9,8 +9,11 @@ use super::digraph::Digraph;
 use super::links::{Link, Links};
 use super::rows::Sheet;
 
-/// The groups of a cycle that a message names, at most.
-const MOST_NAMED: usize = 12;
+pub(super) enum Refusal {
+    Mistake(Mistake),
+    /// Each row waits for the next, and the last for the first.
+    Cycle(Vec<u32>),
+}
 
 pub(super) struct Launch {
     /// Indices of rows, by id.
@@ -19,7 +22,7 @@ pub(super) struct Launch {
 }
 
 /// The launches in the order in which they run.
-pub(super) fn arrange(sheet: &Sheet, links: &Links) -> Result<Vec<Launch>, Mistake> {
+pub(super) fn arrange(sheet: &Sheet, links: &Links) -> Result<Vec<Launch>, Refusal> {
     let Some((row, producer)) = first_out_of_order(sheet, links) else {
         return links.scopes[..sheet.launches.len()]
             .iter()
@@ -29,7 +32,7 @@ pub(super) fn arrange(sheet: &Sheet, links: &Links) -> Result<Vec<Launch>, Mista
     let waits = waits(sheet, links);
     let order = dependence_order(sheet, &waits)?;
     if sheet.numbered {
-        return Err(against_the_numbers(sheet, row, producer));
+        return Err(Refusal::Mistake(against_the_numbers(sheet, row, producer)));
     }
     let components = waits_between_kernels(sheet, links, &waits).components();
     let rounds = rounds(sheet, &waits, &order, &components);
@@ -73,7 +76,7 @@ fn waits(sheet: &Sheet, links: &Links) -> Digraph {
 }
 
 /// The nodes of `waits`, each after those that it waits for. Refuses a cycle.
-fn dependence_order(sheet: &Sheet, waits: &Digraph) -> Result<Vec<u32>, Mistake> {
+fn dependence_order(sheet: &Sheet, waits: &Digraph) -> Result<Vec<u32>, Refusal> {
     let components = waits.components();
     let is_on_cycle = |&node: &u32| {
         waits.targets(node).iter().any(|&it| components[it as usize] == components[node as usize])
@@ -81,15 +84,7 @@ fn dependence_order(sheet: &Sheet, waits: &Digraph) -> Result<Vec<u32>, Mistake>
     if let Some(first) = (0..waits.nodes()).find(is_on_cycle) {
         let mut cycle = waits.cycle_through(first);
         cycle.retain(|&node| (node as usize) < sheet.rows.len());
-        let mut labels: Vec<String> =
-            cycle.iter().take(MOST_NAMED).map(|&row| sheet.label(row as usize)).collect();
-        labels.extend(
-            (cycle.len() > MOST_NAMED).then(|| format!("{} more", cycle.len() - MOST_NAMED)),
-        );
-        labels.push(sheet.label(first as usize));
-        return Err(
-            sheet.mistake(first as usize, format!("a cycle: {}", labels.join(" waits for ")))
-        );
+        return Err(Refusal::Cycle(cycle));
     }
     let mut order = vec![0; components.len()];
     (0..).zip(components).for_each(|(node, place)| order[place as usize] = node);
@@ -140,7 +135,7 @@ fn rounds(sheet: &Sheet, waits: &Digraph, order: &[u32], components: &[u32]) -> 
 }
 
 /// One launch of all `rows`.
-fn whole(sheet: &Sheet, rows: &[u32]) -> Result<Launch, Mistake> {
+fn whole(sheet: &Sheet, rows: &[u32]) -> Result<Launch, Refusal> {
     let sized = || rows.iter().filter_map(|&row| Some((row, sheet.rows[row as usize].items?)));
     let items = sized().min().map(|(_, items)| items);
     if let Some(((row, here), above)) = sized().filter(|it| Some(it.1) != items).min().zip(items) {
@@ -148,7 +143,7 @@ fn whole(sheet: &Sheet, rows: &[u32]) -> Result<Launch, Mistake> {
         let cause = format!(
             "items: `{name}` has {above} above and {here} here; a launch's groups have one size"
         );
-        return Err(sheet.mistake(row as usize, cause));
+        return Err(Refusal::Mistake(sheet.mistake(row as usize, cause)));
     }
     Ok(Launch { rows: rows.to_vec(), items })
 }

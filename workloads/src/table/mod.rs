@@ -12,9 +12,10 @@ mod writer;
 
 use dovetail_engine::{Need, Table, TableBuilder};
 use dovetail_model::spreadsheet::Mistake;
-use dovetail_model::{Error, Limits, Result};
+use dovetail_model::{Limits, Result};
 
-use launches::Launch;
+use crate::OpenError;
+use launches::{Launch, Refusal};
 use links::{Link, Links};
 use rows::Sheet;
 pub use writer::TableWriter;
@@ -26,12 +27,19 @@ pub(crate) const DEFAULT_ITEMS: u32 = 256;
 const VERSION: u32 = 1;
 
 /// The table in `text`, which came from `file`.
-pub(crate) fn read(file: &str, text: &str, limits: Limits) -> Result<Table> {
-    let located = |Mistake { line, cause }| Error::input(format!("{file}:{line}: {cause}"));
+pub(crate) fn read(file: &str, text: &str, limits: Limits) -> Result<Table, OpenError> {
+    let located = |Mistake { line, cause }| OpenError::Table { file: file.to_owned(), line, cause };
     let sheet = rows::read(text, limits).map_err(located)?;
     let links = Links::new(&sheet).map_err(located)?;
-    let launches = launches::arrange(&sheet, &links).map_err(located)?;
-    build(&sheet, &links, &launches, limits).map_err(|error| error.at(file))
+    let launches = launches::arrange(&sheet, &links).map_err(|refusal| match refusal {
+        Refusal::Mistake(mistake) => located(mistake),
+        Refusal::Cycle(rows) => OpenError::Cycle {
+            file: file.to_owned(),
+            line: sheet.rows[rows[0] as usize].line.into(),
+            groups: rows.iter().map(|&row| sheet.label(row as usize)).collect(),
+        },
+    })?;
+    build(&sheet, &links, &launches, limits).map_err(|error| error.at(file).into())
 }
 
 fn build(sheet: &Sheet, links: &Links, launches: &[Launch], limits: Limits) -> Result<Table> {

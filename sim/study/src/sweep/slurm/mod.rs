@@ -1,14 +1,20 @@
 //! Runs the shards of a sweep as a Slurm job array. The nodes share the working folder.
 
+mod error;
+mod job;
+
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use dovetail_model::{Error, Result};
 
+pub use self::error::{FailedShard, SlurmError};
+pub use self::job::cancel_slurm_job;
+use self::job::{Job, announced, job};
 use super::plan::Shard;
 use super::store::Sweep;
 use crate::write_file;
@@ -16,56 +22,6 @@ use crate::write_file;
 const DEFAULT_SHARDS: u32 = 16;
 const POLL: Duration = Duration::from_millis(100);
 const POLLS_PER_COUNT: u32 = 50;
-
-/// A job array as `scancel` takes it.
-#[derive(Clone, Debug, PartialEq)]
-enum Job {
-    Known {
-        id: String,
-        cluster: Option<String>,
-    },
-    /// `sbatch` has not said its id, as under `--quiet`. No other job has this script.
-    Running(PathBuf),
-}
-
-static JOB: Mutex<Option<Job>> = Mutex::new(None);
-
-fn job() -> MutexGuard<'static, Option<Job>> {
-    JOB.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Cancels the job array that this process waits for, if there is one.
-pub fn cancel_slurm_job() {
-    let arguments = match job().take() {
-        Some(Job::Known { id, cluster }) => {
-            cluster.map(|name| format!("--clusters={name}")).into_iter().chain([id]).collect()
-        }
-        Some(Job::Running(script)) => jobs_of(&script),
-        None => Vec::new(),
-    };
-    if !arguments.is_empty() {
-        let _ = Command::new("scancel").args(arguments).status();
-    }
-}
-
-/// The ids of the user's job arrays that run `script`.
-fn jobs_of(script: &Path) -> Vec<String> {
-    let listed = Command::new("squeue").args(["--me", "--noheader", "--format=%F %o"]).output();
-    let text =
-        listed.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default();
-    let jobs = text.lines().filter_map(|line| line.split_once(' '));
-    jobs.filter(|(_, path)| Path::new(path) == script).map(|(id, _)| id.to_owned()).collect()
-}
-
-/// The job that a line of `sbatch` announces. Sites add lines of their own.
-fn announced(line: &str) -> Option<Job> {
-    let line = line.trim().trim_start_matches("Submitted batch job ");
-    let (id, cluster) = match line.split_once(';').or(line.split_once(" on cluster ")) {
-        Some((id, cluster)) => (id, Some(cluster.to_owned())),
-        None => (line, None),
-    };
-    id.parse::<u64>().ok().map(|_| Job::Known { id: id.to_owned(), cluster })
-}
 
 /// What a submission left.
 struct Submission {
@@ -124,6 +80,11 @@ impl Slurm {
 
     /// Submits the shards that lack rows and waits for them. The error names those that failed.
     pub fn run(&self, sweep: &mut Sweep) -> Result<()> {
+        Ok(self.try_run(sweep)?)
+    }
+
+    /// The same with an error that a program can match on.
+    pub fn try_run(&self, sweep: &mut Sweep) -> Result<(), SlurmError> {
         let _only_submitter = sweep.journal("all")?;
         let (submitted, missing) = (self.unfinished(sweep), sweep.missing(None).len());
         if submitted.is_empty() {
@@ -144,28 +105,26 @@ impl Slurm {
         let ran =
             has_id || logs.iter().any(|log| log.exists()) || sweep.missing(None).len() < missing;
         if !ran && (status.success() || !said.is_empty()) {
-            let what = if status.success() { "ran no job" } else { "refused the job" };
-            return Err(Error::System(format!("sbatch {what}: {}", said.trim())));
+            return Err(if status.success() {
+                SlurmError::NoJob(said)
+            } else {
+                SlurmError::Refused(said)
+            });
         }
-        let mut message = format!("{} of {} shards failed", failed.len(), self.shards(sweep));
-        for shard in failed {
+        let with_log = |shard: Shard| {
             let log = log_path(&sweep.parts, &shard.index.to_string());
-            let said = std::fs::read_to_string(&log).unwrap_or_default();
-            let last = said.lines().last().unwrap_or("it left no message");
-            message += &format!("\n  shard {shard}: {last} (see {})", log.display());
-        }
-        let advice = "finished rows are kept, and the same command submits the rest";
-        Err(Error::System(format!("{message}\n{said}{advice}")))
+            let text = std::fs::read_to_string(&log).unwrap_or_default();
+            FailedShard { shard, last_line: text.lines().last().map(str::to_owned), log }
+        };
+        let (failed, shards) = (failed.into_iter().map(with_log).collect(), self.shards(sweep));
+        Err(SlurmError::Shards { failed, shards, said })
     }
 
     /// Returns once the job has ended.
-    fn submit(&self, script: &Path, sweep: &mut Sweep) -> Result<Submission> {
+    fn submit(&self, script: &Path, sweep: &mut Sweep) -> Result<Submission, SlurmError> {
         let failure = |cause: std::io::Error| match cause.kind() {
-            ErrorKind::NotFound => Error::System(
-                "sbatch is not on PATH; --slurm needs Slurm, and --shard serves other schedulers"
-                    .to_owned(),
-            ),
-            _ => Error::System(format!("cannot run sbatch: {cause}")),
+            ErrorKind::NotFound => SlurmError::NotInstalled,
+            _ => Error::System(format!("cannot run sbatch: {cause}")).into(),
         };
         let logs = log_path(Path::new(&sweep.parts.to_string_lossy().replace('%', "%%")), "%a");
         let script = std::path::absolute(script).map_err(failure)?;
@@ -224,22 +183,4 @@ impl Slurm {
 
 fn log_path(parts: &Path, shard: &str) -> PathBuf {
     parts.join(format!("shard-{shard}.log"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_an_id_announces_a_job() {
-        let job = |cluster: Option<&str>| {
-            Some(Job::Known { id: "42".to_owned(), cluster: cluster.map(str::to_owned) })
-        };
-        assert_eq!(announced("42"), job(None));
-        assert_eq!(announced("42;north"), job(Some("north")));
-        assert_eq!(announced("Submitted batch job 42 on cluster north"), job(Some("north")));
-        for line in ["", "slurm 22.05.8", "sbatch: Job 42 to start at noon", "42 hours are left"] {
-            assert_eq!(announced(line), None, "{line}");
-        }
-    }
 }
