@@ -1,0 +1,3 @@
+//! Dovetail beside a real driver, which is PoCL.
+
+mod random;
