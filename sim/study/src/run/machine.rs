@@ -108,42 +108,12 @@ impl Subject {
             {
                 self.yardstick(pass)
             }
-            _ => match self.sum_of_launches(&devices) {
-                Some(makespan) => Yardstick { makespan: Ok(makespan), schedule: None },
-                None => replayed(&Spec::named("barrier"))?,
-            },
+            _ => replayed(&Spec::named("barrier"))?,
         };
         let is_barrier =
             self.options.baseline == Spec::named("barrier") || reference.fatal_error().is_some();
         let baseline = if is_barrier { barrier.clone() } else { replayed(&self.options.baseline)? };
         Ok(Machine { devices, reference, barrier, baseline, bounds: Default::default() })
-    }
-
-    /// A table's makespan under `barrier`, where that is all that is wanted. Each launch finds the
-    /// device empty, so equal launches take equal times, and only one of them need run.
-    fn sum_of_launches(&self, devices: &[Device]) -> Option<Time> {
-        let Workload::Table(table) = &self.workload else { return None };
-        let exit_rests = devices[0].dispatch <= devices[0].launch;
-        let (distinct, counts) =
-            (exit_rests && !self.options.keep_baseline).then(|| table.distinct_launches())?;
-        let mut options = dovetail_engine::Options::default();
-        options.limits = self.options.limits;
-        let pass = Pass::run(
-            &Workload::Table(Arc::new(distinct)),
-            None,
-            devices,
-            barrier().ok()?,
-            &options,
-        )
-        .ok()?;
-        // A launch takes from its first start to the next one's, and the last to its own end.
-        let launches = pass.schedule.launches();
-        let periods = launches
-            .windows(2)
-            .zip(counts)
-            .map(|(pair, count)| Time((pair[1].start - pair[0].start).0.saturating_mul(count)));
-        let last = launches.last().filter(|_| pass.error.is_none())?;
-        Some(launches[0].start + periods.sum() + (last.end - last.start))
     }
 
     fn record(&self, devices: &[Device]) -> Result<Arc<Reference>> {
