@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dovetail_engine::{Mechanism, Policy, Result, Settings};
 
-use crate::parts::{Dispatcher, Order, TileSize, Tiling, Waits, greedy};
+use crate::parts::{Dispatcher, Order, TileSize, Waits, greedy, tiled};
 
 pub fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
     let waits = Waits::new(settings)?;
@@ -19,8 +19,7 @@ pub fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
         let mut plan = waits.plan(recording);
         plan.mechanism = Mechanism::Flags;
         if size != TileSize::Linear(1) {
-            plan.graph =
-                plan.graph.map(|exact| Arc::new(Tiling::new(recording, &exact, size, 1).graph));
+            plan.graph = plan.graph.map(|exact| Arc::new(tiled(recording, &exact, size, 1)));
         }
         plan
     })

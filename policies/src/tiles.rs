@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use dovetail_engine::{Decision, Device, GroupId, Plan, Policy, Recording, Result, Settings, View};
 
-use crate::parts::{Dispatcher, TileSize, Tiling, Waits};
+use crate::parts::{Dispatcher, TileSize, Waits, tiled};
 
 pub fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
     let size = settings.parsed(
@@ -17,7 +17,7 @@ pub fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
     let (waits, dispatcher) = (Waits::new(settings)?, Dispatcher::new(settings)?);
     settings.tune("size", &["2", "4", "8", "32", "128", "2x2", "4x4", "8x8"]);
     settings.tune("depth", &["1", "2", "4"]);
-    Ok(Box::new(Tiles { size, depth, waits, dispatcher, tile_of: Vec::new(), paid: Vec::new() }))
+    Ok(Box::new(Tiles { size, depth, waits, dispatcher }))
 }
 
 struct Tiles {
@@ -25,8 +25,6 @@ struct Tiles {
     depth: u32,
     waits: Waits,
     dispatcher: Dispatcher,
-    tile_of: Vec<u32>,
-    paid: Vec<bool>,
 }
 
 impl Policy for Tiles {
@@ -37,11 +35,7 @@ impl Policy for Tiles {
             .iter()
             .map(|device| device.concurrent_kernels)
             .fold(self.depth.min(plan.window), u32::min);
-        if let Some(exact) = plan.graph.take() {
-            let Tiling { graph, tile_of, tiles } = Tiling::new(recording, &exact, self.size, depth);
-            (plan.graph, self.tile_of, self.paid) =
-                (Some(Arc::new(graph)), tile_of, vec![false; tiles]);
-        }
+        plan.graph = plan.graph.map(|exact| Arc::new(tiled(recording, &exact, self.size, depth)));
         Ok(plan)
     }
 
@@ -50,13 +44,6 @@ impl Policy for Tiles {
     }
 
     fn next(&mut self, view: &View<'_>) -> Option<Decision> {
-        let (group, unit) = self.dispatcher.take(view)?;
-        let pay = |&tile: &u32| std::mem::replace(&mut self.paid[tile as usize], true);
-        let decision = Decision::run(group, unit);
-        Some(if self.tile_of.get(group.index()).is_some_and(pay) {
-            decision.prepaid()
-        } else {
-            decision
-        })
+        self.dispatcher.next(view)
     }
 }

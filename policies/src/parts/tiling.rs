@@ -53,55 +53,46 @@ impl Front {
     }
 }
 
-pub(crate) struct Tiling {
-    /// Tiles wait for whole tiles in it.
-    pub graph: Graph,
-    /// By group.
-    pub tile_of: Vec<u32>,
-    pub tiles: usize,
-}
-
-impl Tiling {
-    /// A band is `depth` launches. It is cut short where the host does anything between two of
-    /// them, since a tile would otherwise wait for a launch that waits for the tile.
-    pub fn new(recording: &Recording, exact: &Graph, size: TileSize, depth: u32) -> Tiling {
-        const NO_BAND: u32 = 0;
-        let mut columns: FxHashMap<[u32; 3], u32> = FxHashMap::default();
-        // A band, a column and a stage for each group.
-        let mut places = vec![(NO_BAND, 0, 0); exact.groups() as usize];
-        let mut band = NO_BAND;
-        for (number, launch) in (0..).zip(recording.launches()) {
-            band += u32::from(number % depth == 0 || !launch.follows_directly);
-            for (group, id) in (0..).zip(launch.ids.clone()) {
-                let count = columns.len() as u32;
-                places[id as usize] =
-                    (band, *columns.entry(size.column(launch, group)).or_insert(count), number);
-            }
+/// The graph in which tiles wait for whole tiles.
+///
+/// A band is `depth` launches. It is cut short where the host does anything between two of
+/// them, since a tile would otherwise wait for a launch that waits for the tile.
+pub(crate) fn tiled(recording: &Recording, exact: &Graph, size: TileSize, depth: u32) -> Graph {
+    const NO_BAND: u32 = 0;
+    let mut columns: FxHashMap<[u32; 3], u32> = FxHashMap::default();
+    // A band, a column and a stage for each group.
+    let mut places = vec![(NO_BAND, 0, 0); exact.groups() as usize];
+    let mut band = NO_BAND;
+    for (number, launch) in (0..).zip(recording.launches()) {
+        band += u32::from(number % depth == 0 || !launch.follows_directly);
+        for (group, id) in (0..).zip(launch.ids.clone()) {
+            let count = columns.len() as u32;
+            places[id as usize] =
+                (band, *columns.entry(size.column(launch, group)).or_insert(count), number);
         }
-        // Without phases, the tiles of a stencil would need each other.
-        let phase = |group: GroupId, producers: Option<Front>| {
-            let (band, column, _) = places[group.index()];
-            let in_band = producers.filter(|front| front.band == band);
-            let phase =
-                in_band.map_or(0, |front| front.phase + u32::from(front.column != Some(column)));
-            Front { band, phase, column: Some(column) }
-        };
-        let fronts = if depth > 1 { exact.propagate(Front::merge, phase) } else { Vec::new() };
-
-        let (mut tiles, mut open_band) = (0, NO_BAND);
-        let mut in_band: FxHashMap<(u32, u32), u32> = FxHashMap::default();
-        let tile = |(id, &(band, column, _)): (usize, &(u32, u32, u32))| {
-            if band == NO_BAND || std::mem::replace(&mut open_band, band) != band {
-                in_band.clear();
-            }
-            let phase = fronts.get(id).map_or(0, |front| front.phase);
-            *in_band.entry((column, phase)).or_insert_with(|| {
-                tiles += 1;
-                tiles - 1
-            })
-        };
-        let tile_of: Vec<u32> = places.iter().enumerate().map(tile).collect();
-        let graph = exact.tiled(|group| (tile_of[group.index()], places[group.index()].2));
-        Tiling { graph, tile_of, tiles: tiles as usize }
     }
+    // Without phases, the tiles of a stencil would need each other.
+    let phase = |group: GroupId, producers: Option<Front>| {
+        let (band, column, _) = places[group.index()];
+        let in_band = producers.filter(|front| front.band == band);
+        let phase =
+            in_band.map_or(0, |front| front.phase + u32::from(front.column != Some(column)));
+        Front { band, phase, column: Some(column) }
+    };
+    let fronts = if depth > 1 { exact.propagate(Front::merge, phase) } else { Vec::new() };
+
+    let (mut tiles, mut open_band) = (0, NO_BAND);
+    let mut in_band: FxHashMap<(u32, u32), u32> = FxHashMap::default();
+    let tile = |(id, &(band, column, _)): (usize, &(u32, u32, u32))| {
+        if band == NO_BAND || std::mem::replace(&mut open_band, band) != band {
+            in_band.clear();
+        }
+        let phase = fronts.get(id).map_or(0, |front| front.phase);
+        *in_band.entry((column, phase)).or_insert_with(|| {
+            tiles += 1;
+            tiles - 1
+        })
+    };
+    let tile_of: Vec<u32> = places.iter().enumerate().map(tile).collect();
+    exact.tiled(|group| (tile_of[group.index()], places[group.index()].2))
 }

@@ -14,9 +14,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 pub use dovetail_engine::{
-    BuildPolicy, Costs, Decision, Dependences, Device, DeviceId, Error, Forecast, Graph, GroupId,
-    LaunchView, Mechanism, Merge, Plan, Policy, PolicyEntry, RecordedLaunch, Recording, Result,
-    Settings, Spec, SubDevice, Time, Unit, UnitId, View,
+    BuildPolicy, CostSource, Costs, Decision, DependenceSource, Dependences, Device, DeviceId,
+    Error, Forecast, Graph, GroupId, LaunchView, Mechanism, Merge, Plan, Policy, PolicyEntry,
+    Prices, RecordedLaunch, Recording, Result, Settings, Spec, SubDevice, Synchronisation, Time,
+    Unit, UnitId, View, WaitsFor, WaitsIn,
 };
 pub use dovetail_policies as policies;
 

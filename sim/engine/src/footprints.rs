@@ -36,10 +36,12 @@ impl Footprints {
         self.ends.len() as u32
     }
 
+    /// A launch whose dependences are given has no groups here, and each touches nothing.
     #[inline]
     pub fn of(&self, group: u32) -> &[Access] {
+        let Some(&end) = self.ends.get(group as usize) else { return &[] };
         let start = group.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
-        &self.accesses[start as usize..self.ends[group as usize] as usize]
+        &self.accesses[start as usize..end as usize]
     }
 
     pub fn all(&self) -> &[Access] {

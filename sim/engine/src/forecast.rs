@@ -7,7 +7,7 @@ use dovetail_model::{Shape, Time};
 use crate::bound::{best_case, least_time, room};
 use crate::cost::CostModel;
 use crate::device::Device;
-use crate::policy::Costs;
+use crate::plan::Costs;
 use crate::recording::{GroupCosts, RecordedLaunch, Recording};
 
 /// A device as a planner sees it: so many slots, in each of which a group takes so long.

@@ -10,48 +10,47 @@ mod command;
 mod conflicts;
 mod cost;
 mod cuts;
+mod decision;
 mod device;
+mod error;
+mod evidence;
 mod footprints;
 mod forecast;
 mod graph;
 mod grid;
+mod kernel_times;
+mod options;
 mod order;
 mod pass;
-mod policy;
+mod plan;
 mod recording;
 mod runtime;
 mod schedule;
+mod synchronisation;
 mod table;
 mod working_set;
 
 pub use audit::Comparison;
 pub use bound::Bound;
 pub use command::Operation;
-pub use cost::{Busy, Rates, Traffic};
-pub use device::{CacheStrategy, Device, SubDevice};
-use dovetail_model::Limits;
+pub use cost::{Busy, Traffic};
+pub use decision::{Decision, Unit};
+pub use device::{CacheStrategy, Device, Rates, SubDevice};
+pub use dovetail_model::trace::{CostSource, DependenceSource};
 pub use dovetail_model::{
     Area, DeviceId, Error, GroupId, Parameter, Result, Settings, Spec, Time, UnitId,
 };
+pub use error::{CallError, DispatchError, LimitError, PolicyError, Refusal, RunError};
 pub use forecast::Forecast;
-pub use graph::Graph;
-pub use pass::{HostWaits, Options, Pass, Workload};
-pub use policy::{
-    BuildPolicy, Costs, Decision, Dependences, Mechanism, Merge, Plan, Policy, PolicyEntry, Unit,
-};
+pub use graph::{Dependences, Graph};
+pub use options::{HostWaits, Options};
+pub use pass::{Pass, Workload};
+pub use plan::{Costs, Merge, Plan};
 pub use recording::{Edge, Race, RaceKind, RecordedLaunch, Recording};
 pub use runtime::{
-    DeviceUse, GraphUse, HeapUse, Host, HostProgram, KernelCacheUse, LaunchView, SlotTime, Value,
-    View,
+    BuildPolicy, DeviceUse, GraphUse, HeapUse, Host, HostProgram, KernelCacheUse, LaunchView,
+    Policy, PolicyEntry, SlotTime, Value, View,
 };
 pub use schedule::{GroupRun, HostSpan, LaunchRun, Schedule, TransferRun};
+pub use synchronisation::{Mechanism, Prices, Synchronisation, WaitsFor, WaitsIn};
 pub use table::{Need, Table, TableBuilder};
-
-/// The limit on groups, within what ids can count.
-fn most_groups(limits: &Limits) -> u64 {
-    limits.groups.min(1 << 30)
-}
-
-fn too_many_groups(limits: &Limits) -> Error {
-    Error::Input(Limits::refusal("the number of work-groups", "groups", most_groups(limits)))
-}

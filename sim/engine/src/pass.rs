@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use dovetail_model::{Error, Limits, Memory, Result};
+use dovetail_model::{Error, Memory, Result};
 
 use crate::device::Device;
-use crate::policy::{Plan, Policy};
+use crate::error::RunError;
+use crate::evidence::Evidence;
+use crate::options::Options;
+use crate::plan::Plan;
 use crate::recording::Recording;
 use crate::runtime::{
-    self, DeviceUse, Evidence, GraphUse, HeapUse, HostProgram, KernelCacheUse, Value,
+    self, DeviceUse, GraphUse, HeapUse, HostProgram, KernelCacheUse, Policy, Value,
 };
 use crate::schedule::Schedule;
 use crate::table::Table;
@@ -22,54 +25,6 @@ pub enum Workload {
     Table(Arc<Table>),
 }
 
-/// Which of the host's waits are made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum HostWaits {
-    /// All.
-    #[default]
-    Keep,
-    /// Only those after which the host looks at data. The others still order its commands.
-    Needed,
-}
-
-/// How a pass is made.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Options {
-    /// The seed of the host program's inputs.
-    pub seed: u64,
-    /// Threads for executing groups. No result depends on it.
-    pub jobs: usize,
-    /// Whether the recorded calls and costs stand in for the host program and the kernels.
-    pub replay: bool,
-    /// Which of the host's waits are made.
-    pub host_waits: HostWaits,
-    /// Bounds on the workload.
-    pub limits: Limits,
-    /// Without it, a pass that finishes keeps only its makespan of the schedule, and fails the audit.
-    /// That is enough for a reference or a baseline.
-    pub keep_schedule: bool,
-    /// Warp instructions in a slice. No result depends on it.
-    pub slice_instructions: u64,
-    /// Told now and then how many groups have ended, and of how many that are known.
-    pub progress: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
-}
-
-impl Default for Options {
-    fn default() -> Options {
-        Options {
-            seed: 0,
-            jobs: 1,
-            replay: false,
-            host_waits: HostWaits::Keep,
-            limits: Limits::default(),
-            keep_schedule: true,
-            slice_instructions: 1 << 22,
-            progress: None,
-        }
-    }
-}
-
 /// All that a pass leaves.
 #[non_exhaustive]
 pub struct Pass {
@@ -81,6 +36,8 @@ pub struct Pass {
     pub memory: Option<Memory>,
     /// The fault of the program or the illegal decision that ended it.
     pub error: Option<Error>,
+    /// The same as a type, unless it was the host program's own.
+    pub cause: Option<RunError>,
     /// The policy's plan.
     pub plan: Plan,
     /// What each device did.
@@ -116,25 +73,56 @@ impl Pass {
         workload: &Workload,
         reference: Option<&Arc<Recording>>,
         devices: &[Device],
-        policy: Box<dyn Policy>,
+        mut policy: Box<dyn Policy>,
         options: &Options,
     ) -> Result<Pass> {
         if devices.is_empty() {
             return Err(Error::input("a run needs a device"));
         }
-        let (reference, replay) = match (workload, reference) {
-            (Workload::Table(table), None) => (Some(Arc::new(Recording::of_table(table))), true),
-            (Workload::Table(_), Some(reference)) => (Some(reference.clone()), true),
-            (_, reference) => (
-                reference.cloned(),
-                options.replay && reference.is_some_and(|r| r.can_replay_on(devices)),
+        let (program, reference) = match workload {
+            Workload::Table(table) => (
+                None,
+                Some(reference.cloned().unwrap_or_else(|| Arc::new(Recording::of_table(table)))),
             ),
+            Workload::Program(program) => {
+                let replays =
+                    options.replay && reference.is_some_and(|it| it.can_replay_on(devices));
+                ((!replays).then(|| program.clone()), reference.cloned())
+            }
         };
-        let own = Options { replay, ..options.clone() };
-        let pass = runtime::run(workload, reference.clone(), devices.into(), policy, own)?;
-        if reference.is_none() {
-            pass.recording.analyse(&options.limits)?;
+        let plan = policy.plan(reference.as_deref().unwrap_or(&Recording::default()), devices)?;
+        let (specs, own) =
+            (Arc::from(devices), Options { replay: program.is_none(), ..options.clone() });
+        let outcome =
+            runtime::run(program, reference.clone(), Arc::clone(&specs), (policy, plan), own)
+                .map_err(RunError::from)?;
+        let (host, (recording, memory)) = (outcome.host, outcome.executed.unzip());
+        // The simulation's own account, without whatever the host program has wrapped around it.
+        let error = host.failure.clone().map(Error::from).or(host.error);
+        if let Some(error @ (Error::Input(_) | Error::System(_))) = error {
+            return Err(error);
         }
-        Ok(pass)
+        if let (Some(recording), None) = (&recording, &reference) {
+            recording.analyse(&options.limits)?;
+        }
+        Ok(Pass {
+            schedule: Arc::new(outcome.schedule),
+            recording: recording.map(Arc::new).or(reference).unwrap_or_default(),
+            memory,
+            error,
+            cause: host.failure,
+            plan: outcome.plan,
+            devices: outcome.devices,
+            heap: outcome.heap,
+            kernel_cache: host.kernel_cache,
+            graphs: host.graphs,
+            reports: host.reports,
+            notes: outcome.remarks.notes,
+            printed: outcome.remarks.printed,
+            departed: host.departed,
+            needless_waits: host.needless_waits,
+            specs,
+            evidence: outcome.evidence,
+        })
     }
 }

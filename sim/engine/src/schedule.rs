@@ -5,14 +5,16 @@ use std::sync::Arc;
 use dovetail_model::{DeviceId, GroupId, KernelInfo, NdRange, QueueId, Time, UnitId};
 
 use crate::cost::Traffic;
-use crate::policy::Unit;
+use crate::decision::Unit;
 
 /// The record of one pass. After a fault it holds what had begun.
 #[derive(Debug, Default)]
 pub struct Schedule {
     /// By [`GroupId`].
     pub(crate) stays: Vec<Stay>,
+    /// These two are in order of id. A preempted group's own stay reaches from its first part to its last.
     pub(crate) discarded: Vec<(GroupId, Stay)>,
+    pub(crate) parts: Vec<(GroupId, Stay)>,
     pub(crate) launches: Vec<LaunchRun>,
     pub(crate) transfers: Vec<TransferRun>,
     pub(crate) host: Vec<HostSpan>,
@@ -53,7 +55,7 @@ impl Stay {
     }
 }
 
-/// One execution of a group.
+/// One execution of a group, or one part of that if it was preempted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct GroupRun {
@@ -77,6 +79,8 @@ pub struct GroupRun {
     pub end: Time,
     /// Whether another device had started it first, so that this execution changed nothing.
     pub discarded: bool,
+    /// Whether it ended because the group was preempted.
+    pub preempted: bool,
 }
 
 /// One launch. The host's come first, and then children by parent, group, work-item and call.
@@ -154,13 +158,15 @@ impl Schedule {
         (0..).zip(&self.launches).flat_map(move |(launch, run)| {
             (0..run.range.groups() as u32).flat_map(move |group| {
                 let id = GroupId(run.first.0 + group);
-                let from = self.discarded.partition_point(|(other, _)| *other < id);
-                let copies = self.discarded[from..].iter().take_while(move |copy| copy.0 == id);
-                let stays = [(&self.stays[id.index()], false)].into_iter();
-                stays.chain(copies.map(|copy| (&copy.1, true))).filter_map(
+                let (own, parts) = (&self.stays[id.index()], self.parts_of(id));
+                let stays =
+                    parts.is_empty().then_some(own).into_iter().chain(parts.iter().map(|it| &it.1));
+                let copies = of_group(&self.discarded, id).iter().map(|copy| (&copy.1, true));
+                stays.map(|stay| (stay, false)).chain(copies).filter_map(
                     move |(stay, discarded)| {
                         let Unit { device, id: unit } = stay.unit()?;
                         let Stay { ready, dispatch, start, end, .. } = *stay;
+                        let preempted = !discarded && end < { own.end };
                         let [ready, dispatch, start, end] =
                             [ready, dispatch, start, end].map(|time| time.min(self.makespan));
                         Some(GroupRun {
@@ -174,11 +180,18 @@ impl Schedule {
                             start,
                             end,
                             discarded,
+                            preempted,
                         })
                     },
                 )
             })
         })
+    }
+
+    /// The stays of `group`, if it was preempted.
+    #[inline]
+    pub(crate) fn parts_of(&self, group: GroupId) -> &[(GroupId, Stay)] {
+        of_group(&self.parts, group)
     }
 
     /// The launches, by number.
@@ -200,4 +213,10 @@ impl Schedule {
     pub fn makespan(&self) -> Time {
         self.makespan
     }
+}
+
+#[inline]
+fn of_group(stays: &[(GroupId, Stay)], group: GroupId) -> &[(GroupId, Stay)] {
+    let rest = &stays[stays.partition_point(|it| it.0 < group)..];
+    &rest[..rest.partition_point(|it| it.0 == group)]
 }

@@ -10,6 +10,7 @@ use dovetail_model::{
 };
 use rustc_hash::FxHashMap;
 
+use crate::error::LimitError;
 use crate::graph::{Graph, GraphBuilder, Node};
 
 /// What a group of a table waits for. Launches count from 0, and must be earlier ones.
@@ -37,7 +38,7 @@ pub struct Table {
 }
 
 /// The times of a launch's groups.
-#[derive(Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default)]
 pub(crate) struct GivenCosts {
     /// How many devices have a time of their own; 1 where all share it.
     pub columns: usize,
@@ -56,32 +57,6 @@ impl Table {
             trace.issue(Command { queue: Some(QueueId(0)), operation, ..Command::default() });
         }
         trace
-    }
-
-    /// Without edges: the different ones among the launches that have groups, and how often each
-    /// occurs; and then the last such launch, which is not counted with them.
-    pub fn distinct_launches(&self) -> (Table, Vec<u64>) {
-        let (mut launches, mut counts, mut known) = (Vec::new(), Vec::new(), FxHashMap::default());
-        let mut with_groups =
-            self.launches.iter().filter(|(work, _)| work.shape().range.groups() > 0);
-        let last = with_groups.next_back().cloned();
-        for (work, costs) in with_groups {
-            let at = *known.entry((work.shape().range, costs)).or_insert(counts.len());
-            if at == counts.len() {
-                launches.push((work.clone(), costs.clone()));
-                counts.push(0);
-            }
-            counts[at] += 1;
-        }
-        launches.extend(last);
-        let groups: u64 = launches.iter().map(|(work, _)| work.shape().range.groups()).sum();
-        (
-            Table {
-                launches,
-                graph: Arc::new(GraphBuilder::new(groups as u32, Vec::new()).build()),
-            },
-            counts,
-        )
     }
 }
 
@@ -139,11 +114,12 @@ impl TableBuilder {
 
     /// Begins a launch whose groups have `items` work-items each.
     pub fn launch(&mut self, kernel: &str, items: u32) -> Result<()> {
-        if self.launches.len() as u64 >= self.limits.launches {
-            let refusal =
-                Limits::refusal("the number of launches", "launches", self.limits.launches);
-            return Err(Error::Input(refusal));
-        }
+        LimitError::check(
+            "the number of launches",
+            self.launches.len() as u64 + 1,
+            "launches",
+            self.limits.launches,
+        )?;
         let identity = self.kernels.len() as u64;
         let (kernel, last) = self.kernels.entry(kernel.to_owned()).or_insert_with(|| {
             let name = kernel.to_owned();
@@ -172,9 +148,7 @@ impl TableBuilder {
 
     /// Adds a group to the last launch. `costs` has one time, or one for each device.
     pub fn group(&mut self, costs: &[Time], after: &[Need]) -> Result<()> {
-        if u64::from(self.groups) >= crate::most_groups(&self.limits) {
-            return Err(crate::too_many_groups(&self.limits));
-        }
+        LimitError::check_groups(u64::from(self.groups) + 1, &self.limits)?;
         let id = GroupId(self.groups);
         self.producers.clear();
         for &need in after {

@@ -1,6 +1,6 @@
 //! Checks that no unit ever held more than it has room for.
 
-use dovetail_model::Time;
+use dovetail_model::{GroupId, Time};
 
 use super::failure::Failure;
 use crate::device::occupancy::Holding;
@@ -11,9 +11,14 @@ pub(super) fn check(pass: &Pass) -> Result<(), Failure> {
     type Load = ([u64; 4], Vec<(Time, Holding)>);
     let mut loads: Vec<Vec<Load>> =
         pass.specs.iter().map(|spec| vec![Load::default(); spec.units as usize]).collect();
-    let mut copies: Vec<(u32, Stay)> =
-        pass.schedule.discarded.iter().map(|(id, stay)| (id.0, *stay)).collect();
-    copies.sort_by_key(|(_, stay)| std::cmp::Reverse(stay.dispatch));
+    let mut others: Vec<(u32, Stay)> = pass
+        .schedule
+        .discarded
+        .iter()
+        .chain(&pass.schedule.parts)
+        .map(|(id, stay)| (id.0, *stay))
+        .collect();
+    others.sort_by_key(|(_, stay)| std::cmp::Reverse(stay.dispatch));
     let capacities: Vec<Holding> = pass.specs.iter().map(Holding::of_unit).collect();
     let mut admit = |id: u32, stay: &Stay| {
         let Some(unit) = stay.unit() else { return Ok(()) };
@@ -47,12 +52,14 @@ pub(super) fn check(pass: &Pass) -> Result<(), Failure> {
     };
     for &id in &pass.evidence.dispatch_order {
         let stay = &pass.schedule.stays[id as usize];
-        while let Some((id, copy)) =
-            copies.pop_if(|(_, copy)| { copy.dispatch } < { stay.dispatch })
+        while let Some((id, other)) =
+            others.pop_if(|(_, other)| { other.dispatch } < { stay.dispatch })
         {
-            admit(id, &copy)?;
+            admit(id, &other)?;
         }
-        admit(id, stay)?;
+        if pass.schedule.parts_of(GroupId(id)).is_empty() {
+            admit(id, stay)?;
+        }
     }
-    copies.iter().rev().try_for_each(|(id, copy)| admit(*id, copy))
+    others.iter().rev().try_for_each(|(id, other)| admit(*id, other))
 }

@@ -3,8 +3,8 @@
 use dovetail_model::{BufferId, Error};
 
 use super::stamps::Violation;
+use crate::decision::Unit;
 use crate::pass::Pass;
-use crate::policy::Unit;
 
 /// Groups and transfers go by their ids in the pass.
 #[derive(Debug)]

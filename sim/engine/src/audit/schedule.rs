@@ -51,10 +51,10 @@ pub(super) fn wait_flags(pass: &Pass) -> Result<(), Failure> {
 }
 
 pub(super) fn dependences(pass: &Pass) -> Result<(), Failure> {
-    match &pass.recording.declared {
-        Some(graph) => declared_edges(graph, &pass.schedule.stays),
-        None => footprints(pass),
+    if let Some(graph) = &pass.recording.given_edges {
+        declared_edges(graph, &pass.schedule.stays)?;
     }
+    if pass.recording.has_footprints() { footprints(pass) } else { Ok(()) }
 }
 
 fn footprints(pass: &Pass) -> Result<(), Failure> {

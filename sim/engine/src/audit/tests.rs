@@ -2,8 +2,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use dovetail_model::{
-    Access, AccessKind, Buffer, BufferId, Class, CommandId, Context, Element, GroupId, NdRange,
-    Result, Shape, Stop, Time, Work,
+    Access, AccessKind, Buffer, BufferId, Class, CommandId, Context, Element, GroupId, Limits,
+    NdRange, Result, Shape, Stop, Time, Work,
 };
 use proptest::prelude::*;
 
@@ -13,8 +13,8 @@ use crate::grid::Grids;
 use crate::order::HostOrder;
 use crate::schedule::Stay;
 use crate::{
-    Decision, Dependences, Device, Host, HostProgram, Operation, Options, Pass, Plan, Policy,
-    Recording, View, Workload,
+    CostSource, Decision, Dependences, Device, Host, HostProgram, Need, Operation, Options, Pass,
+    Plan, Policy, Recording, TableBuilder, View, Workload,
 };
 
 /// A launch of one group that makes one access.
@@ -102,6 +102,41 @@ fn a_recording_whose_graph_is_wrong_fails_the_audit_live_and_replayed() {
         let message = pass.audit().unwrap_err().to_string();
         assert!(message.contains("read after write of bytes 0..4 of `data`"), "{message}");
     }
+}
+
+#[test]
+fn a_given_launch_runs_beside_executed_ones_and_both_kinds_of_edge_are_checked() {
+    let devices = [Device::default()];
+    let workload = Workload::Program(Arc::new(WriteThenRead));
+    let run = |reference: Option<&Arc<Recording>>| {
+        let options = Options { replay: true, ..Options::default() };
+        Pass::run(&workload, reference, &devices, Box::<Faithful>::default(), &options).unwrap()
+    };
+    // After the two executed launches comes a given one of 7 ns, which needs the second.
+    let mut table = TableBuilder::new(Limits::default());
+    for after in [&[][..], &[], &[Need::Launch(1)]] {
+        table.launch("given", 32).unwrap();
+        table.group(&[Time(7000)], after).unwrap();
+    }
+    let (executed, given) = (run(None).recording, Recording::of_table(&table.build()));
+    let mixed = || {
+        let mut mixed = Recording::new([&executed.commands[..], &given.commands[2..]].concat());
+        (mixed.trace, mixed.buffers) = (executed.trace.clone(), executed.buffers.clone());
+        mixed.trace.issue(given.trace.commands[2].clone());
+        mixed.given_edges.clone_from(&given.given_edges);
+        mixed
+    };
+    let pass = run(Some(&Arc::new(mixed())));
+    let sources = pass.recording.launches().iter().map(|launch| launch.cost_source);
+    assert!(sources.eq([CostSource::Executed, CostSource::Executed, CostSource::Given]));
+    assert_eq!((pass.audit(), pass.schedule.makespan()), (Ok(()), Time(207_000)));
+    let kinds = pass.recording.edges(Dependences::Traced, 0..3).map(|edge| edge.kind);
+    assert!(kinds.eq(["RAW", "declared"]));
+    let mut wrong = mixed();
+    wrong.lose_edges();
+    assert!(
+        run(Some(&Arc::new(wrong))).audit().unwrap_err().to_string().contains("a declared edge")
+    );
 }
 
 /// The bytes that `footprint` writes, or else those that it reads.

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use dovetail_model::{
-    Access, AccessKind, BufferArgument, Class, Counters, KernelInfo, NdRange, Region,
+    Access, AccessKind, BufferArgument, BufferId, Class, Counters, KernelInfo, NdRange, Region,
+    Shape, Span, Time, UnitId,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use super::extent::Extent;
 use super::*;
+use crate::device::Device;
 
 const KIB: u32 = 1024;
 const TOY: &str = "ideal:units=2,issue_per_cycle=128,double_per_cycle=16,access_per_cycle=32,\

@@ -2,10 +2,9 @@
 
 use dovetail_model::{Class, Shape};
 
-use super::Rates;
 use super::extent::SECTOR;
 use super::profile::Profile;
-use crate::device::Device;
+use crate::device::{Device, Rates};
 
 const WARP: f32 = crate::device::occupancy::WARP as f32;
 
@@ -63,7 +62,7 @@ impl Channel {
 }
 
 /// A device's rates, turned into nanoseconds for one thing each.
-pub(super) struct Prices {
+pub(super) struct Timing {
     lockstep: bool,
     /// For one work-item's instruction, in its own pipeline.
     class: [f32; Class::COUNT],
@@ -94,8 +93,8 @@ pub(super) struct Prices {
     atomic_block: f32,
 }
 
-impl Prices {
-    pub fn new(device: &Device) -> Prices {
+impl Timing {
+    pub fn new(device: &Device) -> Timing {
         let rates: &Rates = &device.rates;
         let cycles = |cycles: f64| (cycles / rates.clock_ghz) as f32;
         let mut class = [0.0; Class::COUNT];
@@ -115,7 +114,7 @@ impl Prices {
         // `memory_gbps` is for as many bytes read as written.
         let read_gbps = device.memory_gbps * (1.0 + rates.memory_store_cost) / 2.0;
         let cache_latency = rates.cache_latency.max(rates.unit_cache_latency);
-        Prices {
+        Timing {
             lockstep: rates.lockstep,
             class,
             issue: cycles(1.0 / rates.issue_per_cycle),

@@ -3,6 +3,7 @@
 use dovetail_model::Shape;
 
 use super::Device;
+use crate::error::Refusal;
 
 pub(crate) const WARP: u32 = 32;
 /// Registers are handed out in blocks of this many for each work-item.
@@ -74,31 +75,31 @@ fn local_bytes_of_group(device: &Device, bytes: u64) -> u32 {
 }
 
 /// Why `device` must refuse a launch of `shape`, if it must.
-pub(crate) fn refusal(device: &Device, shape: &Shape) -> Option<String> {
-    let name = &device.name;
+pub(crate) fn refusal(device: &Device, shape: &Shape) -> Option<Refusal> {
+    let name = || device.name.clone();
     let items = shape.range.items_per_group();
-    let most_items = device.items_per_group.min(device.items_per_unit / WARP * WARP);
-    if items > most_items {
-        return Some(format!(
-            "a group has {items} work-items, and {name} allows {most_items}; use a smaller local size"
-        ));
+    let most = device.items_per_group.min(device.items_per_unit / WARP * WARP);
+    if items > most {
+        return Some(Refusal::WorkItems { items, most, device: name() });
     }
-    let (local, declared) = (shape.local_bytes(), u64::from(shape.declared_local_bytes));
-    if local > device.most_local_bytes() {
-        return Some(format!(
-            "a group needs {local} bytes of local memory ({declared} declared, {} in arguments), and \
-             {name} has {}; ask for less, or raise the device's local_bytes",
-            local - declared,
-            device.most_local_bytes()
-        ));
+    let (local, declared, most) =
+        (shape.local_bytes(), shape.declared_local_bytes.into(), device.most_local_bytes());
+    if local > most {
+        return Some(Refusal::LocalMemory {
+            declared,
+            arguments: local - declared,
+            most,
+            device: name(),
+        });
     }
-    let constant =
-        shape.sized.iter().find(|sized| !sized.local && sized.bytes > device.constant_bytes);
-    constant.map(|sized| {
-        format!(
-            "a constant argument has {} bytes, and {name} allows {}; make it global, or raise the \
-             device's constant_bytes",
-            sized.bytes, device.constant_bytes
-        )
-    })
+    let most = device.constant_bytes;
+    let constant = shape.sized.iter().find(|sized| !sized.local && sized.bytes > most)?;
+    Some(Refusal::ConstantMemory { bytes: constant.bytes, most, device: name() })
+}
+
+/// Whether the groups of a launch on the whole of `own` can run on `other` too.
+pub(crate) fn divisible(shape: &Shape, own: &Device, other: &Device) -> bool {
+    let polls = shape.buffers.iter().any(|buffer| buffer.polled);
+    let shares_memory = own.host_memory && other.host_memory;
+    !shape.kernel.enqueues && !polls && (shares_memory || !shape.kernel.global_atomics)
 }

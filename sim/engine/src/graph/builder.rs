@@ -1,7 +1,7 @@
 use dovetail_model::{GroupId, Time};
 use rustc_hash::FxHashMap;
 
-use super::Graph;
+use super::adjacency::Graph;
 use crate::command::hash_of;
 
 /// Lists longer than this become joins. Shorter ones cost less as they are.
@@ -39,7 +39,7 @@ impl GraphBuilder {
     /// For the ids of `graph`, without its edges.
     pub fn like(graph: &Graph) -> GraphBuilder {
         let mut builder = GraphBuilder::new(graph.groups, graph.transfers.clone());
-        builder.graph.analysed = graph.analysed;
+        builder.graph.source = graph.source;
         builder
     }
 

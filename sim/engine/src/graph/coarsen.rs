@@ -1,7 +1,10 @@
+//! Makes tiles of a graph's groups.
+
 use dovetail_model::GroupId;
 use rustc_hash::FxHashMap;
 
-use super::{Graph, GraphBuilder, Node};
+use super::adjacency::Graph;
+use super::builder::{GraphBuilder, Node};
 
 impl Graph {
     /// The graph in which tiles wait for whole tiles. `place` gives each group's tile and its stage
@@ -9,6 +12,9 @@ impl Graph {
     /// that hold any of its producers have. Tiles are numbered from 0 without large gaps.
     ///
     /// A producer in the same tile must be in a lower stage. Tiles that need each other deadlock.
+    ///
+    /// A plan with this graph declares these tiles. Under a ready queue only the first group of each
+    /// pays to synchronise.
     pub fn tiled(&self, place: impl Fn(GroupId) -> (u32, u32)) -> Graph {
         let mut members: Vec<(u32, u32, GroupId)> = (0..self.groups)
             .map(|group| {
@@ -76,6 +82,6 @@ impl Graph {
                 builder.set(member.2, &mut list);
             }
         }
-        builder.build()
+        Graph { tiles: tile_of.into(), ..builder.build() }
     }
 }

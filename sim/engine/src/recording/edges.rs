@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use dovetail_model::trace::DependenceSource;
 use dovetail_model::{Access, AccessKind, BufferId, GroupId};
 
-use super::Recording;
+use super::analysis::Recording;
 use crate::footprints::rows;
-use crate::policy::Dependences;
+use crate::graph::Dependences;
 
 /// Why one group or transfer waits for another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,10 +34,11 @@ impl Recording {
         consumers: Range<u32>,
     ) -> impl Iterator<Item = Edge> + '_ {
         let graph = self.graph(dependences);
-        let footprints = if self.is_table() { Vec::new() } else { self.footprints(dependences) };
+        let footprints = self.footprints(dependences);
         let touched = move |id: GroupId| {
             let command = self.command_of(id);
-            footprints.get(command).map(|all| Touched::new(all.of(id.0 - self.firsts[command])))
+            let is_given = self.commands[command].dependences == DependenceSource::Given;
+            (!is_given).then(|| Touched::new(footprints[command].of(id.0 - self.firsts[command])))
         };
         consumers.map(GroupId).flat_map(move |to| {
             let consumer = touched(to);

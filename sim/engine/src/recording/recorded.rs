@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use dovetail_model::trace::{CostSource, DependenceSource};
+
 use crate::command::Command;
 use crate::cost::Profiles;
 use crate::footprints::Footprints;
@@ -26,11 +28,18 @@ pub(crate) enum GroupCosts {
     Given(Arc<GivenCosts>),
 }
 
+impl GroupCosts {
+    pub fn source(&self) -> CostSource {
+        if matches!(self, GroupCosts::Given(_)) { CostSource::Given } else { CostSource::Executed }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct Recorded {
     pub command: Command,
     pub footprints: Arc<Footprints>,
     pub costs: GroupCosts,
+    pub dependences: DependenceSource,
     /// Whether all its groups ran, so that footprints and costs are whole.
     pub finished: bool,
     /// Whether two of its groups may have written different values to one byte.

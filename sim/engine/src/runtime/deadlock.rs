@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use dovetail_model::{Error, Fault, FaultKind, Region};
+use dovetail_model::{Access, Fault, FaultKind, Region};
 
-use super::slices::Next;
-use super::spinning::Watch;
-use super::task::Task;
-use super::{Phase, State};
+use super::execution::{Next, Watch};
+use super::ids::{ResidentId, TaskId};
+use super::scheduler::{Commands, Phase, Scheduler, Stage, Task};
+use super::simulation::Simulation;
 use crate::command::Origin;
+use crate::error::{PolicyError, RunError};
 
 /// Lines of one kind in a report.
 const MOST_LINES: usize = 4;
@@ -42,240 +43,206 @@ impl Account {
     }
 }
 
-impl State {
-    /// The error for an empty event queue with work unfinished, while the host is in `wait`.
-    pub(super) fn deadlock_report(&self, wait: Option<u32>) -> Error {
-        let holds_slots = self.residents.len() > self.vacant.len();
-        let offered: u64 = self.devices.iter().map(|device| device.offered).sum();
-        if offered > 0 && !holds_slots {
-            let message = format!(
-                "at {} the policy leaves {offered} ready groups undispatched on idle devices",
-                self.now
-            );
-            return Error::Schedule(message);
-        }
-        let account = self.account();
-        let is_stuck = |task: &Task| task.open && task.remaining > 0 && !task.void;
-        if account.facts.is_empty() && self.tasks.iter().any(is_stuck) {
-            return Error::Schedule(format!(
-                "at {} nothing is ready: the policy's graph has a cycle, or waits for a command that the host has not enqueued",
-                self.now
-            ));
-        }
-        let host = wait.map_or("the host waits for its queues to finish".to_owned(), |wait| {
-            format!("{} cannot return", self.tasks[wait as usize].describe())
-        });
-        let spins = if self.spinners.parked.is_empty() {
-            ""
-        } else {
-            "; a real driver would hang, or be reset by its watchdog"
-        };
-        let headline =
-            format!("deadlock at {}: no progress is possible, and {host}{spins}", self.now);
-        Fault::new(FaultKind::Deadlock, account.under(headline)).into()
+/// The error for an empty event queue with work unfinished, while the host is in `wait`.
+pub(crate) fn deadlock_report(simulation: &Simulation, wait: Option<TaskId>) -> RunError {
+    let Scheduler { clock, commands, readiness, residents, .. } = &simulation.scheduler;
+    let (time, groups) =
+        (clock.now(), readiness.counts().iter().map(|counts| counts.offered).sum());
+    if groups > 0 && residents.is_empty() {
+        return PolicyError::Undispatched { time, groups }.into();
     }
-
-    pub(super) fn watchdog_report(&self, index: u32) -> Error {
-        let task = &self.tasks[index as usize];
-        let spec = &self.specs[task.home.device.index()];
-        let mut account = self.account();
-        let running =
-            self.residents.iter().filter(|resident| resident.task == index).find_map(|resident| {
-                match &resident.next {
-                    Next::Resume(paused) => {
-                        Some((resident.node - task.ids.start, paused.position()))
-                    }
-                    _ => None,
-                }
-            });
-        account.facts.extend(
-            running.map(|(group, position)| format!("group {group} is still running: {position}")),
-        );
-        account.cure("cut the work into shorter launches, or raise the device's watchdog_ns");
-        let headline = format!(
-            "watchdog at {}: {} has run for {}, so the driver resets {}",
-            self.now,
-            task.describe(),
-            spec.watchdog,
-            spec.name
-        );
-        Fault::new(FaultKind::Watchdog, account.under(headline)).into()
+    let account = account(simulation);
+    let is_stuck = |task: &Task| task.stage >= Stage::Open && task.pending.nodes > 0;
+    if account.facts.is_empty() && commands.tasks().iter().any(is_stuck) {
+        return PolicyError::NothingReady { time }.into();
     }
+    let host = wait.map_or("the host waits for its queues to finish".to_owned(), |wait| {
+        format!("{} cannot return", commands[wait].describe())
+    });
+    let spins = match simulation.spinners.parked().is_empty() {
+        true => "",
+        false => "; a real driver would hang, or be reset by its watchdog",
+    };
+    let headline = format!("deadlock at {time}: no progress is possible, and {host}{spins}");
+    Fault::new(FaultKind::Deadlock, account.under(headline)).into()
+}
 
-    fn account(&self) -> Account {
-        let mut account = Account::default();
-        self.account_for_spinners(&mut account);
-        self.account_for_user_events(&mut account);
-        for (device, spec) in
-            self.devices.iter().zip(&*self.specs).filter(|(_, spec)| spec.copy_engines == 0)
-        {
-            if let Some(&transfer) = device.link.waiting.front() {
-                let transfer = self.tasks[transfer as usize].describe();
-                account.facts.push(format!(
-                    "{transfer} is ready, but {} cannot copy while it computes (copy_engines=0)",
-                    spec.name
-                ));
-                account.cure("make the kernel wait on a user event, or on the transfer's event, instead of spinning");
-            }
-        }
-        if !self.spinners.parked.is_empty()
-            && let Some(task) = self.tasks.iter().find(|task| task.in_line)
-        {
-            account.facts.push(format!(
-                "{} waits for room: the device's concurrent_kernels or the policy's window is full",
-                task.describe()
-            ));
-        }
-        account
-    }
-
-    fn account_for_spinners(&self, account: &mut Account) {
-        let mut by_launch: BTreeMap<u32, Vec<(&Watch, u32)>> = BTreeMap::new();
-        for (watch, slots) in &self.spinners.parked {
-            for &slot in slots {
-                by_launch
-                    .entry(self.residents[slot as usize].task)
-                    .or_default()
-                    .push((watch, slot));
-            }
-        }
-        account.some_of(
-            by_launch.iter().map(|(&task, spinners)| self.describe_spinners(task, spinners)),
-            "launches that spin",
-        );
-        let watches = || self.spinners.parked.keys();
-        if watches().any(|watch| watch.polled.is_empty()) {
-            account.cure("give the loop an exit that it can reach");
-        }
-        let polled: Vec<Region> =
-            watches().flat_map(|watch| watch.polled.iter().copied()).take(256).collect();
-        if polled.is_empty() {
-            return;
-        }
-        let starved =
-            self.tasks.iter().filter(|task| task.enqueued && task.launched).filter_map(|task| {
-                let waiting = task
-                    .ids
-                    .clone()
-                    .filter(|&node| self.phases[node as usize] == Phase::Offered)
-                    .count();
-                (waiting > 0).then(|| {
-                    format!(
-                        "{} of {} never started, for want of a free slot",
-                        groups(waiting),
-                        task.describe()
-                    )
-                })
-            });
-        let facts_before = account.facts.len();
-        account.some_of(starved, "launches without a slot");
-        if account.facts.len() > facts_before {
-            account.cure(
-                "OpenCL does not promise that groups run together or in order. Launch no more groups than fit at once, \
-                 take ids from an atomic counter, or end the kernel where it waits",
-            );
-        }
-        let could_write = |task: &&Task| {
-            let writes = |access: &dovetail_model::Access| {
-                access.kind.writes() && polled.iter().any(|it| it.overlaps(access.bounds()))
-            };
-            task.enqueued
-                && task.incomplete > 0
-                && task.start == dovetail_model::Time::NEVER
-                && task.command.operation.reach().iter().any(writes)
-        };
-        let blocked: Vec<&Task> = self.tasks.iter().filter(could_write).collect();
-        let is_transfer = |task: &&&Task| task.shape().is_none();
-        if let Some(writer) = blocked.iter().find(is_transfer).or(blocked.first()) {
-            account.facts.push(format!(
-                "{} could change that memory, but the host ordered it behind the spinning launch",
-                writer.describe()
-            ));
-            account.cure("make the kernel wait on a user event instead of spinning, or enqueue the write before it");
-        } else if account.cures.is_empty()
-            && self.devices.iter().all(|device| device.link.waiting.is_empty())
-        {
-            account.cure("nothing that is enqueued will write that memory; write it before the host waits, or wait on a user event instead of spinning");
-        }
-    }
-
-    fn describe_spinners(&self, index: u32, spinners: &[(&Watch, u32)]) -> String {
-        let (task, (watch, slot)) = (&self.tasks[index as usize], spinners[0]);
-        let resident = &self.residents[slot as usize];
-        let position = if let Next::Park(paused, _) = &resident.next {
-            paused.position()
-        } else {
-            String::new()
-        };
-        let group = resident.node - task.ids.start;
-        let Some(&region) = watch.polled.first() else {
-            return format!(
-                "group {group} of {} is in an endless loop, which changes nothing: {position}",
-                task.describe()
-            );
-        };
-        let device = resident.unit.device.index();
-        let slots = u64::from(self.devices[device].units.per_unit(resident.class))
-            * self.allowed_units(index, device).len() as u64;
-        let value = <[u8; 4]>::try_from(&watch.seen[..region.len as usize])
-            .map(|bytes| format!(", which hold {}", i32::from_le_bytes(bytes)));
-        let elsewhere = watch.polled.len() > 1
-            || spinners.iter().any(|(other, _)| other.polled != watch.polled);
-        format!(
-            "{} of {} {} on bytes {:?} of `{}`{}{}, holding {} of {slots} slots of {}: {position}",
-            groups(spinners.len()),
-            task.describe(),
-            if spinners.len() == 1 { "spins" } else { "spin" },
-            region.bytes(),
-            self.memory[region.buffer].name,
-            value.unwrap_or_default(),
-            if elsewhere { ", and on others" } else { "" },
-            spinners.len(),
-            self.specs[device].name,
-        )
-    }
-
-    fn account_for_user_events(&self, account: &mut Account) {
-        let unset = self.tasks.iter().filter(|task| {
-            task.command.origin == Origin::UserEvent && !task.enqueued && !task.void
-        });
-        let lines = unset.filter_map(|event| {
-            let Some(first) =
-                event.followers.first().map(|follower| &self.tasks[follower.0 as usize])
-            else {
-                return self
-                    .spinners
-                    .parked
-                    .is_empty()
-                    .then(|| format!("{} has not been set", event.describe()));
-            };
-            let behind = self.count_behind(first);
-            let rest = if behind > 0 {
-                format!("; {behind} more commands wait behind it")
-            } else {
-                String::new()
-            };
+pub(crate) fn watchdog_report(simulation: &Simulation, id: TaskId) -> Fault {
+    let Scheduler { clock, commands, residents, devices, .. } = &simulation.scheduler;
+    let (task, mut account) = (&commands[id], account(simulation));
+    let device = &devices[task.home.device.index()];
+    let running =
+        residents.iter().filter(|(_, resident)| resident.task == id).find_map(|(own, resident)| {
+            let Next::Resume(paused) = simulation.execution.next(own) else { return None };
             Some(format!(
-                "{} waits for {}, which has not been set{rest}",
-                first.describe(),
-                event.describe()
+                "group {} is still running: {}",
+                task.linear_id(resident.group),
+                paused.position()
             ))
         });
-        let facts_before = account.facts.len();
-        account.some_of(lines, "user events");
-        if account.facts.len() > facts_before {
-            account.cure("complete or fail the user event before waiting, or put independent work on an out-of-order queue");
+    account.facts.extend(running);
+    account.cure("cut the work into shorter launches, or raise the device's watchdog_ns");
+    let headline = format!(
+        "watchdog at {}: {} has run for {}, so the driver resets {}",
+        clock.now(),
+        task.describe(),
+        device.watchdog,
+        device.name
+    );
+    Fault::new(FaultKind::Watchdog, account.under(headline))
+}
+
+fn account(simulation: &Simulation) -> Account {
+    let Scheduler { commands, transfers, devices, .. } = &simulation.scheduler;
+    let (mut account, any_spins) = (Account::default(), !simulation.spinners.parked().is_empty());
+    account_for_spinners(simulation, &mut account);
+    account_for_user_events(commands, any_spins, &mut account);
+    for (index, device) in devices.iter().enumerate().filter(|(_, device)| device.copy_engines == 0)
+    {
+        if let Some(transfer) = transfers.first_waiting(index) {
+            account.facts.push(format!(
+                "{} is ready, but {} cannot copy while it computes (copy_engines=0)",
+                commands[transfer].describe(),
+                device.name
+            ));
+            account.cure("make the kernel wait on a user event, or on the transfer's event, instead of spinning");
         }
     }
+    if let Some(task) =
+        commands.tasks().iter().find(|task| any_spins && task.stage == Stage::InLine)
+    {
+        account.facts.push(format!(
+            "{} waits for room: the device's concurrent_kernels or the policy's window is full",
+            task.describe()
+        ));
+    }
+    account
+}
 
-    /// The commands in the line that follows `task`.
-    fn count_behind(&self, task: &Task) -> usize {
-        let next =
-            |task: &&Task| task.followers.first().map(|follower| &self.tasks[follower.0 as usize]);
-        std::iter::successors(next(&task), next)
-            .filter(|task| task.command.origin != Origin::HostWait)
-            .take(1000)
-            .count()
+fn account_for_spinners(simulation: &Simulation, account: &mut Account) {
+    let Scheduler { commands, readiness, residents, transfers, devices, .. } =
+        &simulation.scheduler;
+    let mut by_launch: BTreeMap<TaskId, Vec<(&Watch, ResidentId)>> = BTreeMap::new();
+    for (watch, parked) in simulation.spinners.parked() {
+        for &id in parked {
+            by_launch.entry(residents[id].task).or_default().push((watch, id));
+        }
+    }
+    account.some_of(
+        by_launch.values().map(|spinners| describe_spinners(simulation, spinners)),
+        "launches that spin",
+    );
+    let watches = || simulation.spinners.parked().keys();
+    if watches().any(|watch| watch.polled.is_empty()) {
+        account.cure("give the loop an exit that it can reach");
+    }
+    let polled: Vec<Region> =
+        watches().flat_map(|watch| watch.polled.iter().copied()).take(256).collect();
+    if polled.is_empty() {
+        return;
+    }
+    let starved =
+        commands.tasks().iter().filter(|task| task.stage >= Stage::Launched).filter_map(|task| {
+            let waiting =
+                task.groups().filter(|&group| readiness.phase(group) == Phase::Offered).count();
+            (waiting > 0).then(|| {
+                format!(
+                    "{} of {} never started, for want of a free slot",
+                    groups(waiting),
+                    task.describe()
+                )
+            })
+        });
+    let facts_before = account.facts.len();
+    account.some_of(starved, "launches without a slot");
+    if account.facts.len() > facts_before {
+        account.cure(
+            "OpenCL does not promise that groups run together or in order. Launch no more groups than fit at once, \
+             take ids from an atomic counter, or end the kernel where it waits",
+        );
+    }
+    let could_write = |task: &&Task| {
+        let writes = |access: &Access| {
+            access.kind.writes() && polled.iter().any(|it| it.overlaps(access.bounds()))
+        };
+        task.stage >= Stage::Enqueued
+            && task.pending.incomplete > 0
+            && !task.has_started()
+            && task.command.operation.reach().iter().any(writes)
+    };
+    let blocked: Vec<&Task> = commands.tasks().iter().filter(could_write).collect();
+    if let Some(writer) = blocked.iter().find(|task| !task.is_launch()).or(blocked.first()) {
+        account.facts.push(format!(
+            "{} could change that memory, but the host ordered it behind the spinning launch",
+            writer.describe()
+        ));
+        account.cure("make the kernel wait on a user event instead of spinning, or enqueue the write before it");
+    } else if account.cures.is_empty()
+        && (0..devices.len()).all(|device| transfers.first_waiting(device).is_none())
+    {
+        account.cure("nothing that is enqueued will write that memory; write it before the host waits, or wait on a user event instead of spinning");
+    }
+}
+
+/// `spinners` are of one launch.
+fn describe_spinners(simulation: &Simulation, spinners: &[(&Watch, ResidentId)]) -> String {
+    let (scheduler, (watch, id)) = (&simulation.scheduler, spinners[0]);
+    let resident = &scheduler.residents[id];
+    let (task, device) = (&scheduler.commands[resident.task], resident.unit.device);
+    let position = match simulation.execution.next(id) {
+        Next::Park(paused, _) => paused.position(),
+        _ => String::new(),
+    };
+    let Some(&region) = watch.polled.first() else {
+        let (group, launch) = (task.linear_id(resident.group), task.describe());
+        return format!(
+            "group {group} of {launch} is in an endless loop, which changes nothing: {position}"
+        );
+    };
+    let slots = u64::from(scheduler.residents.units(device).per_unit(resident.class))
+        * scheduler.allowed_units(resident.task, device).len() as u64;
+    let value = <[u8; 4]>::try_from(&watch.seen[..region.len as usize])
+        .map(|bytes| format!(", which hold {}", i32::from_le_bytes(bytes)));
+    let elsewhere =
+        watch.polled.len() > 1 || spinners.iter().any(|(other, _)| other.polled != watch.polled);
+    format!(
+        "{} of {} {} on bytes {:?} of `{}`{}{}, holding {} of {slots} slots of {}: {position}",
+        groups(spinners.len()),
+        task.describe(),
+        if spinners.len() == 1 { "spins" } else { "spin" },
+        region.bytes(),
+        simulation.memory[region.buffer].name,
+        value.unwrap_or_default(),
+        if elsewhere { ", and on others" } else { "" },
+        spinners.len(),
+        scheduler.devices[device.index()].name,
+    )
+}
+
+fn account_for_user_events(commands: &Commands, any_spins: bool, account: &mut Account) {
+    let next = |task: &&Task| task.followers.first().map(|follower| &commands[follower.0]);
+    let is_unset =
+        |task: &&Task| task.command.origin == Origin::UserEvent && task.stage == Stage::Unissued;
+    let lines = commands.tasks().iter().filter(is_unset).filter_map(|event| {
+        let Some(first) = next(&event) else {
+            return (!any_spins).then(|| format!("{} has not been set", event.describe()));
+        };
+        let behind = std::iter::successors(next(&first), next)
+            .filter(|task| task.command.origin != Origin::HostWait);
+        let rest = match behind.take(1000).count() {
+            0 => String::new(),
+            count => format!("; {count} more commands wait behind it"),
+        };
+        Some(format!(
+            "{} waits for {}, which has not been set{rest}",
+            first.describe(),
+            event.describe()
+        ))
+    });
+    let facts_before = account.facts.len();
+    account.some_of(lines, "user events");
+    if account.facts.len() > facts_before {
+        account.cure("complete or fail the user event before waiting, or put independent work on an out-of-order queue");
     }
 }
 

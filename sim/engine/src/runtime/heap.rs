@@ -19,7 +19,7 @@ pub struct HeapUse {
 }
 
 /// A best-fit allocator that merges free neighbours.
-pub(super) struct Heap {
+pub(crate) struct Heap {
     capacity: u64,
     /// All is free from here on. That block changes most often, so it is in neither tree.
     top: u64,
@@ -29,7 +29,7 @@ pub(super) struct Heap {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Block {
+pub(crate) struct Block {
     address: u64,
     size: u64,
 }

@@ -3,13 +3,22 @@ use std::collections::BinaryHeap;
 
 use dovetail_model::Time;
 
+use super::ids::{ResidentId, TaskId};
+
+/// Who waits for a resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Waiter {
+    Resident(ResidentId),
+    Transfer(TaskId),
+}
+
 /// The reading of a resource's virtual clock at which a client has been served. The bits of a
 /// positive float, which order as the numbers do.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Ticket(u64);
+pub(crate) struct Ticket(u64);
 
 /// All of a resource, in the fixed point in which parts of it are reserved.
-pub(super) const WHOLE: u32 = 1 << 24;
+pub(crate) const WHOLE: u32 = 1 << 24;
 
 /// Something that its clients share equally: a unit's pipelines, a cache's or a memory's bandwidth.
 ///
@@ -17,14 +26,14 @@ pub(super) const WHOLE: u32 = 1 << 24;
 /// O(log n) however many there are. Clients leave unnoticed: the resource needs events only while
 /// somebody waits for nothing else.
 #[derive(Clone)]
-pub(super) struct Resource {
+pub(crate) struct Resource {
     /// In picoseconds of full use.
     service: f64,
     updated: Time,
     /// The part of it that transfers over a link take, in units of `1 / WHOLE`.
     reserved: u64,
     clients: BinaryHeap<Reverse<Ticket>>,
-    waiters: BinaryHeap<Reverse<(Ticket, u32)>>,
+    waiters: BinaryHeap<Reverse<(Ticket, Waiter)>>,
     /// When the one event that counts will come. Others are stale.
     alarm: Time,
 }
@@ -61,7 +70,7 @@ impl Resource {
 
     /// Makes `waiter` wait for `ticket`, unless that has been served. True if it waits.
     #[inline]
-    pub fn wait(&mut self, now: Time, ticket: Ticket, waiter: u32) -> bool {
+    pub fn wait(&mut self, now: Time, ticket: Ticket, waiter: Waiter) -> bool {
         if !self.has_served(ticket) {
             self.catch_up(now);
         }
@@ -70,6 +79,20 @@ impl Resource {
             self.waiters.push(Reverse((ticket, waiter)));
         }
         waits
+    }
+
+    /// Takes `waiter` and its `ticket` out, and gives the demand that has not been served.
+    pub fn withdraw(&mut self, now: Time, ticket: Ticket, waiter: Waiter) -> Time {
+        self.catch_up(now);
+        self.waiters.retain(|Reverse((_, other))| *other != waiter);
+        if self.has_served(ticket) {
+            return Time::ZERO;
+        }
+        // Others may hold an equal ticket.
+        let mut found = false;
+        self.clients
+            .retain(|Reverse(other)| *other != ticket || std::mem::replace(&mut found, true));
+        Time((f64::from_bits(ticket.0) - self.service).ceil() as u64)
     }
 
     /// Takes the alarm, and says whether it was set for `now`.
@@ -84,7 +107,7 @@ impl Resource {
     }
 
     #[inline]
-    pub fn take_served_waiter(&mut self) -> Option<u32> {
+    pub fn take_served_waiter(&mut self) -> Option<Waiter> {
         let &Reverse((ticket, waiter)) = self.waiters.peek()?;
         self.has_served(ticket).then(|| self.waiters.pop()).map(|_| waiter)
     }
@@ -138,18 +161,31 @@ impl Resource {
 mod tests {
     use super::*;
 
+    fn waiter(number: u32) -> Waiter {
+        Waiter::Transfer(TaskId(number))
+    }
+
+    #[test]
+    fn a_client_that_is_withdrawn_leaves_the_rest_to_the_others() {
+        let mut resource = Resource::default();
+        let [first, second] = [(); 2].map(|()| resource.join(Time(0), Time(100)));
+        assert_eq!(resource.withdraw(Time(60), first, waiter(1)), Time(70));
+        assert!(resource.wait(Time(60), second, waiter(2)));
+        assert_eq!(resource.rearm(), Some(Time(130)));
+    }
+
     #[test]
     fn clients_share_equally() {
         let mut resource = Resource::default();
         let first = resource.join(Time(0), Time(100));
         let second = resource.join(Time(40), Time(20));
         // The second needs 20 at half the rate; the first then has 100 - 40 - 20 left.
-        assert!(resource.wait(Time(79), second, 2));
+        assert!(resource.wait(Time(79), second, waiter(2)));
         assert_eq!(resource.rearm(), Some(Time(80)));
         assert!(resource.ring(Time(80)));
-        assert_eq!((resource.take_served_waiter(), resource.rearm()), (Some(2), None));
-        assert!(resource.clone().wait(Time(119), first, 1));
-        assert!(!resource.wait(Time(120), first, 1));
+        assert_eq!((resource.take_served_waiter(), resource.rearm()), (Some(waiter(2)), None));
+        assert!(resource.clone().wait(Time(119), first, waiter(1)));
+        assert!(!resource.wait(Time(120), first, waiter(1)));
     }
 
     #[test]
@@ -158,7 +194,7 @@ mod tests {
         let ticket = resource.join(Time(0), Time(100));
         resource.reserve(Time(20), WHOLE as i32 / 2);
         resource.reserve(Time(60), -(WHOLE as i32) / 2);
-        assert!(resource.wait(Time(60), ticket, 1));
+        assert!(resource.wait(Time(60), ticket, waiter(1)));
         assert_eq!(resource.rearm(), Some(Time(120)));
     }
 }

@@ -198,8 +198,9 @@ impl Subject {
             reference.as_ref().map(|reference| pass.compare(reference)).transpose()
         };
         let checked = check();
-        let dependences = match spec.get("deps") {
-            Some(deps) if deps.eq_ignore_ascii_case("static") => Dependences::Static,
+        // Edges between whole launches say little of their groups.
+        let dependences = match pass.plan.dependences() {
+            Dependences::Static => Dependences::Static,
             _ => Dependences::Traced,
         };
         let graph = recording.graph(dependences);

@@ -9,12 +9,16 @@ use dovetail_model::{
     Argument, Buffer, BufferId, CommandId, DeviceId, Error, Limits, QueueId, Region, Result, Time,
 };
 
-use super::Runtime;
+use super::calls::{Calls, Summary, Value};
 use crate::command::Operation;
 use crate::device::{Device, SubDevice};
-use crate::runtime::slices::MOST_PRINTED;
+use crate::error::{CallError, RunError};
+use crate::runtime::remarks::MOST_PRINTED;
+use crate::runtime::scheduler::Stage;
+use crate::runtime::simulation::Simulation;
 
 const MOST_REPORTS: usize = 1000;
+const READS_CLOCK: &str = "its host program reads the clock";
 
 /// A program that enqueues commands, as an OpenCL application does.
 pub trait HostProgram: Send + Sync {
@@ -22,92 +26,97 @@ pub trait HostProgram: Send + Sync {
     fn run(&self, host: &Host) -> Result<()>;
 }
 
-/// A value that a host program reports, as a column of the result.
-#[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs)]
-pub enum Value {
-    Integer(i64),
-    Number(f64),
-    Text(String),
-    Bool(bool),
-}
-
-/// A handle on the pass in progress. The program's own computing takes no simulated time.
+/// A handle on the pass in progress. The program's own computing takes no simulated time. A call that
+/// does suspends the program, and the engine resumes it at the right time.
 ///
 /// An error other than [`Error::Input`] ends the pass: every later call gives it again.
 #[derive(Clone)]
-pub struct Host(pub(in crate::runtime) Rc<RefCell<Runtime>>);
+pub struct Host(Rc<RefCell<Option<Calls>>>);
 
 impl Host {
-    pub(in crate::runtime) fn call<T>(
+    pub(super) fn new(calls: Calls) -> Host {
+        Host(Rc::new(RefCell::new(Some(calls))))
+    }
+
+    /// Ends the pass for this handle and its clones. The program may have ended with an `error`.
+    pub(super) fn end(self, error: Option<Error>) -> (Box<Simulation>, Summary) {
+        self.0.take().expect("only a host's actor ends it, once").end(error)
+    }
+
+    pub(super) fn call<T>(
         &self,
-        call: impl FnOnce(&mut Runtime) -> Result<T>,
+        call: impl FnOnce(&mut Calls) -> Result<T, RunError>,
     ) -> Result<T> {
-        let mut runtime = self.0.borrow_mut();
-        if let Some(error) = &runtime.error {
-            return Err(error.clone());
-        }
-        let outcome = call(&mut runtime);
-        runtime.error =
-            outcome.as_ref().err().filter(|error| !matches!(error, Error::Input(_))).cloned();
-        outcome
+        let mut calls = self.0.borrow_mut();
+        let calls = calls.as_mut().ok_or(RunError::Call(CallError::PassEnded))?;
+        let outcome = calls.summary.failure.clone().map_or_else(|| call(calls), Err);
+        calls.summary.failure = outcome.as_ref().err().filter(|error| !error.is_input()).cloned();
+        Ok(outcome?)
+    }
+
+    /// For what cannot fail. Once the pass has ended, it does nothing.
+    fn with<T: Default>(&self, call: impl FnOnce(&mut Calls) -> T) -> T {
+        self.0.borrow_mut().as_mut().map(call).unwrap_or_default()
     }
 
     /// The run's seed.
     pub fn seed(&self) -> u64 {
-        self.0.borrow().state.options.seed
+        self.with(|calls| calls.turn.options.seed)
     }
 
     /// The run's limits.
     pub fn limits(&self) -> Limits {
-        self.0.borrow().state.options.limits
+        self.with(|calls| calls.turn.options.limits)
     }
 
     /// Says where the next calls come from, such as `mine.rhai:12`, for reports.
     pub fn at_line(&self, place: &str) {
-        let mut runtime = self.0.borrow_mut();
-        if *runtime.place != *place {
-            runtime.place = place.into();
-        }
+        self.with(|calls| {
+            if *calls.place != *place {
+                calls.place = place.into();
+            }
+        });
     }
 
     /// Refuses a buffer of `bytes` that would be past the limits, before it is allocated.
     pub fn reserve(&self, bytes: u64) -> Result<()> {
-        self.0.borrow().reserve(bytes)
+        self.call(|calls| calls.buffers.reserve(bytes, &calls.turn.options.limits))
     }
 
     /// Adds a buffer. It starts on every device, at no cost.
     pub fn add_buffer(&self, buffer: Buffer) -> Result<Region> {
-        self.call(|runtime| runtime.add_buffer(buffer))
+        self.call(|calls| calls.add_buffer(buffer))
     }
 
     /// Frees a buffer once the commands so far are complete.
     pub fn release(&self, buffer: BufferId) -> Result<()> {
-        self.call(|runtime| runtime.release(buffer))
+        self.call(|calls| calls.release(buffer))
     }
 
     /// A new queue on the whole of device 0. Unlike [`Host::devices`], this leaves the recording fit for any machine.
     pub fn default_queue(&self, out_of_order: bool) -> Result<QueueId> {
-        self.call(|runtime| runtime.add_queue(runtime.state.whole(0), out_of_order))
+        self.call(|calls| calls.add_queue(calls.whole(0), out_of_order))
     }
 
     /// Each device, whole.
     pub fn devices(&self) -> Vec<SubDevice> {
-        let mut runtime = self.0.borrow_mut();
-        runtime.asked_about_devices = true;
-        (0..runtime.state.specs.len()).map(|device| runtime.state.whole(device)).collect()
+        self.with(|calls| {
+            calls.summary.asked_about_devices = true;
+            (0..calls.turn.scheduler.devices.len()).map(|device| calls.whole(device)).collect()
+        })
     }
 
     /// The description of one of [`Host::devices`]. Any other id panics.
     pub fn device(&self, device: DeviceId) -> Device {
-        let mut runtime = self.0.borrow_mut();
-        runtime.asked_about_devices = true;
-        runtime.state.specs[device.index()].clone()
+        self.with(|calls| {
+            calls.summary.asked_about_devices = true;
+            calls.turn.scheduler.devices[device.index()].clone()
+        })
     }
 
     /// A new queue.
     pub fn queue(&self, device: SubDevice, out_of_order: bool) -> Result<QueueId> {
-        self.call(|runtime| runtime.add_queue(device, out_of_order))
+        self.call(|calls| calls.add_queue(device, out_of_order))
     }
 
     /// Enqueues `operation` with the wait list `after`, and gives its event.
@@ -117,159 +126,151 @@ impl Host {
         operation: Operation,
         after: &[CommandId],
     ) -> Result<CommandId> {
-        self.call(|runtime| runtime.enqueue(queue, operation, after))
+        self.call(|calls| calls.enqueue(queue, operation, after))
     }
 
     /// An event that the host sets.
     pub fn user_event(&self) -> Result<CommandId> {
-        self.call(Runtime::user_event)
+        self.call(Calls::user_event)
     }
 
     /// Completes a user event with 0, or fails it with a negative code. What the host ordered after
     /// it fails with that code too, until the host has waited and seen the failure.
     pub fn set_user_event(&self, event: CommandId, status: i32) -> Result<()> {
-        self.call(|runtime| runtime.set_user_event(event, status))
+        self.call(|calls| calls.set_user_event(event, status))
     }
 
     /// Blocks until `events` are complete. Gives 0, or the negative status of one that failed.
     pub fn wait(&self, events: &[CommandId]) -> Result<i32> {
-        self.call(|runtime| runtime.wait(events))
+        self.call(|calls| calls.wait(events))
     }
 
     /// Blocks until all commands of `queue` are complete, failed or not.
     pub fn finish(&self, queue: QueueId) -> Result<()> {
-        self.call(|runtime| runtime.finish(queue))
+        self.call(|calls| calls.finish(queue))
     }
 
     /// The status of `event`, once it is complete. What the host does after seeing that is ordered
     /// after the event.
     pub fn status(&self, event: CommandId) -> Result<Option<i32>> {
-        self.call(|runtime| {
-            let index = runtime.task(event)? as usize;
-            if !runtime.state.tasks[index].seen {
-                runtime.poll()?;
-                if !runtime.state.tasks[index].complete {
+        self.call(|calls| {
+            let task = calls.order.task(event)?;
+            if !calls.order.has_seen(event) {
+                calls.poll()?;
+                if calls.turn.scheduler.commands[task].stage != Stage::Complete {
                     return Ok(None);
                 }
             }
-            let status = runtime.wait(&[event])?;
-            runtime.observe()?;
+            let status = calls.wait(&[event])?;
+            calls.observe()?;
             Ok(Some(status))
         })
     }
 
     /// The start and end of a command that has completed without failing.
     pub fn times(&self, event: CommandId) -> Result<Option<(Time, Time)>> {
-        self.call(|runtime| {
-            let index = runtime.task(event)? as usize;
-            runtime.observe()?;
-            runtime.state.unrepeatable.get_or_insert("its host program reads the clock");
-            let task = &runtime.state.tasks[index];
-            Ok((task.complete && task.status == 0).then_some((task.start, task.end)))
+        self.call(|calls| {
+            let id = calls.order.task(event)?;
+            calls.observe()?;
+            calls.turn.remarks.cannot_repeat(READS_CLOCK);
+            let task = &calls.turn.scheduler.commands[id];
+            let has_succeeded = task.stage == Stage::Complete && task.status == 0;
+            Ok(has_succeeded.then_some((task.history.start, task.history.end)))
         })
     }
 
     /// The bytes of a read that has completed. They are given once.
     pub fn take_bytes(&self, read: CommandId) -> Result<Option<Vec<u8>>> {
-        self.call(|runtime| {
-            let index = runtime.task(read)? as usize;
-            runtime.observe()?;
-            let task = &mut runtime.state.tasks[index];
-            Ok(task.live.as_mut().filter(|_| task.complete).and_then(|live| live.bytes.take()))
+        self.call(|calls| {
+            let id = calls.order.task(read)?;
+            calls.observe()?;
+            let is_complete = calls.turn.scheduler.commands[id].stage == Stage::Complete;
+            Ok(if is_complete { calls.turn.results.take_read(id) } else { None })
         })
     }
 
     /// Stores to a host-visible buffer. Running kernels see it after their device's delay.
     pub fn store(&self, region: Region, bytes: &[u8]) -> Result<()> {
-        self.call(|runtime| {
-            check_visible(runtime, region, bytes.len())?;
-            runtime.observe()?;
-            runtime
-                .state
-                .unrepeatable
-                .get_or_insert("its host program stores to memory that kernels can see");
-            runtime.log(|tracer| tracer.store(region, bytes));
-            runtime.state.host_store(region, bytes);
+        self.call(|calls| {
+            calls.buffers.check_visible(region, bytes.len())?;
+            calls.observe()?;
+            calls.log(|tracer| tracer.store(region, bytes));
+            let Simulation { scheduler, stores, remarks, memory, .. } = &mut *calls.turn;
+            remarks.cannot_repeat("its host program stores to memory that kernels can see");
+            if stores.store(region, bytes, &scheduler.commands, &scheduler.devices, &mut scheduler.clock) {
+                remarks.note(format!(
+                    "The host stores to `{}` while a kernel may read it. OpenCL does not promise that the kernel sees that, except through fine-grained SVM with atomics.",
+                    memory[region.buffer].name
+                ));
+            }
             Ok(())
         })
     }
 
     /// Loads from a host-visible buffer.
     pub fn load(&self, region: Region) -> Result<Vec<u8>> {
-        self.call(|runtime| {
-            check_visible(runtime, region, region.len as usize)?;
-            runtime.poll()?;
-            Ok(runtime.state.host_load(region))
+        self.call(|calls| {
+            calls.buffers.check_visible(region, region.len as usize)?;
+            calls.poll()?;
+            Ok(calls.turn.stores.load(region, &calls.turn.memory))
         })
     }
 
     /// Lets the host's time pass.
     pub fn sleep(&self, duration: Time) -> Result<()> {
-        self.call(|runtime| runtime.sleep(duration))
+        self.call(|calls| calls.sleep(duration))
     }
 
     /// The host's time.
     pub fn now(&self) -> Time {
-        let state = &mut self.0.borrow_mut().state;
-        state.unrepeatable.get_or_insert("its host program reads the clock");
-        state.now
+        self.with(|calls| {
+            calls.turn.remarks.cannot_repeat(READS_CLOCK);
+            calls.turn.now()
+        })
     }
 
     /// From now on the trace also keeps what running it elsewhere needs: the contents of new
     /// buffers, stores, and what [`Host::describe_launch`] says.
     pub fn keep_inputs(&self) {
-        self.0.borrow_mut().log(|tracer| tracer.keeps_inputs = true);
+        self.with(|calls| calls.log(|tracer| tracer.keeps_inputs = true));
     }
 
     /// Says what the launch that was just enqueued was made from.
     pub fn describe_launch(&self, program: &Arc<Program>, arguments: Vec<Argument>) {
-        self.0.borrow_mut().log(|tracer| tracer.describe_launch(program, arguments));
+        self.with(|calls| calls.log(|tracer| tracer.describe_launch(program, arguments)));
     }
 
     /// The calls so far. Only a reference keeps them.
     pub fn trace(&self) -> Trace {
-        self.0.borrow().tracer.as_ref().map(|tracer| tracer.trace.clone()).unwrap_or_default()
+        self.with(|calls| {
+            calls.tracer.as_ref().map(|tracer| tracer.trace.clone()).unwrap_or_default()
+        })
     }
 
     /// Sets a column of the result. Names past the first thousand are dropped.
     pub fn report(&self, name: &str, value: Value) {
-        let reports = &mut self.0.borrow_mut().reports;
-        match reports.iter().position(|(known, _)| known == name) {
-            Some(at) => reports[at].1 = value,
-            None if reports.len() < MOST_REPORTS => reports.push((name.to_owned(), value)),
-            None => {}
-        }
+        self.with(|calls| {
+            let reports = &mut calls.summary.reports;
+            match reports.iter().position(|(known, _)| known == name) {
+                Some(at) => reports[at].1 = value,
+                None if reports.len() < MOST_REPORTS => reports.push((name.to_owned(), value)),
+                None => {}
+            }
+        });
     }
 
     /// Prints a line. Only the chosen policy's pass is shown, up to 16 MiB.
     pub fn print(&self, text: &str) {
-        let printed = &mut self.0.borrow_mut().state.printed;
-        if printed.len() < MOST_PRINTED {
-            printed.extend([text, "\n"]);
-        }
+        self.with(|calls| {
+            let printed = &mut calls.turn.remarks.printed;
+            if printed.len() < MOST_PRINTED {
+                printed.extend([text, "\n"]);
+            }
+        });
     }
 
     /// Adds a remark to the report.
     pub fn note(&self, text: &str) {
-        self.0.borrow_mut().state.note(text.to_owned());
+        self.with(|calls| calls.turn.remarks.note(text.to_owned()));
     }
-}
-
-fn check_visible(runtime: &Runtime, region: Region, bytes: usize) -> Result<()> {
-    runtime.check_alive(region.buffer)?;
-    let buffer = &runtime.buffers[region.buffer.index()];
-    if !buffer.host_visible {
-        return Err(Error::input(format!(
-            "`{}` is not host-visible; use a queue to read or write it",
-            buffer.name
-        )));
-    }
-    if region.bytes().end > buffer.len as usize || bytes != region.len as usize {
-        return Err(Error::input(format!(
-            "bytes {:?} are not inside `{}`",
-            region.bytes(),
-            buffer.name
-        )));
-    }
-    Ok(())
 }

@@ -1,96 +1,113 @@
-//! Buffers from creation to release.
+//! A host's buffers, from creation to release.
 
-use dovetail_model::{Buffer, BufferId, Error, Limits, Region, Result};
+use std::collections::VecDeque;
 
-use super::Runtime;
+use dovetail_model::{Buffer, BufferId, Limits, Region};
+
 use crate::command::digest;
 use crate::cost::BURST;
+use crate::error::{CallError, LimitError, RunError};
 use crate::recording::BufferRecord;
+use crate::runtime::simulation::Simulation;
 
-impl Runtime {
-    pub fn reserve(&self, bytes: u64) -> Result<()> {
-        let (limit, total) =
-            (self.state.options.limits.buffer_bytes, self.live_bytes.saturating_add(bytes));
-        if total > limit {
-            return Err(Error::Input(Limits::refusal(
-                format!("a total of {total} bytes in buffers"),
-                "buffer_bytes",
-                limit,
-            )));
-        }
-        match u32::try_from(bytes) {
-            Ok(_) => Ok(()),
-            Err(_) => Err(Error::input(format!(
-                "a buffer of {bytes} bytes is too large: one must stay below 4 GiB"
-            ))),
-        }
+#[derive(Default)]
+pub(super) struct Buffers {
+    records: Vec<BufferRecord>,
+    released: Vec<bool>,
+    /// Released buffers, each with the number of commands that must complete before it goes.
+    dying: VecDeque<(BufferId, usize)>,
+    live_bytes: u64,
+    /// The cache that all buffers so far would take.
+    cached_bytes: u64,
+}
+
+impl Buffers {
+    pub fn records(&self) -> &[BufferRecord] {
+        &self.records
     }
 
-    pub fn add_buffer(&mut self, mut buffer: Buffer) -> Result<Region> {
+    pub fn into_records(self) -> Vec<BufferRecord> {
+        self.records
+    }
+
+    /// Refuses one more buffer of `bytes` that would be past the limits.
+    pub fn reserve(&self, bytes: u64, limits: &Limits) -> Result<(), RunError> {
+        let total = self.live_bytes.saturating_add(bytes);
+        LimitError::check(
+            format_args!("a total of {total} bytes in buffers"),
+            total,
+            "buffer_bytes",
+            limits.buffer_bytes,
+        )?;
+        Ok(u32::try_from(bytes).map(drop).map_err(|_| CallError::BufferTooLarge { bytes })?)
+    }
+
+    /// Adds a buffer that has been reserved. Its contents are remembered if they `may_vary` between passes.
+    pub fn add(
+        &mut self,
+        mut buffer: Buffer,
+        may_vary: bool,
+        simulation: &mut Simulation,
+    ) -> Region {
         let len = buffer.bytes().len() as u64;
-        self.reserve(len)?;
         self.live_bytes += len;
         self.cached_bytes += len.next_multiple_of(BURST.into());
-        for (device, spec) in self.state.devices.iter_mut().zip(&*self.state.specs) {
-            if !spec.rates.starts_with(self.cached_bytes) {
-                device.model.set_cache_holds_everything(false);
+        for (index, device) in simulation.scheduler.devices.iter().enumerate() {
+            if !device.rates.starts_with(self.cached_bytes) {
+                simulation.hardware.track_cache(index);
             }
         }
-        let id = BufferId(self.buffers.len() as u32);
-        let initial_hash = self.has_observed.then(|| digest(buffer.bytes()));
-        let expected = self.state.reference.buffers.get(id.index());
-        if !self.state.options.replay
-            && expected.is_none_or(|e| (u64::from(e.len), e.initial_hash) != (len, initial_hash))
-        {
-            self.depart();
-        }
-        buffer.watched = buffer.host_visible;
-        let Buffer { name, host_visible, .. } = &buffer;
-        let record = BufferRecord {
-            name: name.clone(),
+        self.records.push(BufferRecord {
+            name: buffer.name.clone(),
             len: len as u32,
-            host_visible: *host_visible,
-            initial_hash,
+            host_visible: buffer.host_visible,
+            initial_hash: may_vary.then(|| digest(buffer.bytes())),
             released_hash: None,
-        };
-        self.buffers.push(record);
+        });
         self.released.push(false);
-        self.log(|tracer| tracer.create(&buffer));
-        Ok(self.state.memory.add(buffer))
+        buffer.watched = buffer.host_visible;
+        simulation.scheduler.transfers.add_buffer(&buffer.name);
+        simulation.memory.add(buffer)
     }
 
-    pub fn release(&mut self, buffer: BufferId) -> Result<()> {
-        self.check_alive(buffer)?;
-        self.log(|tracer| tracer.release(buffer));
+    /// Lets a living buffer go once the first `commands` of the host are complete.
+    pub fn release(&mut self, buffer: BufferId, commands: usize) {
         self.released[buffer.index()] = true;
-        self.live_bytes -= u64::from(self.buffers[buffer.index()].len);
-        self.dying.push_back((buffer, self.commands.len()));
-        self.free_dead_buffers();
-        Ok(())
+        self.live_bytes -= u64::from(self.records[buffer.index()].len);
+        self.dying.push_back((buffer, commands));
     }
 
-    pub fn check_alive(&self, buffer: BufferId) -> Result<()> {
-        match self.released.get(buffer.index()) {
-            Some(false) => Ok(()),
-            Some(true) => Err(Error::input(format!(
-                "the buffer `{}` has been released",
-                self.buffers[buffer.index()].name
-            ))),
-            None => Err(Error::input("there is no such buffer")),
-        }
-    }
-
-    pub(super) fn free_dead_buffers(&mut self) {
-        let is_complete = |&&task: &&u32| self.state.tasks[task as usize].complete;
-        self.complete_commands +=
-            self.commands[self.complete_commands..].iter().take_while(is_complete).count();
-        while let Some((id, _)) =
-            self.dying.pop_front_if(|(_, needs)| *needs <= self.complete_commands)
-        {
-            let buffer = &mut self.state.memory[id];
-            self.buffers[id.index()].released_hash = Some(digest(buffer.bytes()));
+    /// Frees the released buffers that only the first `commands` of the host could use.
+    pub fn free(&mut self, commands: usize, simulation: &mut Simulation) {
+        while let Some((id, _)) = self.dying.pop_front_if(|(_, needs)| *needs <= commands) {
+            let buffer = &mut simulation.memory[id];
+            self.records[id.index()].released_hash = Some(digest(buffer.bytes()));
             *buffer = Buffer::zeroed(buffer.name.clone(), buffer.element, 0);
-            self.state.overwrites.forget(id.index());
+            simulation.results.forget(id);
         }
+    }
+
+    /// The record of `buffer`, if it is there and has not been released.
+    pub fn alive(&self, buffer: BufferId) -> Result<&BufferRecord, CallError> {
+        let record = self.records.get(buffer.index()).ok_or(CallError::NoSuchBuffer)?;
+        match self.released[buffer.index()] {
+            true => Err(CallError::Released { buffer: record.name.clone() }),
+            false => Ok(record),
+        }
+    }
+
+    /// Refuses a load or a store of `bytes` that the host cannot make.
+    pub fn check_visible(&self, region: Region, bytes: usize) -> Result<(), CallError> {
+        let record = self.alive(region.buffer)?;
+        if !record.host_visible {
+            return Err(CallError::NotHostVisible { buffer: record.name.clone() });
+        }
+        if region.bytes().end > record.len as usize || bytes != region.len as usize {
+            return Err(CallError::OutsideBuffer {
+                bytes: region.bytes(),
+                buffer: record.name.clone(),
+            });
+        }
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ use crate::device::SubDevice;
 
 /// Only a reference has one, since no other pass is replayed.
 #[derive(Default)]
-pub(in crate::runtime) struct Tracer {
+pub(super) struct Tracer {
     pub trace: Trace,
     /// Whether to keep what replay does not need: contents, stores, programs and arguments.
     pub keeps_inputs: bool,

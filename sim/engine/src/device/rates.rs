@@ -2,7 +2,7 @@
 
 use dovetail_model::Time;
 
-use crate::device::keys::{Keys, keys};
+use super::keys::{Keys, keys};
 
 const UNLIMITED: f64 = f64::INFINITY;
 

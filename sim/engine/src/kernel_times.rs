@@ -6,7 +6,8 @@ use std::path::Path;
 use dovetail_model::spreadsheet::{Format, Mistake, Spreadsheet, letters, unguarded};
 use dovetail_model::{Error, Result, read_text, suggest};
 
-use crate::{Device, Schedule};
+use crate::device::Device;
+use crate::schedule::Schedule;
 
 const MOST_FILE_BYTES: u64 = 16 << 20;
 /// A modelled time this near to the measured one is left alone.

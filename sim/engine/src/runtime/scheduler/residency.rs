@@ -7,7 +7,7 @@ use std::ops::Range;
 use dovetail_model::{BufferId, Time};
 
 /// The host's memory. Memory `d + 1` is the own memory of device `d`.
-pub(super) const HOST: usize = 0;
+pub(crate) const HOST: usize = 0;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Copies {
@@ -19,7 +19,7 @@ struct Copies {
 
 /// For each buffer, the state from each offset up to the next. Initial contents are everywhere.
 #[derive(Default)]
-pub(super) struct Residency(Vec<BTreeMap<u32, Copies>>);
+pub(crate) struct Residency(Vec<BTreeMap<u32, Copies>>);
 
 impl Residency {
     /// Adds to `missing`, by the memory to take them from, the bytes of `row` that `memory` lacks.

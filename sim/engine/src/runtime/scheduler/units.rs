@@ -11,9 +11,9 @@ use crate::device::occupancy::Holding;
 
 /// Groups that hold the same of a unit. An index into [`Units`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Class(u32);
+pub(crate) struct Class(u32);
 
-pub(super) struct Units {
+pub(crate) struct Units {
     capacity: Holding,
     free: Vec<Holding>,
     /// The units of the latest changes, as a ring, and the number of changes so far.

@@ -5,7 +5,7 @@ use dovetail_model::Time;
 use crate::cost::Busy;
 
 /// A whole unit, in the fixed point in which groups hold shares of it.
-pub(super) const WHOLE_UNIT: u64 = 1 << 32;
+pub(crate) const WHOLE_UNIT: u64 = 1 << 32;
 
 /// Slot time by what it went to, in nanoseconds of a whole unit. A group holds the share of its
 /// unit that its occupancy gives. The six parts sum to units times makespan.
@@ -69,6 +69,8 @@ pub struct DeviceUse {
     pub discarded_groups: u64,
     /// The sum of their times.
     pub discarded_time: Time,
+    /// How often a group was preempted there.
+    pub preemptions: u64,
     /// How long it held no group at all.
     pub idle_time: Time,
     /// Where its slots' time went.
@@ -79,7 +81,7 @@ pub struct DeviceUse {
 
 /// Why free slots are free.
 #[derive(Clone, Copy)]
-pub(super) enum Idleness {
+pub(crate) enum Idleness {
     Dependences,
     Launch,
     Host,
@@ -96,7 +98,7 @@ struct Sums {
     empty: Time,
 }
 
-pub(super) struct Ledger {
+pub(crate) struct Ledger {
     capacity: u64,
     /// The shares that residents hold now.
     pub held: u64,
@@ -145,7 +147,7 @@ impl Ledger {
     }
 
     /// The use up to the makespan, which is now or has passed.
-    pub fn close(self, makespan_is_now: bool) -> DeviceUse {
+    pub fn close(&self, makespan_is_now: bool) -> DeviceUse {
         let sums = if makespan_is_now { self.sums } else { self.at_makespan };
         let [dependences, launch, host, overhead, transfers, tail] =
             sums.idle.map(|sum| sum as f64);

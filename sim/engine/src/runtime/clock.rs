@@ -1,37 +1,102 @@
+//! Simulated time, and what is to happen when.
+
 use std::cmp::Ordering;
 use std::collections::{BinaryHeap, VecDeque};
 
-use dovetail_model::Time;
+use dovetail_model::{DeviceId, GroupId, Time};
 
-/// Something that happens at a given time. Each payload is an index into a table of the runtime.
+use super::ids::{ResidentId, ResourceId, TaskId};
+
+/// Something that happens at a given time.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Event {
-    /// A task's launch latency has passed.
-    Launched(u32),
-    /// A prelaunched task's groups may go on.
-    Opened(u32),
-    /// A copy or a fill begins to draw on memory.
-    Copying(u32),
+pub(crate) enum Event {
+    /// A launch arrives on its device.
+    Launched(TaskId),
+    /// The groups of a launch that has arrived may go on.
+    Opened(TaskId),
+    /// A copy or a fill begins to draw on memory, which it would keep busy for so long.
+    Copying(TaskId, Time),
     /// A transfer has taken its time alone.
-    Transferred(u32),
+    Transferred(TaskId),
     /// A link begins or ceases to take a part of a device's memory bandwidth.
-    Reserve(u8, i32),
-    /// A resident begins to draw on its resources.
-    Draw(u32),
-    /// A resident runs its first slice.
-    Start(u32),
-    /// A resident runs its next slice.
-    Slice(u32),
-    /// A resident's slice has taken its time alone.
-    Elapsed(u32),
-    /// A resident leaves its slot.
-    Leave(u32),
+    Reserve(DeviceId, i32),
+    Resident(ResidentId, Step),
     /// A resource may have served a client.
-    Served(u32),
+    Served(ResourceId),
     /// A node's end reaches its consumers.
-    Signal(u32),
-    /// A store of the host reaches the kernels.
-    Visible(u32),
+    Signal(GroupId),
+    /// The host's oldest store that is on its way reaches the kernels.
+    Visible,
+    /// A timer of the policy rings.
+    Timer,
+}
+
+/// What a resident does.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Step {
+    /// It runs its next slice.
+    Slice,
+    /// That slice begins to draw on its resources.
+    Draw,
+    /// It has taken its time alone.
+    Elapsed,
+    /// The resident leaves its slot.
+    Leave,
+}
+
+#[derive(Default)]
+pub(crate) struct Clock {
+    now: Time,
+    events: EventQueue,
+    /// Of those events.
+    timers: usize,
+}
+
+impl Clock {
+    #[inline(always)]
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    #[inline(always)]
+    pub fn at(&mut self, time: Time, event: Event) {
+        self.events.add(time, event);
+    }
+
+    #[inline(always)]
+    pub fn after(&mut self, delay: Time, event: Event) {
+        self.events.add(self.now + delay, event);
+    }
+
+    pub fn set_timer(&mut self, time: Time) {
+        self.timers += 1;
+        self.events.add(time, Event::Timer);
+    }
+
+    #[inline]
+    pub fn next_time(&self) -> Option<Time> {
+        self.events.next_time()
+    }
+
+    /// Whether nothing is to happen, unless a policy does something when its timer rings.
+    #[inline]
+    pub fn has_only_timers(&self) -> bool {
+        self.events.heap.len() == self.timers && self.events.lanes.iter().all(VecDeque::is_empty)
+    }
+
+    /// The next event, if it is due.
+    #[inline(always)]
+    pub fn take_due(&mut self) -> Option<Event> {
+        let event = self.events.take_due(self.now)?;
+        self.timers -= usize::from(matches!(event, Event::Timer));
+        Some(event)
+    }
+
+    /// `time` must not be past the next event.
+    #[inline]
+    pub fn move_to(&mut self, time: Time) {
+        self.now = time;
+    }
 }
 
 struct Entry {
@@ -69,7 +134,7 @@ const EMPTY: u128 = u128::MAX;
 ///
 /// Most events of one kind come a fixed delay after their cause, and so in order already. Those
 /// wait in a lane for their kind, and only the others go through the heap.
-pub(super) struct EventQueue {
+struct EventQueue {
     lanes: [VecDeque<Entry>; LANES],
     heap: BinaryHeap<Entry>,
     /// The first key of each lane and of the heap, and which of those is least.
@@ -92,10 +157,10 @@ impl EventQueue {
         let key = u128::from(time.0) << 64 | u128::from(self.added);
         let kind = match event {
             Event::Launched(_) => 0,
-            Event::Elapsed(_) => 1,
-            Event::Leave(_) => 2,
+            Event::Resident(_, Step::Elapsed) => 1,
+            Event::Resident(_, Step::Leave) => 2,
             Event::Signal(_) => 3,
-            Event::Draw(_) => 4,
+            Event::Resident(_, Step::Draw) => 4,
             _ => LANES,
         };
         let in_order = |lane: &&mut VecDeque<Entry>| lane.back().is_none_or(|last| last.key < key);
@@ -154,12 +219,12 @@ mod tests {
         fn events_come_by_time_and_then_as_added(added in prop::collection::vec((0..6u64, 0..3usize), 0..40)) {
             let mut queue = EventQueue::default();
             for (number, &(time, kind)) in (0..).zip(&added) {
-                queue.add(Time(time), [Event::Elapsed, Event::Signal, Event::Served][kind](number));
+                queue.add(Time(time), [Event::Launched(TaskId(number)), Event::Signal(GroupId(number)), Event::Served(ResourceId(number))][kind]);
             }
             let mut expected: Vec<u32> = (0..added.len() as u32).collect();
             expected.sort_by_key(|&number| added[number as usize].0);
             let taken = std::iter::from_fn(|| match queue.take_due(Time(5))? {
-                Event::Elapsed(number) | Event::Signal(number) | Event::Served(number) => Some(number),
+                Event::Launched(TaskId(number)) | Event::Signal(GroupId(number)) | Event::Served(ResourceId(number)) => Some(number),
                 _ => None,
             });
             prop_assert_eq!(taken.collect::<Vec<_>>(), expected);

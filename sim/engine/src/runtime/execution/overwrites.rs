@@ -8,8 +8,8 @@ use rustc_hash::FxHashSet;
 #[derive(Default)]
 struct Shadow {
     /// The launch's task, plus 1.
-    owner: u32,
-    earlier_owners: FxHashSet<u32>,
+    writer: u32,
+    earlier_writers: FxHashSet<u32>,
     values: Buffer,
     /// A bit for each byte, and the words of it that are not zero.
     written: Vec<u64>,
@@ -28,8 +28,8 @@ impl Overwrites {
             self.0.resize_with(self.0.len().max(access.buffer.index() + 1), Shadow::default);
             let (shadow, bytes) =
                 (&mut self.0[access.buffer.index()], memory[access.buffer].bytes());
-            if std::mem::replace(&mut shadow.owner, task + 1) != task + 1 {
-                differs |= !shadow.earlier_owners.insert(task);
+            if std::mem::replace(&mut shadow.writer, task + 1) != task + 1 {
+                differs |= !shadow.earlier_writers.insert(task);
                 shadow.restart(bytes.len());
             }
             for row in access.span.simplified().rows() {

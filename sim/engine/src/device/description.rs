@@ -1,0 +1,150 @@
+//! The keys of a device file, but for those of the cost model.
+
+use dovetail_model::Time;
+
+use super::keys::{CacheStrategy, keys};
+use super::rates::Rates;
+
+keys! {
+    /// A modelled device. The default is `ideal`: units of one slot, no overheads and no limits.
+    pub struct Device {
+        /// The name in reports.
+        "name" name: String = "ideal".to_owned(),
+        /// One line on what it models.
+        "description" description: String = String::new(),
+        /// Another device that comes with this one, as an APU's CPU does, or `none`.
+        "companion" companion: String = "none".to_owned(),
+        /// Compute units.
+        "units" units: u32 = 64,
+        /// A factor on speed: 0.5 doubles every group's time.
+        "speed" speed: f64 = 1.0,
+        /// Groups that a unit holds at once.
+        "groups_per_unit" groups_per_unit: u32 = 1,
+        /// Work-items that a unit holds at once, counted in whole warps.
+        "items_per_unit" items_per_unit: u32 = u32::MAX,
+        /// Work-items in the largest group.
+        "items_per_group" items_per_group: u32 = u32::MAX,
+        /// 32-bit registers in a unit.
+        "registers_per_unit" registers_per_unit: u32 = u32::MAX,
+        /// Equal parts of those registers. Each warp's registers lie in one part.
+        "register_partitions" register_partitions: u32 = 1,
+        /// The most registers that a compiler gives a work-item.
+        "registers_per_item" registers_per_item: u32 = u32::MAX,
+        /// Local memory in a unit. Setting it lifts `local_bytes_per_group`.
+        "local_bytes" local_bytes: u32 = u32::MAX,
+        /// The most local memory that a group may ask for, where that is less.
+        "local_bytes_per_group" local_bytes_per_group: u32 = u32::MAX,
+        /// Local memory that each group takes beyond what it asks for.
+        "local_reserved_bytes" local_reserved_bytes: u32 = 0,
+        /// A group's local memory is rounded up to a multiple of this.
+        "local_block_bytes" local_block_bytes: u32 = 1,
+        /// The largest constant argument.
+        "constant_bytes" constant_bytes: u32 = u32::MAX,
+        /// Launches from the host that can be under way at once.
+        "concurrent_kernels" concurrent_kernels: u32 = u32::MAX,
+        /// How long a launch may run before the driver resets the device.
+        "watchdog_ns" watchdog: Time = Time::NEVER,
+
+        /// The host's time for each command that it enqueues.
+        "enqueue_ns" enqueue: Time = Time::ZERO,
+        /// The host's time to replay a graph, over its time to enqueue one command.
+        "graph_replay_cost" graph_replay_cost: f64 = 1.0,
+        /// More of the time of a replay, for each launch or copy in the graph.
+        "graph_node_ns" graph_node: Time = Time::ZERO,
+        /// The same for each write, read or fill.
+        "graph_transfer_ns" graph_transfer: Time = Time::ZERO,
+        /// The host's time to build a graph, which is reported apart from the run's.
+        "graph_build_ns" graph_build: Time = Time::ZERO,
+        /// More of that time, for each node.
+        "graph_build_node_ns" graph_build_node: Time = Time::ZERO,
+        /// From the end of a command to the return of the host's wait for it.
+        "wait_ns" wait: Time = Time::ZERO,
+        /// From a store to host-visible memory until running kernels see it.
+        "visibility_ns" visibility: Time = Time::ZERO,
+        /// The host's time to find a launch's dependences under `deps=static`.
+        "analysis_launch_ns" analysis_launch: Time = Time::ZERO,
+        /// More of that time, for each group.
+        "analysis_group_ns" analysis_group: Time = Time::ZERO,
+
+        /// From when a launch may begin to its first group.
+        "launch_ns" launch: Time = Time::ZERO,
+        /// The same within a prebuilt graph of launches.
+        "graph_launch_ns" graph_launch: Time = Time::ZERO,
+        /// From the end of a launch until the waiting groups of a prelaunched one go on.
+        "prelaunch_ns" prelaunch: Time = Time::ZERO,
+        /// The least time between two groups giving their slots back to the dispatcher.
+        "dispatch_ns" dispatch: Time = Time::ZERO,
+        /// A slot's time to set up a group.
+        "group_ns" group: Time = Time::ZERO,
+        /// A group's time to see that its producers' flags are set.
+        "flag_poll_ns" flag_poll: Time = Time::ZERO,
+        /// A group's time to set its own flag.
+        "flag_set_ns" flag_set: Time = Time::ZERO,
+        /// From then until other units can see it, on average.
+        "flag_hop_ns" flag_hop: Time = Time::ZERO,
+        /// A slot's time to take work from a ready queue that all units share.
+        "queue_take_ns" queue_take: Time = Time::ZERO,
+        /// A slot's time to count down a group's consumers and queue the ready ones.
+        "queue_release_ns" queue_release: Time = Time::ZERO,
+        /// From then until other units can see them, on average.
+        "queue_hop_ns" queue_hop: Time = Time::ZERO,
+        /// How far a hop strays from its average, as a part of it, up to 1.
+        "hop_spread" hop_spread: f64 = 0.0,
+        /// The least time between two groups setting a flag or releasing consumers.
+        "signal_gap_ns" signal_gap: Time = Time::ZERO,
+        /// A slot's time to take work from its own unit's queue.
+        "own_take_ns" own_take: Time = Time::ZERO,
+        /// A slot's time to find and take work in another unit's queue.
+        "steal_ns" steal: Time = Time::ZERO,
+        /// A slot's time to stop a group or to resume it, beyond moving its registers and local memory.
+        "preempt_ns" preempt: Time = Time::ZERO,
+
+        /// Whether it works in the host's memory, which all such devices share.
+        "host_memory" host_memory: bool = false,
+        /// Transfers that can run beside kernels. With 0, a transfer needs an idle device.
+        "copy_engines" copy_engines: u32 = u32::MAX,
+        /// The time of the smallest transfer.
+        "link_ns" link: Time = Time::ZERO,
+        /// Bandwidth from the host, in GB/s.
+        "to_device_gbps" to_device_gbps: f64 = f64::INFINITY,
+        /// Bandwidth to the host, in GB/s.
+        "to_host_gbps" to_host_gbps: f64 = f64::INFINITY,
+        /// Bandwidth of its memory, in GB/s read plus written.
+        "memory_gbps" memory_gbps: f64 = f64::INFINITY,
+
+        /// From when a child launch may begin to its first group.
+        "child_launch_ns" child_launch: Time = Time::ZERO,
+        /// The least time between two child launches.
+        "child_issue_ns" child_issue: Time = Time::ZERO,
+        /// The heap for children's launch records and captured values.
+        "heap_bytes" heap_bytes: u64 = u64::MAX,
+        /// The size of a launch record in that heap.
+        "child_record_bytes" child_record_bytes: u32 = 128,
+        /// The size of the default device queue.
+        "queue_bytes" queue_bytes: u64 = u64::MAX,
+        /// The size of an entry in that queue.
+        "queue_entry_bytes" queue_entry_bytes: u32 = 64,
+        /// Device events that can be alive at once.
+        "device_events" device_events: u32 = u32::MAX,
+
+        /// Reuse of compiled kernels: exact, grow, pow2 or size-blind.
+        "kernel_cache" kernel_cache: CacheStrategy = CacheStrategy::Exact,
+        /// The host's time to compile a kernel for a set of argument sizes.
+        "compile_ns" compile: Time = Time::ZERO,
+        ;
+        /// The keys of the cost model.
+        rates: Rates,
+    }
+}
+
+impl Device {
+    /// The most local memory that a group may ask for.
+    pub(crate) fn most_local_bytes(&self) -> u64 {
+        self.local_bytes.min(self.local_bytes_per_group).into()
+    }
+}
+
+/// How long `bytes` take at `gbps`, which is bytes per nanosecond.
+pub(crate) fn transfer_time(bytes: u64, gbps: f64) -> Time {
+    Time::from_ns(bytes as f64 / gbps)
+}

@@ -1,0 +1,53 @@
+//! How a pass is made.
+
+use std::sync::Arc;
+
+use dovetail_model::Limits;
+
+/// Which of the host's waits are made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum HostWaits {
+    /// All.
+    #[default]
+    Keep,
+    /// Only those after which the host looks at data. The others still order its commands.
+    Needed,
+}
+
+/// How a pass is made.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// The seed of the host program's inputs.
+    pub seed: u64,
+    /// Threads for executing groups. No result depends on it.
+    pub jobs: usize,
+    /// Whether the recorded calls and costs stand in for the host program and the kernels.
+    pub replay: bool,
+    /// Which of the host's waits are made.
+    pub host_waits: HostWaits,
+    /// Bounds on the workload.
+    pub limits: Limits,
+    /// Without it, a pass that finishes keeps only its makespan of the schedule, and fails the audit.
+    /// That is enough for a reference or a baseline.
+    pub keep_schedule: bool,
+    /// Warp instructions in a slice. No result depends on it.
+    pub slice_instructions: u64,
+    /// Told now and then how many groups have ended, and of how many that are known.
+    pub progress: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            seed: 0,
+            jobs: 1,
+            replay: false,
+            host_waits: HostWaits::Keep,
+            limits: Limits::default(),
+            keep_schedule: true,
+            slice_instructions: 1 << 22,
+            progress: None,
+        }
+    }
+}

@@ -1,0 +1,390 @@
+//! A recording, and the graphs that follow from it.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use dovetail_model::trace::{CostSource, DependenceSource, Trace};
+use dovetail_model::{Access, AccessKind, BufferId, CommandId, GroupId, Limits, QueueId, Work};
+use rustc_hash::FxHashMap;
+
+use super::order_dependence::OrderDependence;
+use super::races::{self, Race};
+use super::recorded::{BufferRecord, GroupCosts, Recorded};
+use crate::command::{Command, Operation, Origin, launch_key};
+use crate::conflicts::{Budget, Cells, Conflict, OverBudget, scan};
+use crate::device::{CacheStrategy, Device, SubDevice, divisible};
+use crate::error::LimitError;
+use crate::footprints::Footprints;
+use crate::graph::{Dependences, Graph, GraphBuilder, Node};
+use crate::grid::Grids;
+use crate::order::HostOrder;
+use crate::table::{GivenCosts, Table};
+
+/// One of the host's launches in a [`Recording`].
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct RecordedLaunch {
+    /// The kernel with its range and arguments.
+    pub work: Arc<dyn Work>,
+    /// The ids of its groups.
+    pub ids: Range<u32>,
+    /// Whether the host ordered it directly after the launch before and after nothing else, and
+    /// neither depends on timing. Only such launches can share a tile.
+    pub follows_directly: bool,
+    /// Whether it depends on timing, or reads results that do.
+    pub order_dependent: bool,
+    /// How many times the host has waited before it enqueues this launch.
+    pub earlier_waits: u32,
+    /// Where the times of its groups come from.
+    pub cost_source: CostSource,
+    /// Where the edges into its groups come from.
+    pub dependence_source: DependenceSource,
+    /// Where its queue runs.
+    pub device: SubDevice,
+}
+
+impl RecordedLaunch {
+    /// Whether its groups may run on `other` too, when its queue is on the whole of `own`.
+    pub fn may_spread(&self, own: &Device, other: &Device) -> bool {
+        divisible(self.work.shape(), own, other)
+    }
+}
+
+/// The commands of a pass, with what follows from them. Graphs are built once, when first asked for.
+#[derive(Default)]
+pub struct Recording {
+    pub(crate) commands: Vec<Recorded>,
+    /// Each command's first id, then the number of ids.
+    pub(crate) firsts: Vec<u32>,
+    pub(crate) trace: Trace,
+    pub(crate) buffers: Vec<BufferRecord>,
+    pub(crate) queues: Vec<SubDevice>,
+    /// The edges into the launches whose dependences are given.
+    pub(crate) given_edges: Option<Arc<Graph>>,
+    /// Whether its commands were all enqueued before time 0, so that the host pays nothing.
+    pub(crate) prequeued: bool,
+    /// Why the calls or the costs may differ in another pass, whatever the footprints say.
+    pub(crate) unrepeatable: Option<&'static str>,
+    pub(crate) asked_about_devices: bool,
+    order: OnceLock<HostOrder>,
+    grids: OnceLock<Grids>,
+    exact: OnceLock<(Arc<Graph>, Vec<Conflict>)>,
+    order_dependence: OnceLock<OrderDependence>,
+    graphs: [OnceLock<Arc<Graph>>; 3],
+    launches: OnceLock<Vec<RecordedLaunch>>,
+}
+
+impl Recording {
+    pub(crate) fn new(commands: Vec<Recorded>) -> Recording {
+        let mut firsts = vec![0];
+        for recorded in &commands {
+            firsts.push(firsts[firsts.len() - 1] + recorded.command.operation.nodes() as u32);
+        }
+        Recording { commands, firsts, ..Recording::default() }
+    }
+
+    /// The recording of a table, which needs no pass.
+    pub fn of_table(table: &Table) -> Recording {
+        let (place, footprints): (Arc<str>, Arc<Footprints>) = Default::default();
+        let record = |(index, (work, costs)): (u32, &(Arc<dyn Work>, Arc<GivenCosts>))| Recorded {
+            command: Command {
+                origin: Origin::Queue(QueueId(0)),
+                operation: Operation::Launch(work.clone()),
+                after: index.checked_sub(1).map(CommandId).into_iter().collect(),
+                place: place.clone(),
+            },
+            footprints: footprints.clone(),
+            costs: GroupCosts::Given(costs.clone()),
+            dependences: DependenceSource::Given,
+            finished: true,
+            overwrote: false,
+        };
+        let commands = (0..).zip(&table.launches).map(record).collect();
+        let (trace, given_edges) = (table.trace(), Some(table.graph.clone()));
+        Recording { trace, given_edges, prequeued: true, ..Recording::new(commands) }
+    }
+
+    /// What the host asked for. Only the recording of a reference or of a table has it.
+    pub fn trace(&self) -> &Trace {
+        &self.trace
+    }
+
+    /// The dependence graph.
+    pub fn graph(&self, dependences: Dependences) -> Arc<Graph> {
+        self.graphs[dependences as usize].get_or_init(|| self.build_graph(dependences)).clone()
+    }
+
+    /// The same graph built afresh, for timing how long that takes.
+    pub fn build_graph(&self, dependences: Dependences) -> Arc<Graph> {
+        if dependences == Dependences::Traced && !self.order_dependence().affects_any() {
+            return self.exact().0.clone();
+        }
+        self.find_edges(dependences, || Ok(Cells::new(&self.footprints(dependences))), Budget::ANY)
+            .unwrap_or_default()
+            .0
+    }
+
+    /// Whether any command's edges follow from what it touches.
+    pub(crate) fn has_footprints(&self) -> bool {
+        self.commands.iter().any(|recorded| recorded.dependences != DependenceSource::Given)
+    }
+
+    /// The edges of every command by its own source: those that follow from the `cells` of the
+    /// footprints, and those that are given. With them come the accesses that nothing ordered.
+    fn find_edges(
+        &self,
+        dependences: Dependences,
+        cells: impl FnOnce() -> Result<Cells, OverBudget>,
+        budget: Budget,
+    ) -> Result<(Arc<Graph>, Vec<Conflict>), OverBudget> {
+        let given = self.given_edges.as_ref().map(|given| match dependences {
+            Dependences::Arguments => Arc::new(self.between_launches(given)),
+            _ => given.clone(),
+        });
+        if let Some(given) = given.clone().filter(|_| !self.has_footprints()) {
+            return Ok((given, Vec::new()));
+        }
+        let (mut graph, conflicts) = self.scan(&cells()?, budget)?;
+        if let Some(given) = given {
+            graph = graph.edited(|group, producers| producers.extend(given.producers(group)));
+        }
+        graph.source = dependences;
+        Ok((Arc::new(graph), conflicts))
+    }
+
+    /// The host's launches, by number.
+    pub fn launches(&self) -> &[RecordedLaunch] {
+        self.launches.get_or_init(|| {
+            let tainted = |command: usize| self.order_dependence().affects(command);
+            let mut earlier_waits = 0;
+            let launch = |(index, recorded): (usize, &Recorded)| {
+                earlier_waits += u32::from(recorded.command.origin == Origin::HostWait);
+                let Command { operation: Operation::Launch(work), origin, after, .. } =
+                    &recorded.command
+                else {
+                    return None;
+                };
+                let follows = |before: usize| {
+                    let earlier = &self.commands[before].command;
+                    after[..] == [CommandId(before as u32)]
+                        && earlier.origin == *origin
+                        && earlier.operation.shape().is_some()
+                        && !tainted(before)
+                        && !tainted(index)
+                };
+                let queue = if let Origin::Queue(queue) = origin { queue.index() } else { 0 };
+                let anywhere = SubDevice { device: Default::default(), first_unit: 0, units: 0 };
+                Some(RecordedLaunch {
+                    work: work.clone(),
+                    ids: self.ids(index),
+                    follows_directly: index.checked_sub(1).is_some_and(follows),
+                    order_dependent: tainted(index),
+                    earlier_waits,
+                    cost_source: recorded.costs.source(),
+                    dependence_source: recorded.dependences,
+                    device: self.queues.get(queue).copied().unwrap_or(anywhere),
+                })
+            };
+            self.commands.iter().enumerate().filter_map(launch).collect()
+        })
+    }
+
+    /// The launch number and linear id of `group`, unless it is a transfer.
+    pub fn locate(&self, group: GroupId) -> Option<(u32, u32)> {
+        let launches = self.launches();
+        let number = launches.partition_point(|launch| launch.ids.end <= group.0);
+        Some((number as u32, group.0.checked_sub(launches.get(number)?.ids.start)?))
+    }
+
+    /// What `group` touched in this pass.
+    pub fn footprint(&self, group: GroupId) -> &[Access] {
+        let command = self.command_of(group);
+        self.commands
+            .get(command)
+            .map_or(&[], |it| it.footprints.of(group.0 - self.firsts[command]))
+    }
+
+    /// The name of `buffer`.
+    pub fn buffer_name(&self, buffer: BufferId) -> &str {
+        &self.buffers[buffer.index()].name
+    }
+
+    /// Whether this is a table or a generator, with declared edges and no buffers.
+    pub fn is_table(&self) -> bool {
+        self.given_edges.is_some() && !self.has_footprints()
+    }
+
+    /// The races, one for each pair of source lines. Atomics that meet only atomics are none.
+    pub fn races(&self) -> Vec<Race> {
+        races::find(&self.exact().1, &self.commands, &self.buffers, |command, group| {
+            self.describe(command, group)
+        })
+    }
+
+    /// The names of the kernels and transfers whose results depend on timing in the first place.
+    pub fn timing_sources(&self) -> Vec<&str> {
+        self.order_dependence().source_names(&self.commands)
+    }
+
+    /// Why replay would not give the schedule of a live pass, if it would not.
+    pub fn obstacle_to_replay(&self) -> Option<&'static str> {
+        let racy = self
+            .order_dependence()
+            .affects_any()
+            .then_some("its results depend on the order of groups");
+        self.unrepeatable.or(racy)
+    }
+
+    /// Whether replay on `devices` gives what a live pass would. A size-blind cache changes results.
+    pub fn can_replay_on(&self, devices: &[Device]) -> bool {
+        let blind = devices.iter().any(|device| device.kernel_cache == CacheStrategy::SizeBlind);
+        self.obstacle_to_replay().is_none() && !(blind && self.has_footprints())
+    }
+
+    /// Whether it would be the same on any other machine.
+    pub fn suits_any_machine(&self) -> bool {
+        !self.asked_about_devices && self.obstacle_to_replay().is_none()
+    }
+
+    pub(crate) fn ids(&self, command: usize) -> Range<u32> {
+        self.firsts[command]..self.firsts[command + 1]
+    }
+
+    pub(crate) fn id_count(&self) -> u32 {
+        self.firsts.last().copied().unwrap_or(0)
+    }
+
+    pub(crate) fn command_of(&self, group: GroupId) -> usize {
+        self.firsts.partition_point(|&first| first <= group.0).saturating_sub(1)
+    }
+
+    pub(crate) fn order(&self) -> &HostOrder {
+        self.order.get_or_init(|| {
+            let after: Vec<&[CommandId]> =
+                self.commands.iter().map(|c| &c.command.after[..]).collect();
+            HostOrder::new(&after)
+        })
+    }
+
+    /// Where the audit puts its stamps. They are kept, since a sweep audits many replays.
+    pub(crate) fn grids(&self) -> &Grids {
+        self.grids.get_or_init(|| Grids::new(self.commands.iter().map(|it| &*it.footprints)))
+    }
+
+    fn traced(&self) -> Vec<Arc<Footprints>> {
+        self.commands.iter().map(|recorded| recorded.footprints.clone()).collect()
+    }
+
+    /// Finds the edges of what was recorded now, while that can still be refused.
+    pub(crate) fn analyse(&self, limits: &Limits) -> Result<(), LimitError> {
+        let budget = Budget(limits.analysis_bytes);
+        let found =
+            self.find_edges(Dependences::Traced, || Cells::within(budget, &self.traced()), budget);
+        let exact = found.map_err(|_| {
+            let what = "the groups cut the written buffers into very many pieces, as strided accesses \
+                        do, and the memory for finding their dependences";
+            LimitError { what: what.to_owned(), limit: "analysis_bytes", value: budget.0 }
+        })?;
+        self.exact.get_or_init(|| exact);
+        Ok(())
+    }
+
+    /// Stands for a fault in finding the edges.
+    #[cfg(test)]
+    pub(crate) fn lose_edges(&mut self) {
+        let graph = self.exact().0.edited(|_, producers| producers.clear());
+        self.exact = OnceLock::from((Arc::new(graph), Vec::new()));
+    }
+
+    /// The edges of exactly what was recorded, and the accesses that nothing ordered.
+    pub(crate) fn exact(&self) -> &(Arc<Graph>, Vec<Conflict>) {
+        let cells = || Ok(Cells::new(&self.traced()));
+        self.exact.get_or_init(|| {
+            self.find_edges(Dependences::Traced, cells, Budget::ANY).unwrap_or_default()
+        })
+    }
+
+    pub(crate) fn order_dependence(&self) -> &OrderDependence {
+        self.order_dependence.get_or_init(|| {
+            OrderDependence::new(&self.exact().1, &self.commands, &self.buffers, self.order())
+        })
+    }
+
+    /// What depends on the order of atomics that may not commute.
+    pub(crate) fn mixed_atomics(&self) -> OrderDependence {
+        OrderDependence::of_mixed_atomics(&self.exact().1, &self.commands, self.order())
+    }
+
+    fn scan(&self, cells: &Cells, budget: Budget) -> Result<(Graph, Vec<Conflict>), OverBudget> {
+        let is_transfer = |&command: &usize| self.commands[command].command.operation.is_transfer();
+        let transfers =
+            (0..self.commands.len()).filter(is_transfer).map(|c| self.firsts[c]).collect();
+        scan(
+            cells,
+            self.order(),
+            &self.firsts,
+            GraphBuilder::new(self.id_count(), transfers),
+            budget,
+        )
+    }
+
+    /// Each command's footprints, as `dependences` sees them.
+    pub(super) fn footprints(&self, dependences: Dependences) -> Vec<Arc<Footprints>> {
+        let mut known = FxHashMap::default();
+        let footprints = |(index, recorded): (usize, &Recorded)| match &recorded.command.operation {
+            _ if recorded.dependences == DependenceSource::Given => recorded.footprints.clone(),
+            Operation::Launch(work)
+                if dependences != Dependences::Traced || self.order_dependence().affects(index) =>
+            {
+                let shape = work.shape();
+                let fill = |group, footprint: &mut Vec<Access>| match dependences {
+                    Dependences::Arguments => footprint.extend(shape.whole_arguments()),
+                    _ if shape.kernel.enqueues => footprint.extend(shape.whole_arguments()),
+                    _ => {
+                        let start = footprint.len();
+                        work.static_footprint(group, footprint);
+                        let atomics = footprint[start..].iter_mut().filter(|a| a.kind.writes());
+                        atomics.for_each(|access| access.kind = AccessKind::Write);
+                    }
+                };
+                let collect = || Arc::new(Footprints::collect(shape.range.groups() as u32, fill));
+                known.entry(launch_key(shape)).or_insert_with(collect).clone()
+            }
+            _ => recorded.footprints.clone(),
+        };
+        self.commands.iter().enumerate().map(footprints).collect()
+    }
+
+    /// The graph in which a launch waits for every launch from which `given` has an edge to it.
+    fn between_launches(&self, given: &Graph) -> Graph {
+        let mut builder = GraphBuilder::like(given);
+        let mut wholes: Vec<Option<Node>> = Vec::new();
+        for command in 0..self.commands.len() {
+            let producers = given.producers_of_all(self.ids(command));
+            let mut needs = producers.filter_map(|id| wholes[self.command_of(id)]).collect();
+            let start = builder.join(&mut needs);
+            for id in self.ids(command) {
+                needs.clear();
+                needs.extend(start);
+                builder.set(GroupId(id), &mut needs);
+            }
+            wholes
+                .push(builder.join(&mut self.ids(command).map(|id| GroupId(id).into()).collect()));
+        }
+        builder.build()
+    }
+
+    /// How messages name a group of a command.
+    pub(crate) fn describe(&self, command: usize, group: u32) -> String {
+        let Command { operation, place, .. } = &self.commands[command].command;
+        let name = operation.name();
+        match self
+            .locate(GroupId(self.firsts[command] + group))
+            .filter(|_| operation.shape().is_some())
+        {
+            Some((launch, _)) => format!("group {group} of launch {launch} (`{name}`)"),
+            None if place.is_empty() => format!("a {name}"),
+            None => format!("the {name} at {place}"),
+        }
+    }
+}

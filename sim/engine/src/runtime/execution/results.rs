@@ -1,0 +1,243 @@
+//! Keeps what groups did, for the recording and the audit. Loops repeat launches, so equal results
+//! are shared.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use dovetail_model::trace::DependenceSource;
+use dovetail_model::{Access, BufferId, GroupId, Memory, Time};
+use rustc_hash::FxHashMap;
+
+use super::overwrites::Overwrites;
+use crate::cost::{Activity, Profiles};
+use crate::error::LimitError;
+use crate::footprints::{Footprints, Interner};
+use crate::options::Options;
+use crate::recording::{GroupCosts, Recorded, Recording};
+use crate::runtime::ids::TaskId;
+use crate::runtime::scheduler::{Stage, Task};
+
+/// What any group takes in the schedule and the graph, as the limit `recorded_bytes` counts it.
+const GROUP_BYTES: u64 = 64;
+const MOST_SPARE: usize = 1 << 20;
+
+/// What a launch of the host gathers while its groups execute.
+#[derive(Default)]
+struct Gathered {
+    profiles: Profiles,
+    /// Each group's part of `accesses`.
+    parts: Vec<Range<u32>>,
+    accesses: Vec<Access>,
+}
+
+impl Gathered {
+    fn of(&self, group: u32) -> &[Access] {
+        let part = self.parts.get(group as usize).cloned().unwrap_or_default();
+        &self.accesses[part.start as usize..part.end as usize]
+    }
+
+    fn has(&self, footprints: &Footprints) -> bool {
+        (0..footprints.groups()).all(|group| self.of(group) == footprints.of(group))
+    }
+
+    fn recorded_bytes(&self) -> u64 {
+        (size_of_val(&self.accesses[..]) + self.profiles.bytes()) as u64
+    }
+}
+
+/// What is known of one of the host's commands: the recording's, until this pass has its own.
+#[derive(Default)]
+struct Known {
+    costs: GroupCosts,
+    footprints: Option<Arc<Footprints>>,
+    gathered: Option<Box<Gathered>>,
+    /// Whether two of its groups may have written different values to one byte.
+    overwrote: bool,
+}
+
+pub(crate) struct Results {
+    /// By task, as far as any is known.
+    known: Vec<Known>,
+    /// By launch of the host: its descendants' groups as they ended, and what they touched.
+    descendants: FxHashMap<TaskId, (Vec<u32>, Footprints)>,
+    /// What finished reads hold.
+    reads: FxHashMap<TaskId, Vec<u8>>,
+    footprints: Interner,
+    /// By footprints, the profiles of the last launch that had them.
+    profiles: FxHashMap<*const Footprints, Arc<Profiles>>,
+    /// Only the reference looks for those.
+    overwrites: Option<Overwrites>,
+    bytes: u64,
+    most_bytes: u64,
+    /// The emptied accesses of an earlier launch. Fresh pages would take longer than filling them.
+    spare: Vec<Access>,
+}
+
+impl Results {
+    /// Without a `reference`, this pass makes one.
+    pub fn new(reference: Option<&Recording>, options: &Options) -> Results {
+        let predicted = |recorded: &Recorded| Known {
+            costs: recorded.costs.clone(),
+            footprints: Some(recorded.footprints.clone()),
+            ..Known::default()
+        };
+        Results {
+            known: reference.iter().flat_map(|it| &it.commands).map(predicted).collect(),
+            descendants: FxHashMap::default(),
+            reads: FxHashMap::default(),
+            footprints: Interner::default(),
+            profiles: FxHashMap::default(),
+            overwrites: reference.is_none().then(Overwrites::default),
+            bytes: 0,
+            most_bytes: options.limits.recorded_bytes,
+            spare: Vec::new(),
+        }
+    }
+
+    /// The time on `device` of the group with the linear id `group`, if the workload gives it.
+    #[inline(always)]
+    pub fn given_time(&self, task: TaskId, group: u32, device: usize) -> Option<Time> {
+        let GroupCosts::Given(costs) = &self.known.get(task.index())?.costs else { return None };
+        Some(costs.of(group, device))
+    }
+
+    /// What that group did in this pass, or else in the recording.
+    #[inline]
+    pub fn activity(&self, task: TaskId, group: u32) -> Option<Activity<'_>> {
+        let known = self.known.get(task.index())?;
+        let own = known.gathered.as_ref().and_then(|gathered| {
+            let (profile, extents) = gathered.profiles.get(group)?;
+            Some(Activity { profile, extents, footprint: gathered.of(group) })
+        });
+        own.or_else(|| {
+            let GroupCosts::Profiles(all) = &known.costs else { return None };
+            let (profile, extents) = all.get(group)?;
+            Some(Activity { profile, extents, footprint: known.footprints.as_ref()?.of(group) })
+        })
+    }
+
+    fn count(&mut self, bytes: u64) -> Result<(), LimitError> {
+        self.bytes = self.bytes.saturating_add(bytes);
+        let what = "the record of the work-groups and the bytes that they touch";
+        LimitError::check(what, self.bytes, "recorded_bytes", self.most_bytes)
+    }
+
+    fn known_mut(known: &mut Vec<Known>, task: TaskId) -> &mut Known {
+        known.resize_with(known.len().max(task.index() + 1), Known::default);
+        &mut known[task.index()]
+    }
+
+    /// Refuses a launch whose `groups` could not be recorded.
+    pub fn expect_groups(&mut self, groups: u64) -> Result<(), LimitError> {
+        self.count(groups.saturating_mul(GROUP_BYTES))
+    }
+
+    /// `node` of the task `id` has executed, and left `memory` behind.
+    #[inline(always)]
+    pub fn keep_group(
+        &mut self,
+        (id, task): (TaskId, &Task),
+        node: GroupId,
+        Activity { profile, extents, footprint }: Activity<'_>,
+        memory: &Memory,
+    ) -> Result<(), LimitError> {
+        if let Some(parent) = task.parent {
+            // The reference pass has barriers, which no child can be on the wrong side of.
+            if self.overwrites.is_none() && !footprint.is_empty() {
+                let (nodes, footprints) = self.descendants.entry(parent.root).or_default();
+                nodes.push(node.0);
+                footprints.push(footprint);
+            }
+            return self.count(size_of_val(footprint) as u64);
+        }
+        let (group, groups) = (task.linear_id(node), task.ids.len());
+        let known = Results::known_mut(&mut self.known, id);
+        if let Some(overwrites) = self.overwrites.as_mut().filter(|_| groups > 1) {
+            known.overwrote |= overwrites.note(id.0, footprint, memory);
+        }
+        let gathered = known.gathered.get_or_insert_default();
+        if gathered.accesses.capacity() == 0 {
+            gathered.accesses = std::mem::take(&mut self.spare);
+        }
+        let (before, start) = (gathered.recorded_bytes(), gathered.accesses.len() as u32);
+        gathered.profiles.set(group, groups as u32, profile, extents);
+        gathered.accesses.extend_from_slice(footprint);
+        gathered.parts.resize(groups, 0..0);
+        gathered.parts[group as usize] = start..gathered.accesses.len() as u32;
+        let added = gathered.recorded_bytes() - before;
+        self.count(added)
+    }
+
+    /// Turns what a launch of `groups` gathered into its footprints and costs.
+    pub fn keep_launch(&mut self, id: TaskId, groups: u32) {
+        let Some(known) = self.known.get_mut(id.index()) else { return };
+        let Some(mut gathered) = known.gathered.take() else { return };
+        let footprints = known.footprints.take().filter(|predicted| gathered.has(predicted));
+        let footprints = footprints.unwrap_or_else(|| {
+            gathered.accesses.shrink_to(MOST_SPARE);
+            let fill = |group, all: &mut Vec<Access>| {
+                all.reserve_exact(gathered.accesses.len() - all.len());
+                all.extend_from_slice(gathered.of(group));
+            };
+            self.footprints.intern(Footprints::collect(groups, fill))
+        });
+        if (self.spare.capacity()..=MOST_SPARE).contains(&gathered.accesses.capacity()) {
+            gathered.accesses.clear();
+            self.spare = gathered.accesses;
+        }
+        let earlier = self.profiles.get(&Arc::as_ptr(&footprints));
+        self.bytes -= earlier.map_or(0, |_| size_of_val(footprints.all()) as u64);
+        let predicted = if let GroupCosts::Profiles(all) = &known.costs { Some(all) } else { None };
+        let profiles = match (earlier, predicted) {
+            (Some(same), _) if **same == gathered.profiles => {
+                self.bytes -= gathered.profiles.bytes() as u64;
+                same.clone()
+            }
+            (_, Some(same)) if **same == gathered.profiles => same.clone(),
+            _ => Arc::new(gathered.profiles),
+        };
+        self.profiles.insert(Arc::as_ptr(&footprints), profiles.clone());
+        (known.footprints, known.costs) = (Some(footprints), GroupCosts::Profiles(profiles));
+    }
+
+    /// The record of one of the host's commands, when the pass has ended.
+    pub fn record(&mut self, id: TaskId, task: &Task) -> Recorded {
+        let (finished, groups) =
+            (task.stage >= Stage::Done && !task.skipped(), task.ids.len() as u32);
+        if task.is_launch() && !finished {
+            Results::known_mut(&mut self.known, id).gathered.get_or_insert_default();
+            self.keep_launch(id, groups);
+        }
+        let mut known = std::mem::take(Results::known_mut(&mut self.known, id));
+        let footprints = known.footprints.take().unwrap_or_else(|| {
+            let reach = if task.is_launch() { Vec::new() } else { task.command.operation.reach() };
+            self.footprints.intern(Footprints::collect(groups, |_, all| all.extend(&reach)))
+        });
+        let (command, Known { costs, overwrote, .. }) = ((*task.command).clone(), known);
+        Recorded {
+            command,
+            footprints,
+            costs,
+            dependences: DependenceSource::Executed,
+            finished,
+            overwrote,
+        }
+    }
+
+    pub fn take_descendants(&mut self, task: TaskId) -> Option<(Vec<u32>, Footprints)> {
+        self.descendants.remove(&task)
+    }
+
+    pub fn keep_read(&mut self, task: TaskId, bytes: Vec<u8>) {
+        self.reads.insert(task, bytes);
+    }
+
+    pub fn take_read(&mut self, task: TaskId) -> Option<Vec<u8>> {
+        self.reads.remove(&task)
+    }
+
+    /// The host has released `buffer`, and no command uses it any more.
+    pub fn forget(&mut self, buffer: BufferId) {
+        self.overwrites.iter_mut().for_each(|overwrites| overwrites.forget(buffer.index()));
+    }
+}

@@ -1,0 +1,88 @@
+//! The host's time for a command: enqueuing it, compiling its kernel and analysing its dependences.
+
+use dovetail_model::{DeviceId, QueueId, Time};
+
+use super::graphs::Graphs;
+use super::kernel_cache::{KernelCache, KernelCacheUse};
+use super::turn::Turn;
+use crate::command::Operation;
+use crate::error::RunError;
+use crate::runtime::scheduler::RuleId;
+
+/// A command as the driver hands it to the device.
+pub(super) struct Submitted {
+    /// For a launch, that of the build that the driver has of its kernel.
+    pub operation: Operation,
+    /// What a group of that build takes.
+    pub local_bytes: u64,
+    pub earliest_arrival: Time,
+}
+
+impl Submitted {
+    /// A command that the host has paid for before the run.
+    pub fn beforehand(operation: Operation) -> Submitted {
+        let local_bytes = operation.shape().map_or(0, |shape| shape.local_bytes());
+        Submitted { operation, local_bytes, earliest_arrival: Time::ZERO }
+    }
+}
+
+pub(super) struct Driver {
+    /// By device.
+    kernel_caches: Vec<KernelCache>,
+    pub kernel_cache_use: KernelCacheUse,
+    pub graphs: Graphs,
+}
+
+impl Driver {
+    pub fn new(devices: usize) -> Driver {
+        Driver {
+            kernel_caches: (0..devices).map(|_| KernelCache::default()).collect(),
+            kernel_cache_use: KernelCacheUse::default(),
+            graphs: Graphs::default(),
+        }
+    }
+
+    /// Spends the host's time on a command that synchronises by `rule`.
+    pub fn submit(
+        &mut self,
+        (queue, device): (QueueId, DeviceId),
+        mut operation: Operation,
+        rule: RuleId,
+        turn: &mut Turn,
+    ) -> Result<Submitted, RunError> {
+        let devices = turn.scheduler.devices.clone();
+        let (spec, in_graph) = (&devices[device.index()], turn.scheduler.rules[rule].in_graph);
+        if in_graph {
+            turn.spend("enqueue", self.graphs.add(spec, queue, &operation))?;
+        } else {
+            self.graphs.close();
+            turn.spend("enqueue", spec.enqueue)?;
+        }
+        let Operation::Launch(work) = &mut operation else {
+            return Ok(Submitted::beforehand(operation));
+        };
+        let shape = work.shape();
+        let build = self.kernel_caches[device.index()].build_for(spec, shape);
+        if build.hit {
+            self.kernel_cache_use.hits += 1;
+        } else {
+            self.kernel_cache_use.misses += 1;
+            self.kernel_cache_use.compile_time += spec.compile;
+            turn.spend("compile", spec.compile)?;
+        }
+        if turn.scheduler.readiness.graph().is_analysed() {
+            let time =
+                spec.analysis_launch + spec.analysis_group.scaled(shape.range.groups() as f64);
+            turn.spend("analyse", time)?;
+        }
+        if shape.sized.iter().zip(&build.sizes).any(|(needed, &built)| built < needed.bytes) {
+            let sizes: Vec<u32> =
+                shape.sized.iter().zip(&build.sizes).map(|(a, &b)| a.bytes.min(b)).collect();
+            *work = work.compiled_for(&sizes);
+            turn.remarks.cannot_repeat("a kernel runs with less memory than it asked for");
+        }
+        // A graph as a whole takes as long to reach the device as a launch does.
+        let earliest_arrival = if in_graph { turn.now() + spec.launch } else { Time::ZERO };
+        Ok(Submitted { operation, local_bytes: build.local_bytes, earliest_arrival })
+    }
+}

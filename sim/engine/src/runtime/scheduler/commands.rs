@@ -1,0 +1,536 @@
+//! The tasks of a pass, the order among them, and their steps from enqueued to complete.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
+use std::sync::Arc;
+
+use dovetail_model::{CommandId, DeviceId, GroupId, NdRange, Time, WaitFlag, Work};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::rules::{RuleId, Rules};
+use super::task::{Link, Parent, Stage, Task};
+use super::units::Class;
+use crate::command::{Command, Operation, Origin};
+use crate::cost::Traffic;
+use crate::device::{Device, SubDevice};
+use crate::recording::Recording;
+use crate::runtime::clock::{Clock, Event};
+use crate::runtime::ids::TaskId;
+
+/// Room for a number of unfinished launches, with the line of those that wait for it.
+struct Window {
+    room: u32,
+    line: BinaryHeap<Reverse<TaskId>>,
+}
+
+impl Window {
+    fn new(room: u32) -> Window {
+        Window { room, line: BinaryHeap::new() }
+    }
+
+    fn next_in_line(&mut self) -> Option<TaskId> {
+        if self.room == 0 { None } else { self.line.pop().map(|task| task.0) }
+    }
+}
+
+struct QueueState {
+    window: Window,
+    /// When the last launch that was admitted arrives.
+    last_arrival: Time,
+}
+
+struct DeviceState {
+    window: Window,
+    /// Groups of its queues' launches that are enqueued, and those of them on their way there.
+    enqueued: u64,
+    launching: u64,
+    watchdog: Time,
+    /// Its launches that have started, oldest first, while there is a watchdog.
+    watched: VecDeque<TaskId>,
+}
+
+/// What a child waits for beside its events.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Awaited {
+    Group(GroupId),
+    Launch(TaskId),
+}
+
+/// How a task enters the order.
+pub(crate) struct Issue {
+    pub home: SubDevice,
+    pub number: u32,
+    pub rule: RuleId,
+    pub earliest_arrival: Time,
+}
+
+pub(crate) struct Commands {
+    /// The recording's commands, and then whatever it did not predict.
+    tasks: Vec<Task>,
+    /// By node.
+    task_of: Vec<TaskId>,
+    /// Ids below this are the recording's, and still predict this pass.
+    predicted: u32,
+    /// Tasks that may be able to take a step.
+    agenda: VecDeque<TaskId>,
+    queues: Vec<QueueState>,
+    devices: Vec<DeviceState>,
+    waiting_children: FxHashMap<Awaited, Vec<TaskId>>,
+    /// Reports need only a finished child's kernel and range, so one child stands for all its like.
+    finished_children: FxHashMap<(u64, NdRange), Arc<dyn Work>>,
+    /// The timed launches that have started since they were last taken.
+    timed_starts: Vec<TaskId>,
+    /// Tasks that are enqueued and not complete.
+    unfinished: u32,
+    groups_enqueued: u64,
+}
+
+impl Commands {
+    /// The tasks that the host is expected to enqueue, with `nodes` ids in all.
+    pub fn new(recording: &Recording, nodes: usize, devices: &[Device]) -> Commands {
+        let mut task_of = Vec::with_capacity(nodes);
+        let predict = |index: usize| {
+            let ids = recording.ids(index);
+            task_of.resize(ids.end as usize, TaskId(index as u32));
+            let number = recording.launches().partition_point(|it| it.ids.start < ids.start) as u32;
+            Task { number, ..Task::new(Arc::new(recording.commands[index].command.clone()), ids) }
+        };
+        let tasks = (0..recording.commands.len()).map(predict).collect();
+        task_of.resize(nodes, TaskId(0));
+        let device = |device: &Device| DeviceState {
+            window: Window::new(device.concurrent_kernels),
+            enqueued: 0,
+            launching: 0,
+            watchdog: device.watchdog,
+            watched: VecDeque::new(),
+        };
+        Commands {
+            tasks,
+            task_of,
+            predicted: recording.id_count(),
+            agenda: VecDeque::new(),
+            queues: Vec::new(),
+            devices: devices.iter().map(device).collect(),
+            waiting_children: FxHashMap::default(),
+            finished_children: FxHashMap::default(),
+            timed_starts: Vec::new(),
+            unfinished: 0,
+            groups_enqueued: 0,
+        }
+    }
+
+    pub fn tasks(&self) -> &[Task] {
+        &self.tasks
+    }
+
+    /// The number of ids so far.
+    pub fn nodes(&self) -> usize {
+        self.task_of.len()
+    }
+
+    #[inline(always)]
+    pub fn task_of(&self, node: GroupId) -> TaskId {
+        self.task_of[node.index()]
+    }
+
+    /// The task of each node, by index.
+    pub fn take_task_indices(&mut self) -> Vec<u32> {
+        std::mem::take(&mut self.task_of).into_iter().map(|task| task.0).collect()
+    }
+
+    /// Whether `node` is one of the recording's, and still predicts this pass.
+    #[inline]
+    pub fn is_predicted(&self, node: GroupId) -> bool {
+        node.0 < self.predicted
+    }
+
+    pub fn has_unfinished(&self) -> bool {
+        self.unfinished > 0
+    }
+
+    /// Groups that have been enqueued so far.
+    pub fn groups_enqueued(&self) -> u64 {
+        self.groups_enqueued
+    }
+
+    /// Those, or as many as the recording predicts.
+    pub fn groups_expected(&self) -> u64 {
+        self.groups_enqueued.max(self.predicted.into())
+    }
+
+    /// Groups of the queues of `device` that have been enqueued to run, and those on their way there.
+    #[inline]
+    pub fn groups_of(&self, device: usize) -> (u64, u64) {
+        (self.devices[device].enqueued, self.devices[device].launching)
+    }
+
+    pub fn add_queue(&mut self, window: u32) {
+        self.queues.push(QueueState { window: Window::new(window), last_arrival: Time::ZERO });
+    }
+
+    /// Adds a task that the recording does not predict, with ids of its own.
+    pub(super) fn add(&mut self, command: Arc<Command>) -> TaskId {
+        let (task, first) = (TaskId(self.tasks.len() as u32), self.task_of.len());
+        let end = first + command.operation.nodes() as usize;
+        self.task_of.resize(end, task);
+        self.tasks.push(Task::new(command, first as u32..end as u32));
+        task
+    }
+
+    /// Gives a task what the host has really enqueued. It keeps its place in the source.
+    pub fn update(&mut self, id: TaskId, operation: Operation, after: SmallVec<[CommandId; 2]>) {
+        let command = Arc::make_mut(&mut self.tasks[id.index()].command);
+        (command.operation, command.after) = (operation, after);
+    }
+
+    /// The recording's task `id` is not enqueued in this pass, and neither are those after it.
+    pub(super) fn make_void(&mut self, id: TaskId) {
+        let task = &mut self.tasks[id.index()];
+        (self.predicted, task.stage) = (self.predicted.min(task.ids.start), Stage::Void);
+    }
+
+    /// Gives a task its place. It takes no step until it is [released](Commands::release).
+    pub fn place(&mut self, id: TaskId, issue: Issue, now: Time) {
+        let task = &mut self.tasks[id.index()];
+        (task.home, task.number, task.rule) = (issue.home, issue.number, issue.rule);
+        (task.earliest_arrival, task.history.enqueued) = (issue.earliest_arrival, now);
+    }
+
+    /// Lets a task take its steps. A negative `status` fails it.
+    pub fn release(&mut self, id: TaskId, status: i32) {
+        let task = &mut self.tasks[id.index()];
+        (task.stage, task.status) = (Stage::Enqueued, task.status.min(status));
+        self.unfinished += 1;
+        self.agenda.push_back(id);
+        if let Some(parent) = task.parent.filter(|_| task.command.origin != Origin::UserEvent) {
+            self.tasks[parent.task.index()].pending.children += 1;
+        }
+    }
+
+    /// Makes `id` a child that runs `block`, and keeps it shut for as long as its flag says.
+    pub fn adopt(&mut self, id: TaskId, parent: Parent, block: Option<Arc<dyn Work>>) {
+        let first = self[parent.task].ids.start;
+        let awaited = match parent.wait {
+            WaitFlag::NoWait => None,
+            WaitFlag::Group => Some(Awaited::Group(GroupId(first + parent.group))),
+            WaitFlag::Kernel => Some(Awaited::Launch(parent.task)),
+        };
+        let task = &mut self.tasks[id.index()];
+        (task.parent, task.block) = (Some(parent), block);
+        if let Some(awaited) = awaited {
+            task.pending.gates += 1;
+            self.waiting_children.entry(awaited).or_default().push(id);
+        }
+    }
+
+    /// Counts the groups of a launch, which are of `classes` on the devices.
+    pub(super) fn count_groups(&mut self, id: TaskId, classes: SmallVec<[Class; 4]>) {
+        let task = &mut self.tasks[id.index()];
+        task.enqueues = task.shape().is_some_and(|shape| shape.kernel.enqueues);
+        task.classes = classes;
+        self.devices[task.home.device.index()].enqueued += task.ids.len() as u64;
+        self.groups_enqueued += task.ids.len() as u64;
+    }
+
+    /// Puts `id` after `earlier`.
+    pub fn link(&mut self, earlier: TaskId, id: TaskId, link: Link) {
+        let Ok([earlier, later]) = self.tasks.get_disjoint_mut([earlier.index(), id.index()])
+        else {
+            return;
+        };
+        if link == Link::OrderAndFailure && later.status == 0 && earlier.skipped() {
+            later.status = earlier.status;
+        }
+        if earlier.stage == Stage::Complete {
+            return;
+        }
+        earlier.followers.push((id, link));
+        if link == Link::Gate {
+            later.pending.gates += 1;
+        } else {
+            later.pending.incomplete += 1;
+            later.pending.unadmitted += u32::from(earlier.stage < Stage::Launching);
+        }
+    }
+
+    /// Puts one of the host's commands after another. Groups that wait in their slots could keep out
+    /// those of another queue, or those that are offered late, so they wait for these outside.
+    pub fn follow(&mut self, earlier: TaskId, id: TaskId, link: Link, rules: &Rules) {
+        let (before, task) = (&self[earlier], &self[id]);
+        let offers_late = before.is_launch() && rules[before.rule].offers_late;
+        let origins = (before.command.origin, task.command.origin);
+        let is_elsewhere = matches!(origins, (Origin::Queue(a), Origin::Queue(b)) if a != b);
+        if rules[task.rule].waits_in_slot && (is_elsewhere || offers_late) {
+            self.link(earlier, id, Link::Gate);
+        }
+        self.link(earlier, id, link);
+    }
+
+    #[inline(always)]
+    pub(super) fn next_on_agenda(&mut self) -> Option<TaskId> {
+        self.agenda.pop_front()
+    }
+
+    /// Sends an enqueued task on its way, if nothing holds it back and there is room.
+    pub(super) fn admit(&mut self, id: TaskId, rules: &Rules, clock: &mut Clock) {
+        let task = &mut self.tasks[id.index()];
+        let (rule, pending, runs) = (&rules[task.rule], task.pending, task.runs_groups());
+        let follows_full_order = !rule.waits_for_producers && !rule.waits_in_slot;
+        let is_held = (follows_full_order && pending.incomplete > 0)
+            || ((follows_full_order || rule.waits_in_slot) && pending.gates > 0);
+        if task.stage != Stage::Enqueued || pending.unadmitted > 0 || is_held {
+            return;
+        }
+        let device = &mut self.devices[task.home.device.index()];
+        let latency = rules.full_prices(task.rule, task.home.device).launch;
+        let mut arrival = task.earliest_arrival.max(clock.now() + latency);
+        if runs && task.parent.is_none() {
+            let queue = &mut self.queues[task.queue().index()];
+            let mut windows = [&mut queue.window, &mut device.window];
+            if let Some(full) = windows.iter_mut().find(|window| window.room == 0) {
+                full.line.push(Reverse(id));
+                task.stage = Stage::InLine;
+                return;
+            }
+            windows.into_iter().for_each(|window| window.room -= 1);
+            if rule.waits_in_slot {
+                // Its groups must not take the slots before those that they wait for.
+                arrival = arrival.max(queue.last_arrival);
+            }
+            queue.last_arrival = queue.last_arrival.max(arrival);
+        }
+        task.stage = if runs { Stage::Launching } else { Stage::Launched };
+        if runs {
+            device.launching += task.ids.len() as u64;
+            clock.at(arrival, Event::Launched(id));
+        }
+        let failure = if task.skipped() { task.status } else { 0 };
+        for at in 0..task.followers.len() {
+            let (follower, link) = self[id].followers[at];
+            if link != Link::Gate {
+                let later = &mut self.tasks[follower.index()];
+                later.pending.unadmitted -= 1;
+                if link == Link::OrderAndFailure && later.status == 0 {
+                    later.status = failure;
+                }
+                self.agenda.push_back(follower);
+            }
+        }
+    }
+
+    /// A launch has arrived. It is timed if it enqueues, or if its buffers are `watched`.
+    pub(super) fn arrive(&mut self, id: TaskId, watched: bool) {
+        let task = &mut self.tasks[id.index()];
+        (task.stage, task.timed) = (Stage::Launched, watched || task.enqueues);
+        self.devices[task.home.device.index()].launching -= task.ids.len() as u64;
+        self.agenda.push_back(id);
+    }
+
+    /// Whether the task is to be opened now. If it is to be opened after a delay, an event says so.
+    pub(super) fn begin_opening(&mut self, id: TaskId, rules: &Rules, clock: &mut Clock) -> bool {
+        let task = &mut self.tasks[id.index()];
+        let in_order = rules[task.rule].waits_for_producers || task.pending.incomplete == 0;
+        if task.stage != Stage::Launched || task.pending.gates > 0 || !in_order {
+            return false;
+        }
+        task.stage = Stage::Opening;
+        let delay = rules.full_prices(task.rule, task.home.device).resume;
+        let is_delayed = delay > Time::ZERO && task.runs_groups();
+        if is_delayed {
+            clock.after(delay, Event::Opened(id));
+        }
+        !is_delayed
+    }
+
+    pub(super) fn open(&mut self, id: TaskId) {
+        let task = &mut self.tasks[id.index()];
+        if task.stage != Stage::Void {
+            task.stage = Stage::Open;
+            if task.skipped() && task.is_launch() {
+                self.devices[task.home.device.index()].enqueued -= task.ids.len() as u64;
+            }
+        }
+    }
+
+    /// Has the task looked at again.
+    #[inline]
+    pub(super) fn revisit(&mut self, id: TaskId) {
+        self.agenda.push_back(id);
+    }
+
+    /// A node of the task has been skipped, or its transfer has ended.
+    #[inline]
+    pub(super) fn node_done(&mut self, id: TaskId) {
+        self.tasks[id.index()].pending.nodes -= 1;
+        self.agenda.push_back(id);
+    }
+
+    /// A group has left its slot for good. True if it was the task's last.
+    #[inline(always)]
+    pub(super) fn group_done(&mut self, id: TaskId, group: GroupId) -> bool {
+        let task = &mut self.tasks[id.index()];
+        task.pending.nodes -= 1;
+        let is_last = task.pending.nodes == 0;
+        if task.enqueues {
+            self.open_gates(Awaited::Group(group));
+            if is_last {
+                self.open_gates(Awaited::Launch(id));
+            }
+        }
+        if is_last {
+            self.agenda.push_back(id);
+        }
+        is_last
+    }
+
+    fn open_gates(&mut self, awaited: Awaited) {
+        for child in self.waiting_children.remove(&awaited).unwrap_or_default() {
+            self.tasks[child.index()].pending.gates -= 1;
+            self.agenda.push_back(child);
+        }
+    }
+
+    /// Makes the task done if it is. True if it is a launch of the host that has now run its groups.
+    pub(super) fn finish(&mut self, id: TaskId, now: Time) -> bool {
+        let task = &mut self.tasks[id.index()];
+        if task.stage != Stage::Open || task.pending.nodes > 0 || task.pending.children > 0 {
+            return false;
+        }
+        task.stage = Stage::Done;
+        if !task.runs_groups() && !task.has_started() && task.status == 0 {
+            (task.history.start, task.history.end) = (now, now);
+        }
+        task.runs_groups() && task.parent.is_none()
+    }
+
+    /// Gives the room of a finished launch to those in line.
+    pub(super) fn free_room(&mut self, id: TaskId, rules: &Rules, clock: &mut Clock) {
+        let (queue, device) = (self[id].queue().index(), self[id].home.device.index());
+        self.queues[queue].window.room += 1;
+        self.devices[device].window.room += 1;
+        while let Some(next) = self.devices[device]
+            .window
+            .next_in_line()
+            .or_else(|| self.queues[queue].window.next_in_line())
+        {
+            self.tasks[next.index()].stage = Stage::Enqueued;
+            self.admit(next, rules, clock);
+            self.agenda.push_back(next);
+        }
+    }
+
+    /// Makes the task complete if it is. True if it is a child that has become so.
+    pub(super) fn complete(&mut self, id: TaskId) -> bool {
+        let task = &mut self.tasks[id.index()];
+        if task.stage != Stage::Done || task.pending.incomplete > 0 {
+            return false;
+        }
+        task.stage = Stage::Complete;
+        self.unfinished -= 1;
+        for (follower, link) in std::mem::take(&mut task.followers) {
+            let pending = &mut self.tasks[follower.index()].pending;
+            *(if link == Link::Gate { &mut pending.gates } else { &mut pending.incomplete }) -= 1;
+            self.agenda.push_back(follower);
+        }
+        let parent = self[id].parent;
+        parent.inspect(|parent| self.tell_parent(id, parent.task)).is_some()
+    }
+
+    fn tell_parent(&mut self, id: TaskId, parent: TaskId) {
+        let task = &mut self.tasks[id.index()];
+        task.block = None;
+        if let Some(Command { operation: Operation::Launch(work), .. }) =
+            Arc::get_mut(&mut task.command)
+        {
+            let key = (work.shape().kernel.identity, work.shape().range);
+            *work = self.finished_children.entry(key).or_insert_with(|| work.clone()).clone();
+        }
+        if task.command.origin != Origin::UserEvent {
+            let status = task.status;
+            let above = &mut self.tasks[parent.index()];
+            above.pending.children -= 1;
+            above.status = above.status.min(status);
+            if above.pending.children == 0 {
+                self.agenda.push_back(parent);
+            }
+        }
+    }
+
+    /// A group of the task is ready in its slot `now`, and will start at `start`.
+    #[inline(always)]
+    pub(super) fn note_group_start(&mut self, id: TaskId, now: Time, start: Time) {
+        let task = &mut self.tasks[id.index()];
+        if !task.has_started() {
+            task.history.begun = now;
+            self.timed_starts.extend(task.timed.then_some(id));
+            let device = &mut self.devices[task.home.device.index()];
+            device.watched.extend((device.watchdog != Time::NEVER).then_some(id));
+        }
+        task.history.start = task.history.start.min(start);
+    }
+
+    pub(super) fn note_transfer_start(&mut self, id: TaskId, start: Time) {
+        self.tasks[id.index()].history.start = start;
+    }
+
+    #[inline(always)]
+    pub(super) fn note_end(&mut self, id: TaskId, now: Time) {
+        self.tasks[id.index()].history.end = now;
+    }
+
+    /// Adds what a group did to its launch's statistics.
+    #[inline]
+    pub fn count(&mut self, id: TaskId, instructions: u64, traffic: Traffic) {
+        let history = &mut self.tasks[id.index()].history;
+        history.instructions += instructions;
+        history.traffic += traffic;
+    }
+
+    /// The timed launches that have started since the last call, in that order.
+    pub fn take_timed_starts(&mut self) -> Vec<TaskId> {
+        std::mem::take(&mut self.timed_starts)
+    }
+
+    /// The last of `launches` that is not done. Those after it are dropped.
+    pub fn last_unfinished(&self, launches: &mut Vec<TaskId>) -> Option<&Task> {
+        while launches.pop_if(|last| self[*last].stage >= Stage::Done).is_some() {}
+        launches.last().map(|last| &self[*last])
+    }
+
+    /// When the watchdog ends a task that has started.
+    pub fn deadline(&self, id: TaskId) -> Time {
+        self[id].history.start + self.devices[self[id].home.device.index()].watchdog
+    }
+
+    /// The launch that a watchdog ends first, if that is before `time`, and when.
+    #[inline]
+    pub fn overdue(&mut self, time: Time) -> Option<(TaskId, Time)> {
+        let mut first: Option<(TaskId, Time)> = None;
+        for device in &mut self.devices {
+            let is_done = |task: &mut TaskId| self.tasks[task.index()].stage >= Stage::Done;
+            while device.watched.pop_front_if(is_done).is_some() {}
+            if let Some(&task) = device.watched.front() {
+                let deadline = self.tasks[task.index()].history.start + device.watchdog;
+                if deadline < first.map_or(time, |first| first.1) {
+                    first = Some((task, deadline));
+                }
+            }
+        }
+        first
+    }
+
+    /// The device of the task's queue.
+    #[inline(always)]
+    pub fn device_of(&self, id: TaskId) -> DeviceId {
+        self[id].home.device
+    }
+}
+
+impl std::ops::Index<TaskId> for Commands {
+    type Output = Task;
+    #[inline(always)]
+    fn index(&self, id: TaskId) -> &Task {
+        &self.tasks[id.index()]
+    }
+}

@@ -1,0 +1,27 @@
+//! Order and capacity: which commands may go on, which groups are ready, and who holds each slot.
+//! Nothing here knows memory, kernels, the time that a group takes, the host or the policy.
+
+mod commands;
+mod flow;
+mod idleness;
+mod ledger;
+mod legality;
+mod readiness;
+mod residency;
+mod residents;
+mod rules;
+mod task;
+mod timeline;
+mod transfers;
+mod units;
+mod upcoming;
+
+pub(crate) use commands::{Commands, Issue};
+pub(crate) use flow::Scheduler;
+pub(crate) use idleness::pass_time;
+pub use ledger::{DeviceUse, SlotTime};
+pub(crate) use legality::{check_dispatch, check_preemption};
+pub(crate) use readiness::{Notice, Phase};
+pub(crate) use residents::Resident;
+pub(crate) use rules::{RuleId, Rules};
+pub(crate) use task::{Link, Parent, Stage, Task};

@@ -1,0 +1,304 @@
+//! A plan, worked out for each launch and device.
+
+use std::sync::Arc;
+
+use dovetail_model::{CommandId, DeviceId, GroupId, Time, scramble};
+use rustc_hash::FxHashMap;
+
+use crate::decision::Claim;
+use crate::device::Device;
+use crate::error::PolicyError;
+use crate::graph::Graph;
+use crate::plan::Plan;
+use crate::recording::Recording;
+use crate::synchronisation::{Mechanism, Prices, Synchronisation, WaitsFor, WaitsIn};
+
+/// An index into [`Rules`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct RuleId(u32);
+
+impl RuleId {
+    /// Of the commands that the plan does not name.
+    pub const OTHERS: RuleId = RuleId(0);
+    /// The hardware launches a child, under any policy.
+    pub const CHILD: RuleId = RuleId(1);
+}
+
+/// How a command synchronises.
+pub(crate) struct Rule {
+    pub waits_for_producers: bool,
+    pub waits_in_slot: bool,
+    pub in_graph: bool,
+    /// Whether its groups may be offered later than it arrives.
+    pub offers_late: bool,
+    /// Whether a tile pays once, even if the policy does not say so.
+    pays_by_tile: bool,
+    /// Whether its groups need a launch to hear of a transfer's end.
+    launched_after_transfers: bool,
+}
+
+/// Which of a rule's prices a group pays.
+#[derive(Clone, Copy)]
+enum Charge {
+    Full,
+    /// Another group of its tile has paid to synchronise.
+    InTile,
+    Stolen,
+}
+
+const CHARGES: usize = 3;
+
+/// An index into the prices of [`Rules`].
+#[derive(Clone, Copy)]
+pub(crate) struct PriceId(u32);
+
+pub(crate) struct Rules {
+    pub plan: Plan,
+    rules: Vec<Rule>,
+    /// By rule, device and charge.
+    prices: Vec<Prices>,
+    devices: usize,
+    by_launch: Vec<RuleId>,
+    /// Each group's tile, and whether each tile has paid.
+    tile_of: Arc<[u32]>,
+    paid: Vec<bool>,
+    has_false_claims: bool,
+}
+
+impl Rules {
+    pub fn new(
+        mut plan: Plan,
+        recording: &Recording,
+        devices: &[Device],
+    ) -> Result<Rules, PolicyError> {
+        if plan.window == 0
+            || plan.graph.as_ref().is_some_and(|graph| graph.groups() != recording.id_count())
+        {
+            return Err(PolicyError::UnfitPlan);
+        }
+        let uses_graph = |launch: &Synchronisation| launch.waits_for == WaitsFor::Producers;
+        match (plan.launches.iter().any(uses_graph), &plan.graph) {
+            (true, None) => return Err(PolicyError::NoGraph),
+            (false, Some(_)) if !plan.launches.is_empty() => plan.graph = None,
+            _ => {}
+        }
+        let tile_of = plan.graph.as_ref().map(|graph| graph.tiles().clone()).unwrap_or_default();
+        let mut rules = Rules {
+            rules: Vec::new(),
+            prices: Vec::new(),
+            devices: devices.len(),
+            by_launch: Vec::new(),
+            paid: vec![false; tile_of.iter().max().map_or(0, |&last| last as usize + 1)],
+            tile_of,
+            has_false_claims: false,
+            plan: Plan::host_order(),
+        };
+        rules.add(&plan.others(), &[], devices);
+        let child = Synchronisation::new(Mechanism::Launch)
+            .priced(devices, |device, prices| prices.launch = device.child_launch);
+        rules.add(&child, &[], devices);
+        rules.add_launches(&plan, recording, devices);
+        Ok(Rules { plan, ..rules })
+    }
+
+    fn add_launches(&mut self, plan: &Plan, recording: &Recording, devices: &[Device]) {
+        // Plans have few different values, and equal ones mostly follow each other.
+        let mut kinds: Vec<&Synchronisation> = Vec::new();
+        let mut kind_of = |launch| {
+            const COMPARED: usize = 64;
+            let recent = kinds.iter().rev().take(COMPARED).position(|&known| known == launch);
+            kinds.extend(recent.is_none().then_some(launch));
+            kinds.len() - 1 - recent.unwrap_or(0)
+        };
+        let own: Vec<usize> = plan.launches.iter().map(&mut kind_of).collect();
+        let mut consumers = vec![Vec::new(); own.len()];
+        if let Some(graph) = plan.graph.as_ref().filter(|_| !own.is_empty()) {
+            each_signal(graph, &plan.launches, recording, |producer, consumer| {
+                if !consumers[producer].contains(&own[consumer]) {
+                    consumers[producer].push(own[consumer]);
+                }
+            });
+        }
+        let mut known = FxHashMap::default();
+        for key in own.into_iter().zip(consumers) {
+            let rule = *known.entry(key).or_insert_with_key(|(own, consumers)| {
+                let consumers: Vec<_> = consumers.iter().map(|&kind| kinds[kind]).collect();
+                self.add(kinds[*own], &consumers, devices)
+            });
+            self.by_launch.push(rule);
+        }
+    }
+
+    /// Adds the rule of a launch whose groups must signal to launches like `consumers`.
+    fn add(
+        &mut self,
+        own: &Synchronisation,
+        consumers: &[&Synchronisation],
+        devices: &[Device],
+    ) -> RuleId {
+        let waits_for_producers = own.waits_for == WaitsFor::Producers;
+        let (waits_in_slot, mut is_delayed) = (own.waits_in == WaitsIn::Slot, false);
+        for (index, device) in devices.iter().enumerate() {
+            let mut full = own.prices_on(index, device);
+            is_delayed |= full.resume > Time::ZERO;
+            if !waits_for_producers {
+                full.hop = Time::ZERO;
+            }
+            for theirs in consumers.iter().map(|consumer| consumer.prices_on(index, device)) {
+                (full.leave, full.gap) = (full.leave.max(theirs.leave), full.gap.max(theirs.gap));
+                if theirs.hop > full.hop {
+                    (full.hop, full.hop_spread) = (theirs.hop, theirs.hop_spread);
+                }
+            }
+            let in_tile = Prices {
+                set_up: full.set_up.min(device.group),
+                enter: Time::ZERO,
+                leave: Time::ZERO,
+                gap: device.dispatch,
+                ..full
+            };
+            let charges: [Prices; CHARGES] = [full, in_tile, Prices { set_up: full.steal, ..full }];
+            self.prices.extend(charges);
+        }
+        self.rules.push(Rule {
+            waits_for_producers,
+            waits_in_slot,
+            offers_late: !waits_in_slot && (waits_for_producers || is_delayed),
+            in_graph: own.mechanism == Mechanism::GraphLaunch,
+            pays_by_tile: matches!(own.mechanism, Mechanism::Queue | Mechanism::OwnQueue),
+            launched_after_transfers: own.mechanism == Mechanism::Launch,
+        });
+        RuleId(self.rules.len() as u32 - 1)
+    }
+
+    /// The rule of the host's launch `number`.
+    pub fn of_launch(&self, number: u32) -> RuleId {
+        self.by_launch.get(number as usize).copied().unwrap_or(RuleId::OTHERS)
+    }
+
+    /// What a group under `rule` pays on `device` in full.
+    #[inline(always)]
+    pub fn full_prices(&self, rule: RuleId, device: DeviceId) -> &Prices {
+        &self[self.price_id(rule, device, Charge::Full)]
+    }
+
+    /// From the end of a transfer on `device` until its consumers know.
+    pub fn transfer_hop(&self, device: &Device) -> Time {
+        if self[RuleId::OTHERS].launched_after_transfers { device.launch } else { Time::ZERO }
+    }
+
+    /// Settles what `group` pays on `device`. The first group of a tile pays for all of it.
+    #[inline(always)]
+    pub fn charge(
+        &mut self,
+        rule: RuleId,
+        device: DeviceId,
+        group: GroupId,
+        claim: Claim,
+    ) -> PriceId {
+        let tile = self.tile_of.get(group.index());
+        let is_paid =
+            tile.is_some_and(|&tile| std::mem::replace(&mut self.paid[tile as usize], true));
+        let charge = match claim {
+            Claim::None if !is_paid => Charge::Full,
+            _ if rule == RuleId::CHILD => Charge::Full,
+            Claim::None if !self[rule].pays_by_tile => Charge::Full,
+            Claim::None => Charge::InTile,
+            Claim::Prepaid if is_paid => Charge::InTile,
+            Claim::Prepaid => {
+                self.has_false_claims = true;
+                Charge::Full
+            }
+            Claim::Stolen => Charge::Stolen,
+        };
+        self.price_id(rule, device, charge)
+    }
+
+    #[inline(always)]
+    fn price_id(&self, rule: RuleId, device: DeviceId, charge: Charge) -> PriceId {
+        PriceId(
+            ((rule.0 as usize * self.devices + device.index()) * CHARGES + charge as usize) as u32,
+        )
+    }
+
+    /// The hop of `group`. Through memory it varies, which costs most where a group waits for
+    /// several producers that end together. The variation is fixed by the id.
+    #[inline(always)]
+    pub fn hop(&self, prices: PriceId, group: GroupId) -> Time {
+        let Prices { hop, hop_spread, .. } = self[prices];
+        if hop == Time::ZERO || hop_spread == 0.0 {
+            return hop;
+        }
+        let draw = (scramble(u64::from(group.0) + 1) >> 40) as f64 / f64::from(1 << 23) - 1.0;
+        hop.scaled(1.0 + hop_spread.min(1.0) * draw)
+    }
+
+    /// Whether a signal on its way stands for a launch.
+    pub fn signals_by_launching(&self) -> bool {
+        self.plan.launches.is_empty()
+            && matches!(self.plan.mechanism, Mechanism::Launch | Mechanism::GraphLaunch)
+    }
+
+    /// What the report must say of prices that are not what they seem.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        let claims = "The policy marks groups as prepaid though no other group of a declared tile has \
+                      paid for them, so they are charged in full. `Graph::tiled` declares tiles.";
+        let own =
+            "The policy sets prices of its own for synchronisation, which are not the device's.";
+        let has_own = self.plan.launches.iter().any(Synchronisation::has_own_prices);
+        let notes = [self.has_false_claims.then_some(claims), has_own.then_some(own)];
+        notes.into_iter().flatten().map(str::to_owned)
+    }
+}
+
+/// Gives `visit` the numbers of each two launches of which the second waits for groups of the first,
+/// unless a barrier stands between them anyway.
+fn each_signal(
+    graph: &Graph,
+    launches: &[Synchronisation],
+    recording: &Recording,
+    mut visit: impl FnMut(usize, usize),
+) {
+    let mut barrier = None;
+    for (number, (own, recorded)) in launches.iter().zip(recording.launches()).enumerate() {
+        if recorded.ids.is_empty() {
+            continue;
+        }
+        let command = recording.command_of(GroupId(recorded.ids.start));
+        if own.waits_for == WaitsFor::Commands {
+            barrier = if own.waits_in == WaitsIn::Queue { Some(command) } else { barrier };
+            continue;
+        }
+        let precedes = |a: usize, b: usize| {
+            recording.order().precedes(CommandId(a as u32), CommandId(b as u32))
+        };
+        let cut = barrier.filter(|&barrier| precedes(barrier, command));
+        let mut last = None;
+        for producer in graph.producers_of_all(recorded.ids.clone()) {
+            let earlier = recording.command_of(producer);
+            if last.replace(earlier) != Some(earlier)
+                && !cut.is_some_and(|barrier| precedes(earlier, barrier))
+                && let Some((launch, _)) = recording.locate(producer)
+                && (launch as usize) < launches.len()
+            {
+                visit(launch as usize, number);
+            }
+        }
+    }
+}
+
+impl std::ops::Index<RuleId> for Rules {
+    type Output = Rule;
+    #[inline(always)]
+    fn index(&self, id: RuleId) -> &Rule {
+        &self.rules[id.0 as usize]
+    }
+}
+
+impl std::ops::Index<PriceId> for Rules {
+    type Output = Prices;
+    #[inline(always)]
+    fn index(&self, id: PriceId) -> &Prices {
+        &self.prices[id.0 as usize]
+    }
+}
