@@ -3,6 +3,8 @@
 mod graphs;
 mod instances;
 mod laws;
+mod per_launch;
+mod preemption;
 mod queues;
 mod random_programs;
 mod refusals;

@@ -112,7 +112,18 @@ pub fn passes(workload: &Workload, policy: Box<dyn Policy>, devices: &[Device]) 
 /// The pass under `spec`, which must finish, pass every check, and keep to the lower bound.
 #[track_caller]
 pub fn run(workload: &Workload, spec: &str, devices: &[Device]) -> Pass {
-    let (pass, reference) = passes(workload, policy(spec), devices);
+    checked(workload, policy(spec), spec, devices)
+}
+
+/// The same under any `policy`, which messages call `spec`.
+#[track_caller]
+pub fn checked(
+    workload: &Workload,
+    policy: Box<dyn Policy>,
+    spec: &str,
+    devices: &[Device],
+) -> Pass {
+    let (pass, reference) = passes(workload, policy, devices);
     assert_eq!(pass.error, None, "{spec}");
     assert_eq!(pass.audit(), Ok(()), "{spec}");
     assert_eq!(pass.compare(&reference).err(), None, "{spec}");
