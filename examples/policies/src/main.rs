@@ -1,6 +1,8 @@
-//! Dovetail's whole command line, with two more policies.
+//! Dovetail's whole command line, with four more policies.
 
 mod chain;
+mod mixed;
+mod quantum;
 mod unblock;
 
 use dovetail_sim::PolicyEntry;
@@ -13,5 +15,7 @@ fn main() -> std::process::ExitCode {
             unblock::build,
         ),
         PolicyEntry::new("chain", "Keeps a chain on its producer's unit", chain::build),
+        PolicyEntry::new("mixed", "Barriers at some boundaries, flags at the others", mixed::build),
+        PolicyEntry::new("quantum", "Preempts groups on a timer", quantum::build),
     ])
 }
