@@ -21,7 +21,9 @@ const MAX_SOURCE_BYTES: u64 = 64 << 20;
 const CLANG_FLAGS: &str = "-target spir64 -x cl -O0 -Xclang -disable-O0-optnone -fgnu89-inline \
     -gline-tables-only -fdebug-compilation-dir=. -cl-kernel-arg-info -fno-discard-value-names \
     -fno-color-diagnostics -fno-crash-diagnostics";
-const TRANSLATOR_FLAGS: &str = "--spirv-mem2reg --spirv-max-version=1.2 --preserve-ocl-kernel-arg-type-metadata-through-string";
+const TRANSLATOR_FLAGS: &str = "--spirv-mem2reg --spirv-max-version=1.2 \
+    --spirv-ext=+SPV_INTEL_arbitrary_precision_integers \
+    --preserve-ocl-kernel-arg-type-metadata-through-string";
 const ASSEMBLER_FLAGS: &str = "-target spir64 -x ir -O0 -Xclang -disable-llvm-passes -c -emit-llvm";
 const PRELUDE: &str = include_str!("prelude.h");
 const PRELUDE_FILE: &str = "dovetail-prelude.h";

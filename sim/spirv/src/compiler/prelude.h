@@ -79,8 +79,9 @@
     __auto_type __b = +(b); \
     __auto_type __result = (result); \
     (_Bool)__builtin_choose_expr( \
-        __DOVETAIL_SIGNED(__a) == __DOVETAIL_SIGNED(__b) && \
-            __DOVETAIL_SIGNED(__a) == __DOVETAIL_SIGNED(*__result), \
+        (__DOVETAIL_SIGNED(__a) == __DOVETAIL_SIGNED(__b) && \
+         __DOVETAIL_SIGNED(__a) == __DOVETAIL_SIGNED(*__result)) || \
+            sizeof __a > 8 || sizeof __b > 8 || sizeof *__result > 8, \
         (__builtin_##op##_overflow)(__a, __b, __result), \
         ({ unsigned long __low; \
            int __high = __DOVETAIL_HIGH_##op; \

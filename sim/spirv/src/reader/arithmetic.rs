@@ -129,6 +129,21 @@ impl<'m> Translator<'m> {
         self.op(Pure::Xor, &[clear, flipped])
     }
 
+    /// The half of `high` and `low`, joined and shifted, that `shift` moves bits into.
+    pub fn funnel_shift(&mut self, [high, low, amount]: [Value; 3], shift: Pure) -> Value {
+        let leftwards = shift == Pure::Shl;
+        if high == low {
+            let amount = if leftwards { amount } else { self.negate(amount) };
+            return self.op(Pure::Rotate, &[high, amount]);
+        }
+        let (own, other, back) =
+            if leftwards { (high, low, Pure::LShr) } else { (low, high, Pure::Shl) };
+        // In two steps, since a shift by the whole width would be none.
+        let steps = [self.with_constant(back, other, 1), self.not(amount)];
+        let halves = [self.op(shift, &[own, amount]), self.op(back, &steps)];
+        self.op(Pure::Or, &halves)
+    }
+
     pub fn negate(&mut self, value: Value) -> Value {
         let zero = self.f.constant(self.f[value].ty, 0);
         self.op(Pure::Sub, &[zero, value])

@@ -208,8 +208,14 @@ impl Translator<'_> {
             let arguments = inst.from(3).iter().map(|id| self.parts(*id)).collect::<Result<_>>()?;
             return self.inline(inst.word(2)?, arguments, &self.types(inst.word(0)?)?);
         }
-        let readers =
-            [Self::memory, Self::arithmetic, Self::composite, Self::library, Self::runtime];
+        let readers = [
+            Self::memory,
+            Self::wide,
+            Self::arithmetic,
+            Self::composite,
+            Self::library,
+            Self::runtime,
+        ];
         for reader in readers {
             if let Some(parts) = reader(self, inst)? {
                 return Ok(parts);

@@ -16,6 +16,9 @@ impl Module {
                 Content::Zero
             }
             Op::ConstantTrue | Op::SpecConstantTrue => Content::Bits(1),
+            Op::Constant if let &[a, b, c, d] = inst.from(2) => Content::Wide(
+                [[a, b], [c, d]].map(|[low, high]| u64::from(high) << 32 | u64::from(low)),
+            ),
             Op::Constant | Op::SpecConstant => {
                 Content::Bits(u64::from(inst.word(3).unwrap_or(0)) << 32 | u64::from(inst.word(2)?))
             }
@@ -140,6 +143,11 @@ impl Module {
         let size = self.ty(*ty)?.size as usize;
         let bytes = bytes.get_mut(..size).ok_or_else(|| malformed("an initialiser is too long"))?;
         let bits = match content {
+            Content::Wide(halves) => {
+                let values = halves.iter().flat_map(|half| half.to_le_bytes());
+                bytes.iter_mut().zip(values).for_each(|(byte, value)| *byte = value);
+                return Ok(());
+            }
             Content::Zero => return Ok(()),
             Content::Bits(bits) => *bits,
             Content::Address(Object::Constant(index), offset) => {

@@ -14,6 +14,9 @@ impl Translator<'_> {
         let ids = inst.from(3);
         let words: Vec<&str> = name.split('.').collect();
         let refusal = self.unsupported(format!("the compiler's built-in `llvm.{name}`"));
+        if !ids.is_empty() && self.is_wide(ids[0])? {
+            return self.wide_intrinsic(inst, &words)?.ok_or(refusal);
+        }
         if let Some((function, operands)) = library_function(&words) {
             let operands = &ids[..operands.min(ids.len())];
             return self.named_function(inst, function, operands)?.ok_or(refusal);
@@ -131,21 +134,6 @@ impl Translator<'_> {
             value = self.select_bits([up, down, lower]);
         }
         value
-    }
-
-    /// The half of `high` and `low`, joined and shifted, that `shift` moves bits into.
-    fn funnel_shift(&mut self, [high, low, amount]: [Value; 3], shift: Pure) -> Value {
-        let leftwards = shift == Pure::Shl;
-        if high == low {
-            let amount = if leftwards { amount } else { self.negate(amount) };
-            return self.op(Pure::Rotate, &[high, amount]);
-        }
-        let (own, other, back) =
-            if leftwards { (high, low, Pure::LShr) } else { (low, high, Pure::Shl) };
-        // In two steps, since a shift by the whole width would be none.
-        let steps = [self.with_constant(back, other, 1), self.not(amount)];
-        let halves = [self.op(shift, &[own, amount]), self.op(back, &steps)];
-        self.op(Pure::Or, &halves)
     }
 
     /// IEEE 754's `minimum` or `maximum`, which keep a NaN and order the zeros by `of_signs`.

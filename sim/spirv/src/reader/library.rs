@@ -158,7 +158,12 @@ impl<'m> Translator<'m> {
         match function {
             Cl::prefetch => Ok(Values::new()),
             Cl::printf => {
-                let args = self.concatenate(inst.from(4))?;
+                let mut args = Values::new();
+                for id in inst.from(4) {
+                    // As with `%llu` on other devices, the low half of a `long long` is printed.
+                    let scalars = if self.is_wide(*id)? { 1 } else { usize::MAX };
+                    args.extend(self.concatenate(&[*id])?.into_iter().take(scalars));
+                }
                 self.scalar(inst.word(4)?)?;
                 Ok(one(self.emit(Op::Printf, Ty::I32, &args)))
             }

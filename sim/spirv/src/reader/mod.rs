@@ -20,6 +20,7 @@ mod runtime;
 mod signature;
 mod translator;
 mod types;
+mod wide;
 mod words;
 mod work_items;
 

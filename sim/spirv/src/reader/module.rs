@@ -78,6 +78,8 @@ pub enum Kind {
     Void,
     /// An integer or a boolean.
     Integer(Ty),
+    /// An integer of 128 bits.
+    Wide,
     Float(Ty),
     Vector(Id, u32),
     Array(Id, u32),
@@ -102,6 +104,8 @@ pub enum Content {
     /// Also what is undefined.
     Zero,
     Bits(u64),
+    /// The low and the high half of 128 bits.
+    Wide([u64; 2]),
     Composite(Vec<Id>),
     Address(Object, u64),
     BuiltIn(BuiltIn),

@@ -73,6 +73,7 @@ impl Module {
                 ValueType::Scalar([U8, U8, U16, U32, U64][*ty as usize])
             }
             Kind::Integer(ty) => ValueType::Scalar([U8, I8, I16, I32, I64][*ty as usize]),
+            Kind::Wide => ValueType::Array(Box::new(ValueType::Scalar(U64)), 2),
             Kind::Float(Ty::I64) => ValueType::Scalar(F64),
             Kind::Float(Ty::I32) => ValueType::Scalar(F32),
             Kind::Float(_) => ValueType::Half,

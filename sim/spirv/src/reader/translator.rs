@@ -68,6 +68,9 @@ impl Translator<'_> {
         match &constant.content {
             Content::Zero => parts.extend(types.iter().map(|ty| self.f.constant(*ty, 0))),
             Content::Bits(bits) => parts.extend(types.iter().map(|ty| self.f.constant(*ty, *bits))),
+            Content::Wide(halves) => {
+                parts.extend(halves.map(|bits| self.f.constant(Ty::I64, bits)))
+            }
             Content::Composite(members) => {
                 for member in members {
                     parts.extend(self.parts(*member)?);

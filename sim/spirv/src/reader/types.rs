@@ -23,6 +23,10 @@ impl Module {
         let declared = match inst.op {
             Op::TypeVoid => Type { scalars: 0, ..scalar(Kind::Void, 1) },
             Op::TypeBool => scalar(Kind::Integer(Ty::Bool), 1),
+            // LLVM aligns it as it does a `long`, and `clang` adds the padding that C asks for.
+            Op::TypeInt if inst.word(1)? == 128 => {
+                Type { size: 16, scalars: 2, ..scalar(Kind::Wide, 8) }
+            }
             Op::TypeInt => scalar(Kind::Integer(width()?), width()?.bytes()),
             Op::TypeFloat => scalar(Kind::Float(width()?), width()?.bytes()),
             Op::TypeVector => {
@@ -133,6 +137,7 @@ impl Module {
                     self.collect_scalars(*field, at + offset, scalars)?;
                 }
             }
+            Kind::Wide => scalars.extend([(at, Ty::I64), (at + 8, Ty::I64)]),
             Kind::Sampler => scalars.push((at, Ty::I32)),
             Kind::SampledImage => scalars.extend([(at, Ty::I64), (at + 8, Ty::I32)]),
             Kind::Void | Kind::Pointer(..) | Kind::Image(_) | Kind::Handle => {
