@@ -186,7 +186,7 @@ fn is_stuck(simulation: &Simulation) -> bool {
 #[inline]
 fn advance(simulation: &mut Simulation, time: Time) -> Result<(), RunError> {
     let scheduler = &mut simulation.scheduler;
-    let overdue = scheduler.commands.overdue(time);
+    let overdue = scheduler.watchdogs.overdue(time, &scheduler.commands);
     pass_time(scheduler, overdue.map_or(time, |(_, deadline)| deadline.max(scheduler.clock.now())));
     overdue.map_or(Ok(()), |(task, _)| Err(watchdog_report(simulation, task).into()))
 }

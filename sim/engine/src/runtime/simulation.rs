@@ -330,7 +330,8 @@ impl Simulation {
         counters: &mut Counters,
     ) -> Result<Stop, Fault> {
         let (id, now) = (resident.task, self.now());
-        let (task, deadline) = (&self.scheduler.commands[id], self.scheduler.commands.deadline(id));
+        let task = &self.scheduler.commands[id];
+        let deadline = self.scheduler.watchdogs.deadline(task);
         let Some(work) = task.work().cloned() else { return Ok(Stop::Done) };
         let group = task.linear_id(resident.group);
         let line = self.scheduler.upcoming.take(id, group);

@@ -1,13 +1,13 @@
 //! The tasks of a pass, the order among them, and their steps from enqueued to complete.
 
-use std::cmp::Reverse;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use dovetail_model::{CommandId, DeviceId, GroupId, NdRange, Time, WaitFlag, Work};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::admission::Admission;
 use super::rules::{RuleId, Rules};
 use super::task::{Link, Parent, Stage, Task};
 use super::units::Class;
@@ -18,36 +18,13 @@ use crate::recording::Recording;
 use crate::runtime::clock::{Clock, Event};
 use crate::runtime::ids::TaskId;
 
-/// Room for a number of unfinished launches, with the line of those that wait for it.
-struct Window {
-    room: u32,
-    line: BinaryHeap<Reverse<TaskId>>,
-}
-
-impl Window {
-    fn new(room: u32) -> Window {
-        Window { room, line: BinaryHeap::new() }
-    }
-
-    fn next_in_line(&mut self) -> Option<TaskId> {
-        if self.room == 0 { None } else { self.line.pop().map(|task| task.0) }
-    }
-}
-
-struct QueueState {
-    window: Window,
-    /// When the last launch that was admitted arrives.
-    last_arrival: Time,
-}
-
-struct DeviceState {
-    window: Window,
-    /// Groups of its queues' launches that are enqueued, and those of them on their way there.
-    enqueued: u64,
-    launching: u64,
-    watchdog: Time,
-    /// Its launches that have started, oldest first, while there is a watchdog.
-    watched: VecDeque<TaskId>,
+/// Groups of the launches of one device's queues.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Load {
+    /// Those that have been enqueued to run.
+    pub enqueued: u64,
+    /// Those of them that are on their way to the device.
+    pub launching: u64,
 }
 
 /// What a child waits for beside its events.
@@ -74,8 +51,11 @@ pub(crate) struct Commands {
     predicted: u32,
     /// Tasks that may be able to take a step.
     agenda: VecDeque<TaskId>,
-    queues: Vec<QueueState>,
-    devices: Vec<DeviceState>,
+    admission: Admission,
+    /// By queue: when the last launch that was admitted arrives.
+    last_arrivals: Vec<Time>,
+    /// By device.
+    loads: Vec<Load>,
     waiting_children: FxHashMap<Awaited, Vec<TaskId>>,
     /// Reports need only a finished child's kernel and range, so one child stands for all its like.
     finished_children: FxHashMap<(u64, NdRange), Arc<dyn Work>>,
@@ -98,20 +78,14 @@ impl Commands {
         };
         let tasks = (0..recording.commands.len()).map(predict).collect();
         task_of.resize(nodes, TaskId(0));
-        let device = |device: &Device| DeviceState {
-            window: Window::new(device.concurrent_kernels),
-            enqueued: 0,
-            launching: 0,
-            watchdog: device.watchdog,
-            watched: VecDeque::new(),
-        };
         Commands {
             tasks,
             task_of,
             predicted: recording.id_count(),
             agenda: VecDeque::new(),
-            queues: Vec::new(),
-            devices: devices.iter().map(device).collect(),
+            admission: Admission::new(devices),
+            last_arrivals: Vec::new(),
+            loads: vec![Load::default(); devices.len()],
             waiting_children: FxHashMap::default(),
             finished_children: FxHashMap::default(),
             timed_starts: Vec::new(),
@@ -159,14 +133,14 @@ impl Commands {
         self.groups_enqueued.max(self.predicted.into())
     }
 
-    /// Groups of the queues of `device` that have been enqueued to run, and those on their way there.
     #[inline]
-    pub fn groups_of(&self, device: usize) -> (u64, u64) {
-        (self.devices[device].enqueued, self.devices[device].launching)
+    pub fn load(&self, device: usize) -> Load {
+        self.loads[device]
     }
 
     pub fn add_queue(&mut self, window: u32) {
-        self.queues.push(QueueState { window: Window::new(window), last_arrival: Time::ZERO });
+        self.admission.add_queue(window);
+        self.last_arrivals.push(Time::ZERO);
     }
 
     /// Adds a task that the recording does not predict, with ids of its own.
@@ -229,7 +203,7 @@ impl Commands {
         let task = &mut self.tasks[id.index()];
         task.enqueues = task.shape().is_some_and(|shape| shape.kernel.enqueues);
         task.classes = classes;
-        self.devices[task.home.device.index()].enqueued += task.ids.len() as u64;
+        self.loads[task.home.device.index()].enqueued += task.ids.len() as u64;
         self.groups_enqueued += task.ids.len() as u64;
     }
 
@@ -282,27 +256,23 @@ impl Commands {
         if task.stage != Stage::Enqueued || pending.unadmitted > 0 || is_held {
             return;
         }
-        let device = &mut self.devices[task.home.device.index()];
         let latency = rules.full_prices(task.rule, task.home.device).launch;
         let mut arrival = task.earliest_arrival.max(clock.now() + latency);
         if runs && task.parent.is_none() {
-            let queue = &mut self.queues[task.queue().index()];
-            let mut windows = [&mut queue.window, &mut device.window];
-            if let Some(full) = windows.iter_mut().find(|window| window.room == 0) {
-                full.line.push(Reverse(id));
+            if !self.admission.enter(id, task.queue(), task.home.device) {
                 task.stage = Stage::InLine;
                 return;
             }
-            windows.into_iter().for_each(|window| window.room -= 1);
+            let last_arrival = &mut self.last_arrivals[task.queue().index()];
             if rule.waits_in_slot {
                 // Its groups must not take the slots before those that they wait for.
-                arrival = arrival.max(queue.last_arrival);
+                arrival = arrival.max(*last_arrival);
             }
-            queue.last_arrival = queue.last_arrival.max(arrival);
+            *last_arrival = arrival.max(*last_arrival);
         }
         task.stage = if runs { Stage::Launching } else { Stage::Launched };
         if runs {
-            device.launching += task.ids.len() as u64;
+            self.loads[task.home.device.index()].launching += task.ids.len() as u64;
             clock.at(arrival, Event::Launched(id));
         }
         let failure = if task.skipped() { task.status } else { 0 };
@@ -323,7 +293,7 @@ impl Commands {
     pub(super) fn arrive(&mut self, id: TaskId, watched: bool) {
         let task = &mut self.tasks[id.index()];
         (task.stage, task.timed) = (Stage::Launched, watched || task.enqueues);
-        self.devices[task.home.device.index()].launching -= task.ids.len() as u64;
+        self.loads[task.home.device.index()].launching -= task.ids.len() as u64;
         self.agenda.push_back(id);
     }
 
@@ -348,7 +318,7 @@ impl Commands {
         if task.stage != Stage::Void {
             task.stage = Stage::Open;
             if task.skipped() && task.is_launch() {
-                self.devices[task.home.device.index()].enqueued -= task.ids.len() as u64;
+                self.loads[task.home.device.index()].enqueued -= task.ids.len() as u64;
             }
         }
     }
@@ -406,14 +376,9 @@ impl Commands {
 
     /// Gives the room of a finished launch to those in line.
     pub(super) fn free_room(&mut self, id: TaskId, rules: &Rules, clock: &mut Clock) {
-        let (queue, device) = (self[id].queue().index(), self[id].home.device.index());
-        self.queues[queue].window.room += 1;
-        self.devices[device].window.room += 1;
-        while let Some(next) = self.devices[device]
-            .window
-            .next_in_line()
-            .or_else(|| self.queues[queue].window.next_in_line())
-        {
+        let (queue, device) = (self[id].queue(), self[id].home.device);
+        self.admission.leave(queue, device);
+        while let Some(next) = self.admission.next_in_line(queue, device) {
             self.tasks[next.index()].stage = Stage::Enqueued;
             self.admit(next, rules, clock);
             self.agenda.push_back(next);
@@ -464,8 +429,6 @@ impl Commands {
         if !task.has_started() {
             task.history.begun = now;
             self.timed_starts.extend(task.timed.then_some(id));
-            let device = &mut self.devices[task.home.device.index()];
-            device.watched.extend((device.watchdog != Time::NEVER).then_some(id));
         }
         task.history.start = task.history.start.min(start);
     }
@@ -496,28 +459,6 @@ impl Commands {
     pub fn last_unfinished(&self, launches: &mut Vec<TaskId>) -> Option<&Task> {
         while launches.pop_if(|last| self[*last].stage >= Stage::Done).is_some() {}
         launches.last().map(|last| &self[*last])
-    }
-
-    /// When the watchdog ends a task that has started.
-    pub fn deadline(&self, id: TaskId) -> Time {
-        self[id].history.start + self.devices[self[id].home.device.index()].watchdog
-    }
-
-    /// The launch that a watchdog ends first, if that is before `time`, and when.
-    #[inline]
-    pub fn overdue(&mut self, time: Time) -> Option<(TaskId, Time)> {
-        let mut first: Option<(TaskId, Time)> = None;
-        for device in &mut self.devices {
-            let is_done = |task: &mut TaskId| self.tasks[task.index()].stage >= Stage::Done;
-            while device.watched.pop_front_if(is_done).is_some() {}
-            if let Some(&task) = device.watched.front() {
-                let deadline = self.tasks[task.index()].history.start + device.watchdog;
-                if deadline < first.map_or(time, |first| first.1) {
-                    first = Some((task, deadline));
-                }
-            }
-        }
-        first
     }
 
     /// The device of the task's queue.

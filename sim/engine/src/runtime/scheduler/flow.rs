@@ -13,6 +13,7 @@ use super::task::Stage;
 use super::timeline::{StayId, Timeline};
 use super::transfers::Transfers;
 use super::upcoming::Upcoming;
+use super::watchdog::Watchdogs;
 use crate::command::Command;
 use crate::decision::{Dispatch, Unit};
 use crate::device::{Device, divisible};
@@ -49,6 +50,7 @@ pub(crate) struct Scheduler {
     pub transfers: Transfers,
     pub timeline: Timeline,
     pub upcoming: Upcoming,
+    pub watchdogs: Watchdogs,
     /// Given edges that cost time between devices.
     costly_edges: Option<Arc<Graph>>,
     /// Whether anything has happened that the policy could answer.
@@ -79,6 +81,7 @@ impl Scheduler {
             residents: Residents::new(&devices),
             transfers: Transfers::new(devices.clone()),
             timeline: Timeline::new(nodes),
+            watchdogs: Watchdogs::new(&devices),
             costly_edges: reference.given_edges.clone().filter(|graph| graph.has_edge_costs()),
             unsettled: false,
             devices,
@@ -373,6 +376,9 @@ impl Scheduler {
         let (Resident { task, stay, .. }, now) = (self.residents[id], self.clock.now());
         self.residents.begin(id, waiting, fetching);
         self.timeline.set_start(stay, start);
+        if !self.commands[task].has_started() {
+            self.watchdogs.watch(task, &self.commands[task]);
+        }
         self.commands.note_group_start(task, now, start);
         if self.commands[task].timed && start > now {
             self.clock.at(start, Event::Resident(id, Step::Slice));

@@ -23,10 +23,10 @@ fn idleness(scheduler: &Scheduler, device: usize) -> Idleness {
     let sources =
         || if rules.plan.spread { 0..scheduler.devices.len() } else { device..device + 1 };
     let counts = readiness.counts();
-    let backlog = |source: usize| commands.groups_of(source).0 - counts[source].dispatched;
+    let backlog = |source: usize| commands.load(source).enqueued - counts[source].dispatched;
     let empty = residents.holds_nothing(device);
     let waits_for_launch = |source: usize| {
-        let launching = commands.groups_of(source).1;
+        let launching = commands.load(source).launching;
         launching > 0 && (empty || rules.plan.graph.is_none() || launching == backlog(source))
     };
     if sources().any(|source| counts[source].offered > 0) {

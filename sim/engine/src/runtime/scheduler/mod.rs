@@ -1,6 +1,7 @@
 //! Order and capacity: which commands may go on, which groups are ready, and who holds each slot.
 //! Nothing here knows memory, kernels, the time that a group takes, the host or the policy.
 
+mod admission;
 mod commands;
 mod flow;
 mod idleness;
@@ -15,6 +16,7 @@ mod timeline;
 mod transfers;
 mod units;
 mod upcoming;
+mod watchdog;
 
 pub(crate) use commands::{Commands, Issue};
 pub(crate) use flow::Scheduler;
