@@ -67,7 +67,7 @@ def main() -> None:
         ["what", "measured", "target", ""],
         [
             ratio("a million groups of `stencil`, over SimGrid", million, peer, 1 / 3),
-            ratio("the same with uneven costs, whose baseline runs whole", uneven, peer, None),
+            ratio("the same with uneven costs", uneven, peer, None),
             ratio("ten million groups, over a million", ten_million, million, 12),
             ["memory for ten million", f"{peak:.0f} MiB", "under 1 GB", verdict(peak < 953)],
             ratio("`all_to_all`: 10 times the groups, 100 times the pairs", wide, narrow, 15),
