@@ -96,7 +96,7 @@ fn main() -> Result<()> {
     let (device, policy) = (Device::open(&"ideal".parse()?)?, barrier.build(&"barrier".parse()?)?);
     Pass::run(&source.workload(0)?, None, &[device], policy, &Options::default())?;
 
-    let (trace, mut programs) = (source.take_journal(), Vec::new());
+    let (trace, mut programs) = (source.take_trace(), Vec::new());
     for code in &trace.programs {
         programs.push(Program::from_spirv_with_options(&kept(&code.spirv)?, &code.options)?);
     }

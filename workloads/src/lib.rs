@@ -6,11 +6,13 @@ mod bundled;
 mod error;
 mod files;
 mod generator;
+mod journal;
 pub mod npy;
 mod script;
 mod source;
 mod table;
 
 pub use error::OpenError;
+pub use journal::{BuiltProgram, Step};
 pub use source::{DEFAULT, Entry, Kind, Source, catalogue};
 pub use table::TableWriter;

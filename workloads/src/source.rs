@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 use crate::files::read_text;
 use crate::generator::{Generator, PATTERNS};
+use crate::journal::Step;
 use crate::script::{Script, description};
 use crate::{OpenError, bundled, table};
 
@@ -119,7 +120,7 @@ impl Source {
         }
     }
 
-    /// Makes the next pass, a reference, keep its inputs, for [`take_journal`](Source::take_journal).
+    /// Makes the next pass, a reference, keep its inputs, for [`take_trace`](Source::take_trace).
     pub fn keep_journal(&self) {
         if let Opened::Script(script) = &self.0 {
             script.wants_journal.store(true, Ordering::Relaxed);
@@ -128,9 +129,15 @@ impl Source {
 
     /// The trace of the first pass after [`keep_journal`](Source::keep_journal). It is empty
     /// unless the workload is a script.
-    pub fn take_journal(&self) -> Trace {
+    pub fn take_trace(&self) -> Trace {
         let Opened::Script(script) = &self.0 else { return Trace::default() };
         std::mem::take(&mut script.journal.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// The same as a list of steps.
+    pub fn take_journal(&self) -> Vec<Step> {
+        // The script has built and loaded all of it once, so nothing can fail.
+        Step::all_of(&self.take_trace()).unwrap_or_default()
     }
 }
 
@@ -184,12 +191,24 @@ mod tests {
             Pass::run(&workload, None, &devices, barrier, &Options::default()).unwrap().recording
         };
         source.keep_journal();
-        let (first, journal) = (reference(), source.take_journal());
+        let (first, journal) = (reference(), source.take_trace());
         assert_eq!((journal.check(), &journal), (Ok(()), first.trace()));
         assert!(journal.launches().count() >= 10 && journal.programs.len() == 1);
         assert!(journal.launches().all(|it| it.program == Some(0) && !it.arguments.is_empty()));
         assert!(journal.buffers.iter().all(|buffer| buffer.contents.is_some()));
         assert!(journal.calls.iter().any(|call| matches!(call, Call::Store { .. })));
+
+        source.keep_journal();
+        let (_, steps) = (reference(), source.take_journal());
+        let again = Step::trace(&steps);
+        assert!(again.launches().eq(journal.launches()));
+        assert!(
+            again
+                .buffers
+                .iter()
+                .map(|it| &it.contents)
+                .eq(journal.buffers.iter().map(|it| &it.contents))
+        );
 
         let second = reference();
         assert_eq!((second.trace().check(), second.trace().programs.len()), (Ok(()), 0));

@@ -3,6 +3,7 @@
 use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
+use dovetail_model::trace::{self, Data};
 use dovetail_model::{Access, AccessKind, Area, CommandId, NdRange, QueueId, Region, Shape, Work};
 use rustc_hash::FxBuildHasher;
 use sha2::{Digest, Sha256};
@@ -36,6 +37,44 @@ impl Operation {
             Operation::Launch(work) => Some(work.shape()),
             _ => None,
         }
+    }
+
+    /// What a trace keeps of it, before it is told a launch's program and arguments.
+    pub fn traced(&self) -> trace::Operation {
+        match self.clone() {
+            Operation::Launch(work) => {
+                let launch = trace::Launch::new(&work.shape().kernel.name, work.shape().range);
+                trace::Operation::Launch(Box::new(launch))
+            }
+            Operation::Write { to, bytes } => {
+                trace::Operation::Write { to, bytes: Some(Data::Bytes(bytes)) }
+            }
+            Operation::Read { from } => trace::Operation::Read { from, bytes: None },
+            Operation::Copy { from, to } => trace::Operation::Copy { from, to },
+            Operation::Fill { to, pattern } => trace::Operation::Fill { to, pattern },
+            Operation::Marker => trace::Operation::Marker,
+            Operation::Barrier => trace::Operation::Barrier,
+        }
+    }
+
+    /// What a trace's operation does, unless it is a launch, whose groups a trace does not hold.
+    pub fn from_trace(traced: &trace::Operation) -> dovetail_model::Result<Option<Operation>> {
+        Ok(Some(match traced {
+            trace::Operation::Launch(_) => return Ok(None),
+            trace::Operation::Write { to, bytes } => {
+                let bytes = bytes.as_ref().map(Data::load).transpose()?.unwrap_or_default();
+                Operation::Write { to: to.clone(), bytes }
+            }
+            trace::Operation::Read { from, .. } => Operation::Read { from: from.clone() },
+            trace::Operation::Copy { from, to } => {
+                Operation::Copy { from: from.clone(), to: to.clone() }
+            }
+            trace::Operation::Fill { to, pattern } => {
+                Operation::Fill { to: to.clone(), pattern: pattern.clone() }
+            }
+            trace::Operation::Barrier => Operation::Barrier,
+            trace::Operation::Marker => Operation::Marker,
+        }))
     }
 
     pub(crate) fn group_names(&self) -> Option<&Arc<[u32]>> {

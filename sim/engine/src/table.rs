@@ -1,5 +1,6 @@
 //! A workload without kernels: groups with given costs and declared edges.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use dovetail_model::trace::{
@@ -27,8 +28,6 @@ pub enum Need {
     },
     /// Every group of a launch.
     Launch(u32),
-    /// Every group of a launch, and of the launches of its kernel before it.
-    Kernel(u32),
 }
 
 /// Launches on one in-order queue, all queued before time 0.
@@ -38,7 +37,7 @@ pub struct Table {
 }
 
 /// The times of a launch's groups.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct GivenCosts {
     /// How many devices have a time of their own; 1 where all share it.
     pub columns: usize,
@@ -57,6 +56,33 @@ impl Table {
             trace.issue(Command { queue: Some(QueueId(0)), operation, ..Command::default() });
         }
         trace
+    }
+
+    /// Without edges: the different ones among the launches that have groups, and how often each
+    /// occurs; and then the last such launch, which is not counted with them.
+    #[deprecated(note = "run the table itself")]
+    pub fn distinct_launches(&self) -> (Table, Vec<u64>) {
+        let (mut launches, mut counts, mut known) = (Vec::new(), Vec::new(), FxHashMap::default());
+        let mut with_groups =
+            self.launches.iter().filter(|(work, _)| work.shape().range.groups() > 0);
+        let last = with_groups.next_back().cloned();
+        for (work, costs) in with_groups {
+            let at = *known.entry((work.shape().range, costs)).or_insert(counts.len());
+            if at == counts.len() {
+                launches.push((work.clone(), costs.clone()));
+                counts.push(0);
+            }
+            counts[at] += 1;
+        }
+        launches.extend(last);
+        let groups: u64 = launches.iter().map(|(work, _)| work.shape().range.groups()).sum();
+        (
+            Table {
+                launches,
+                graph: Arc::new(GraphBuilder::new(groups as u32, Vec::new()).build()),
+            },
+            counts,
+        )
     }
 }
 
@@ -81,7 +107,7 @@ struct OpenLaunch {
     group_names: Option<Arc<[u32]>>,
     /// The launch of the same kernel before it.
     same_kernel: Option<u32>,
-    /// What stands for [`Need::Launch`] and for [`Need::Kernel`].
+    /// What stands for all its groups, and for those with the earlier ones of its kernel.
     wholes: [Option<Node>; 2],
 }
 
@@ -93,8 +119,9 @@ pub struct TableBuilder {
     launches: Vec<OpenLaunch>,
     groups: u32,
     /// The ids of the launch before the last.
-    previous: std::ops::Range<u32>,
+    previous: Range<u32>,
     graph: GraphBuilder,
+    /// Of the next group.
     producers: Vec<Node>,
 }
 
@@ -148,9 +175,20 @@ impl TableBuilder {
 
     /// Adds a group to the last launch. `costs` has one time, or one for each device.
     pub fn group(&mut self, costs: &[Time], after: &[Need]) -> Result<()> {
+        let added = self.add_group(costs, after);
+        self.producers.clear();
+        added
+    }
+
+    /// Makes the next group also wait for all of `launch`, and of the launches of its kernel before it.
+    pub fn after_kernel(&mut self, launch: u32) -> Result<()> {
+        self.ids_of(launch).map(|_| self.add_whole(launch, true))
+    }
+
+    #[inline]
+    fn add_group(&mut self, costs: &[Time], after: &[Need]) -> Result<()> {
         LimitError::check_groups(u64::from(self.groups) + 1, &self.limits)?;
         let id = GroupId(self.groups);
-        self.producers.clear();
         for &need in after {
             match need {
                 // Most needs are this plain, and there are millions.
@@ -184,15 +222,16 @@ impl TableBuilder {
         Ok(())
     }
 
-    fn add_producer(&mut self, need: Need, consumer: GroupId) -> Result<()> {
-        let (Need::Group { launch, .. } | Need::Launch(launch) | Need::Kernel(launch)) = need;
-        if launch as usize + 1 >= self.launches.len() {
-            return Err(Error::input(format!("launch {launch} is not an earlier launch")));
+    fn ids_of(&self, launch: u32) -> Result<Range<u32>> {
+        match self.launches.get(launch as usize..launch as usize + 2) {
+            Some([earlier, next]) => Ok(earlier.first..next.first),
+            _ => Err(Error::input(format!("launch {launch} is not an earlier launch"))),
         }
-        let launches = &self.launches;
-        let ids_of =
-            |launch: u32| launches[launch as usize].first..launches[launch as usize + 1].first;
-        let ids = ids_of(launch);
+    }
+
+    fn add_producer(&mut self, need: Need, consumer: GroupId) -> Result<()> {
+        let (Need::Group { launch, .. } | Need::Launch(launch)) = need;
+        let ids = self.ids_of(launch)?;
         match need {
             Need::Group { group, .. } if group as usize >= ids.len() => {
                 return Err(Error::input(format!("launch {launch} has no group {group}")));
@@ -204,20 +243,22 @@ impl TableBuilder {
                 }
                 self.producers.push(producer.into());
             }
-            Need::Launch(_) | Need::Kernel(_) => {
-                let with_earlier = matches!(need, Need::Kernel(_));
-                let whole =
-                    launches[launch as usize].wholes[usize::from(with_earlier)].or_else(|| {
-                        let earlier =
-                            |&at: &u32| launches[at as usize].same_kernel.filter(|_| with_earlier);
-                        let ids = std::iter::successors(Some(launch), earlier).flat_map(ids_of);
-                        self.graph.join(&mut ids.map(|id| GroupId(id).into()).collect())
-                    });
-                self.launches[launch as usize].wholes[usize::from(with_earlier)] = whole;
-                self.producers.extend(whole);
-            }
+            Need::Launch(_) => self.add_whole(launch, false),
         }
         Ok(())
+    }
+
+    /// Adds all groups of an earlier `launch` to the producers, perhaps with its kernel's earlier ones.
+    fn add_whole(&mut self, launch: u32, with_earlier: bool) {
+        let launches = &self.launches;
+        let whole = launches[launch as usize].wholes[usize::from(with_earlier)].or_else(|| {
+            let earlier = |&at: &u32| launches[at as usize].same_kernel.filter(|_| with_earlier);
+            let ids_of = |at: u32| launches[at as usize].first..launches[at as usize + 1].first;
+            let ids = std::iter::successors(Some(launch), earlier).flat_map(ids_of);
+            self.graph.join(&mut ids.map(|id| GroupId(id).into()).collect())
+        });
+        self.launches[launch as usize].wholes[usize::from(with_earlier)] = whole;
+        self.producers.extend(whole);
     }
 
     /// The finished table.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use dovetail_model::trace::{Call, Data, Launch, Operation, Program, Trace};
 use dovetail_model::{Area, Argument, BufferArgument, BufferId, Error, NdRange, Region, Result};
+use dovetail_workloads::Step;
 
 use crate::RealDevice;
 use crate::driver::{RealArgument, RealBuffer, RealImage, RealKernel, RealProgram, RealSampler};
@@ -32,15 +33,51 @@ pub fn empty_kernel_ns(device: &RealDevice) -> Result<f64> {
     median_of(EMPTY_REPEATS, || device.launch(&kernel, &NdRange::linear(1, 1))?.duration_ns())
 }
 
-/// Runs the commands of a script's `trace` one after another, once to warm the device and then `repeats` times. Gives the
-/// kernels in order of their first launch. `progress` hears of each call, with the calls in all.
-pub fn kernel_times(
+/// Runs the commands of a script's `trace` one after another, once to warm the device and then
+/// `repeats` times. Gives the kernels in order of their first launch. `progress` hears of each call,
+/// with the calls in all.
+pub fn time_trace(
     device: &RealDevice,
     trace: &Trace,
     repeats: usize,
     progress: &dyn Fn(usize, usize),
 ) -> Result<Vec<KernelTime>> {
-    let (overwritten, calls) = (overwritten_inputs(trace)?, &trace.calls);
+    let mut programs = HashMap::new();
+    let program = |_, launch: &Launch| match programs.entry(launch.program) {
+        Entry::Occupied(known) => Ok(dovetail_kernel::Program::clone(known.get())),
+        Entry::Vacant(place) => {
+            let Program { spirv, options, .. } = program_of(trace, launch)?;
+            let program =
+                dovetail_kernel::Program::from_spirv_with_options(&kept(spirv)?, options)?;
+            Ok(place.insert(program).clone())
+        }
+    };
+    time_calls(device, trace, &overwritten_inputs(trace, program)?, repeats, progress)
+}
+
+/// The same for a list of steps.
+pub fn kernel_times(
+    device: &RealDevice,
+    steps: &[Step],
+    repeats: usize,
+    progress: &dyn Fn(usize, usize),
+) -> Result<Vec<KernelTime>> {
+    let built = |step: &Step| {
+        if let Step::Launch { program, .. } = step { Some(program.program.clone()) } else { None }
+    };
+    let (trace, programs) = (Step::trace(steps), Vec::from_iter(steps.iter().filter_map(built)));
+    let overwritten = overwritten_inputs(&trace, |number, _| Ok(programs[number].clone()))?;
+    time_calls(device, &trace, &overwritten, repeats, progress)
+}
+
+fn time_calls(
+    device: &RealDevice,
+    trace: &Trace,
+    overwritten: &HashSet<BufferId>,
+    repeats: usize,
+    progress: &dyn Fn(usize, usize),
+) -> Result<Vec<KernelTime>> {
+    let calls = &trace.calls;
     let mut replay = Replay { device, trace, buffers: HashMap::new(), programs: HashMap::new() };
     let toucher = device.build(TOUCH, "")?.kernel("touch")?;
     let mut samples = vec![Vec::new(); trace.commands.len()];
@@ -85,20 +122,13 @@ pub fn kernel_times(
 
 /// The buffers that a pass both reads and changes, which must be reset before the next. Refuses
 /// launches that cannot run one after another.
-fn overwritten_inputs(trace: &Trace) -> Result<HashSet<BufferId>> {
+fn overwritten_inputs(
+    trace: &Trace,
+    mut program_of: impl FnMut(usize, &Launch) -> Result<dovetail_kernel::Program>,
+) -> Result<HashSet<BufferId>> {
     let (mut read, mut written) = (HashSet::new(), HashSet::new());
-    let mut programs = HashMap::new();
-    for launch in trace.launches() {
-        let program = match programs.entry(launch.program) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => {
-                let Program { spirv, options, .. } = program_of(trace, launch)?;
-                place.insert(dovetail_kernel::Program::from_spirv_with_options(
-                    &kept(spirv)?,
-                    options,
-                )?)
-            }
-        };
+    for (number, launch) in trace.launches().enumerate() {
+        let program = program_of(number, launch)?;
         let refuse = |cause| Err(Error::input(format!("kernel `{}` {cause}", launch.kernel)));
         if program.variables().is_some() {
             return refuse("has program-scope variables, which cannot be reset between runs");

@@ -11,18 +11,18 @@ use crate::files::{read_bytes, read_text};
 use crate::{Kind, bundled, npy};
 
 /// A program that a script has built.
-pub(super) struct BuiltProgram {
+pub(super) struct LoadedProgram {
     /// Its options have absolute include folders. Its source is the `.cl` file, if there is one.
     pub code: Arc<trace::Program>,
     pub program: Program,
 }
 
-impl BuiltProgram {
+impl LoadedProgram {
     fn new(path: PathBuf, source: Option<String>, module: &[u8], options: String) -> Result<Self> {
         let program = Program::from_spirv_with_options(module, &options)?;
         let (headers, spirv) = (Vec::new(), Some(module.into()));
         let code = Arc::new(trace::Program { path, options, source, headers, spirv });
-        Ok(BuiltProgram { code, program })
+        Ok(LoadedProgram { code, program })
     }
 }
 
@@ -43,7 +43,7 @@ pub(crate) struct Library {
     pub(super) place: Place,
     pub(super) limits: Limits,
     /// By file and options.
-    programs: Mutex<HashMap<(String, String), Arc<BuiltProgram>>>,
+    programs: Mutex<HashMap<(String, String), Arc<LoadedProgram>>>,
     loaded: Mutex<Loaded>,
 }
 
@@ -75,7 +75,7 @@ impl Library {
             .collect()
     }
 
-    pub(super) fn build(&self, file: &str, options: &str) -> Result<Arc<BuiltProgram>> {
+    pub(super) fn build(&self, file: &str, options: &str) -> Result<Arc<LoadedProgram>> {
         let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
         let request = (file.to_owned(), options.to_owned());
         if let Some(built) = programs.get(&request) {
@@ -90,7 +90,7 @@ impl Library {
         Ok(built)
     }
 
-    fn compile(&self, folder: &Path, file: &str, options: &str) -> Result<BuiltProgram> {
+    fn compile(&self, folder: &Path, file: &str, options: &str) -> Result<LoadedProgram> {
         let path = resolve(folder, file);
         let options = with_absolute_includes(options, folder)?;
         let (source, module) = if path.extension().is_some_and(|e| e.eq_ignore_ascii_case("spv")) {
@@ -99,7 +99,7 @@ impl Library {
         } else {
             (Some(read_text(&path, self.limits)?), dovetail_kernel::compile(&path, &options)?)
         };
-        BuiltProgram::new(path, source, &module, options).map_err(|error| error.at(file))
+        LoadedProgram::new(path, source, &module, options).map_err(|error| error.at(file))
     }
 
     pub(super) fn load(&self, file: &str) -> Result<Data> {
@@ -136,14 +136,14 @@ fn embedded(kind: Kind, file: &str) -> Result<&'static [u8]> {
     bundled::file(kind, file).ok_or_else(|| Error::reading(Path::new(file), "it is not bundled"))
 }
 
-fn precompiled(kind: Kind, file: &str, options: &str) -> Result<BuiltProgram> {
+fn precompiled(kind: Kind, file: &str, options: &str) -> Result<LoadedProgram> {
     if !["", "-cl-std=CL2.0 -g"].contains(&options) {
         return Err(Error::input(format!("the bundled {file} is not compiled with `{options}`")));
     }
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
     let source = String::from_utf8_lossy(embedded(kind, &format!("{stem}.cl"))?).into_owned();
     let module = embedded(kind, &format!("{stem}.spv"))?;
-    BuiltProgram::new(file.into(), Some(source), module, options.to_owned())
+    LoadedProgram::new(file.into(), Some(source), module, options.to_owned())
 }
 
 /// The words of `options`, with each `-I` joined to its folder.

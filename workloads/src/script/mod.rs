@@ -26,7 +26,7 @@ use rhai::AST;
 
 use crate::files::read_text;
 use crate::{OpenError, bundled};
-use library::{BuiltProgram, Library, Place};
+use library::{Library, LoadedProgram, Place};
 use outline::Outline;
 pub(crate) use outline::description;
 use session::Session;

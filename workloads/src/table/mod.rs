@@ -49,12 +49,10 @@ fn build(sheet: &Sheet, links: &Links, launches: &[Launch], limits: Limits) -> R
     }
     let whole = |rows: &Vec<u32>| {
         let numbers = || rows.iter().map(|&row| places[row as usize].0);
-        match (numbers().min(), numbers().max().unwrap_or_default()) {
-            (first, last) if first == Some(last) => Need::Launch(last),
-            (_, last) => Need::Kernel(last),
-        }
+        (numbers().min(), numbers().max().unwrap_or_default())
     };
-    let wholes: Vec<Need> = links.scopes.iter().map(whole).collect();
+    // The first and the last launch that hold each scope's rows.
+    let wholes: Vec<(Option<u32>, u32)> = links.scopes.iter().map(whole).collect();
 
     let (mut builder, mut needs) = (TableBuilder::new(limits), Vec::new());
     for Launch { rows, items } in launches {
@@ -63,13 +61,18 @@ fn build(sheet: &Sheet, links: &Links, launches: &[Launch], limits: Limits) -> R
         builder.name_groups(rows.iter().map(|&row| sheet.rows[row as usize].group));
         for row in rows.iter().map(|&row| row as usize) {
             needs.clear();
-            needs.extend(links.of(sheet, row).map(|(link, reference)| match link {
-                Link::Row(producer) => {
-                    let (launch, group) = places[producer as usize];
-                    Need::Group { launch, group, transfer: reference.transfer }
+            for (link, reference) in links.of(sheet, row) {
+                match link {
+                    Link::Row(producer) => {
+                        let (launch, group) = places[producer as usize];
+                        needs.push(Need::Group { launch, group, transfer: reference.transfer });
+                    }
+                    Link::Scope(scope) => match wholes[scope as usize] {
+                        (first, last) if first == Some(last) => needs.push(Need::Launch(last)),
+                        (_, last) => builder.after_kernel(last)?,
+                    },
                 }
-                Link::Scope(scope) => wholes[scope as usize],
-            }));
+            }
             builder
                 .group(&sheet.costs[row * sheet.costs_per_row..][..sheet.costs_per_row], &needs)?;
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use dovetail_model::trace::Trace;
 use dovetail_model::{Error, Result, Spec, Time};
 use dovetail_opencl::RealDevice;
-use dovetail_opencl::validate::{empty_kernel_ns, kernel_times};
+use dovetail_opencl::validate::{empty_kernel_ns, time_trace};
 use dovetail_study::{Sheet, Subject};
 use serde_json::{Map, Value, json};
 
@@ -128,7 +128,7 @@ fn compare(args: &Args, workload: &Spec, model: &Spec, truth: &Truth) -> Result<
     let predicted = outcome.schedule.mean_kernel_times();
     let measured = match truth {
         Truth::Device { device, empty_ns } => {
-            let trace = subject.source().take_journal();
+            let trace = subject.source().take_trace();
             if trace.launches().next().is_none() {
                 let cause =
                     "launches no OpenCL kernel, so there is nothing to run on a real device";
@@ -174,7 +174,7 @@ fn measure(args: &Args, device: &RealDevice, trace: &Trace) -> Result<Vec<(Strin
         let _ = alive.send(());
         console::progress("measuring", done as u64, all as u64);
     };
-    let times = kernel_times(device, trace, args.repeats.into(), &progress)?;
+    let times = time_trace(device, trace, args.repeats.into(), &progress)?;
     Ok(times.into_iter().map(|time| (time.kernel, time.profiled_ns)).collect())
 }
 

@@ -6,7 +6,7 @@ use dovetail_kernel::Kernel;
 use dovetail_model::{Buffer, Element, Region, Result};
 use rhai::{Array, Dynamic};
 
-use crate::script::BuiltProgram;
+use crate::script::LoadedProgram;
 use crate::script::call::{Call, Function};
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -26,7 +26,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 #[derive(Clone)]
 pub(super) struct ProgramHandle {
-    pub built: Arc<BuiltProgram>,
+    pub built: Arc<LoadedProgram>,
     /// The program's global variables, which each `build` makes afresh.
     pub variables: Option<Region>,
 }

@@ -1,6 +1,6 @@
 //! Makes the calls of a recording's trace again. Its launches take their groups from the recording.
 
-use dovetail_model::trace::{self, Call, Command, Data};
+use dovetail_model::trace::{Call, Command};
 use dovetail_model::{Buffer, CommandId, Element, Error, EventId, Result};
 
 use super::api::Host;
@@ -54,21 +54,9 @@ fn issue(
     after: &[CommandId],
 ) -> Result<CommandId> {
     let Some(queue) = command.queue else { return host.user_event() };
-    let operation = match &command.operation {
-        trace::Operation::Launch(_) => host.call(|calls| next_launch(calls, recording))?,
-        trace::Operation::Write { to, bytes } => {
-            let bytes = bytes.as_ref().map(Data::load).transpose()?.unwrap_or_default();
-            Operation::Write { to: to.clone(), bytes }
-        }
-        trace::Operation::Read { from, .. } => Operation::Read { from: from.clone() },
-        trace::Operation::Copy { from, to } => {
-            Operation::Copy { from: from.clone(), to: to.clone() }
-        }
-        trace::Operation::Fill { to, pattern } => {
-            Operation::Fill { to: to.clone(), pattern: pattern.clone() }
-        }
-        trace::Operation::Barrier => Operation::Barrier,
-        trace::Operation::Marker => Operation::Marker,
+    let operation = match Operation::from_trace(&command.operation)? {
+        Some(operation) => operation,
+        None => host.call(|calls| next_launch(calls, recording))?,
     };
     let id = host.enqueue(queue, operation, after).map_err(|error| match error {
         Error::Input(_) if !command.place.is_empty() => error.at(&command.place),

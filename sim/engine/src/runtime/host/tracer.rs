@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dovetail_model::trace::{self, Call, Command, Data, Launch, Program, Queue, Trace};
+use dovetail_model::trace::{self, Call, Command, Program, Queue, Trace};
 use dovetail_model::{Argument, Buffer, BufferId, CommandId, EventId, QueueId, Region, Time};
 
 use crate::command::Operation;
@@ -48,20 +48,7 @@ impl Tracer {
         after: &[CommandId],
         place: &Arc<str>,
     ) {
-        let operation = match operation.clone() {
-            Operation::Launch(work) => {
-                let launch = Launch::new(&work.shape().kernel.name, work.shape().range);
-                trace::Operation::Launch(Box::new(launch))
-            }
-            Operation::Write { to, bytes } => {
-                trace::Operation::Write { to, bytes: Some(Data::Bytes(bytes)) }
-            }
-            Operation::Read { from } => trace::Operation::Read { from, bytes: None },
-            Operation::Copy { from, to } => trace::Operation::Copy { from, to },
-            Operation::Fill { to, pattern } => trace::Operation::Fill { to, pattern },
-            Operation::Marker => trace::Operation::Marker,
-            Operation::Barrier => trace::Operation::Barrier,
-        };
+        let operation = operation.traced();
         let (after, place) = (self.events(after), place.clone());
         self.trace.issue(Command { queue, operation, after, blocking: false, place });
         self.commands.push(id);
