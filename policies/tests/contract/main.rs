@@ -11,3 +11,4 @@ mod refusals;
 mod split;
 mod support;
 mod trees;
+mod workloads;

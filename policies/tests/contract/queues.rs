@@ -66,7 +66,7 @@ fn independent_work_passes_a_user_event_only_out_of_order() {
     under_every_policy(&behind_a_user_event(true), "ideal", |_, pass| {
         assert_eq!(bytes(&pass, 0), [1])
     });
-    for (spec, devices) in POLICIES {
+    for (spec, devices) in policies() {
         let error =
             passes(&behind_a_user_event(false), policy(spec), &machine(&vec!["ideal"; devices]))
                 .0
@@ -217,7 +217,7 @@ fn a_script_that_departs_from_the_reference_keeps_its_order() {
         Ok(())
     });
     let reference = reference(&workload, &machine(&["ideal"; 4]));
-    for (spec, devices) in POLICIES {
+    for (spec, devices) in policies() {
         let pass = Pass::run(
             &workload,
             Some(&reference.recording),

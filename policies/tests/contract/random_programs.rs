@@ -252,7 +252,7 @@ proptest! {
     fn replay_gives_the_live_schedule(steps in steps(1).prop_map(without_races), needed in any::<bool>()) {
         let workload = workload(&steps);
         let recording = reference(&workload, &machine(&["ideal"])).recording;
-        for (spec, devices) in POLICIES {
+        for (spec, devices) in policies() {
             let [live, replayed] = [false, true].map(|replay| {
                 let mut options = Options::default();
                 (options.replay, options.host_waits) = (replay, if needed { HostWaits::Needed } else { HostWaits::Keep });

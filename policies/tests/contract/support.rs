@@ -1,27 +1,22 @@
 use std::sync::Arc;
 
 use dovetail_engine::{
-    Device, Host, HostProgram, Need, Operation, Options, Pass, Policy, Result, Spec, TableBuilder,
-    Time, Workload,
+    Device, Host, HostProgram, Need, Operation, Options, Pass, Policy, Result, TableBuilder, Time,
+    Workload,
 };
 use dovetail_model::{
     Access, AccessKind, Buffer, BufferArgument, Class, Context, Counters, Element, KernelInfo,
     Limits, NdRange, Region, Shape, Stop, Work,
 };
+pub use dovetail_testing::{machine, policy};
 use proptest::test_runner::{Config, RngSeed};
 
-/// Every bundled policy, with the settings that change how it works, and its number of devices.
-pub const POLICIES: [(&str, usize); 25] = [
-    ("barrier", 1),
-    ("graph", 1),
+/// Settings that change how a policy works, each with its number of devices.
+const VARIANTS: &[(&str, usize)] = &[
     ("barrier:launch=graph,place=round-robin", 1),
     ("barrier:chunk=pocl", 1),
-    ("kernels", 1),
-    ("prelaunch", 1),
     ("prelaunch:window=2", 1),
-    ("spin", 1),
     ("spin:size=2", 1),
-    ("dag", 1),
     ("dag:order=consumer,place=producer", 1),
     ("dag:order=critical-path,costs=exact", 1),
     ("dag:order=locality,window=2", 1),
@@ -30,32 +25,22 @@ pub const POLICIES: [(&str, usize); 25] = [
     ("tiles:size=2", 1),
     ("tiles:size=2,depth=3,order=consumer", 1),
     ("tiles:size=1x1,depth=2,deps=static", 1),
-    ("steal", 1),
     ("split:latency_ns=50", 2),
     ("split:mode=static", 3),
     ("split:chunk=1", 3),
     ("split:mode=guided", 2),
-    ("heft", 2),
     ("heft:costs=kernel-mean,window=2", 3),
 ];
 
+/// Every policy of the registry as it comes, and then the variants.
+pub fn policies() -> impl Iterator<Item = (&'static str, usize)> {
+    let registry = dovetail_policies::bundled().into_iter();
+    let plain = registry.map(|entry| (entry.name, 1 + usize::from(entry.several_devices)));
+    plain.chain(VARIANTS.iter().copied())
+}
+
 pub fn cases(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
-
-pub fn policy(spec: &str) -> Box<dyn Policy> {
-    let spec: Spec = spec.parse().unwrap();
-    dovetail_policies::bundled()
-        .iter()
-        .find(|entry| entry.name == spec.name)
-        .unwrap()
-        .build(&spec)
-        .unwrap()
-}
-
-pub fn machine(specs: &[&str]) -> Vec<Device> {
-    Device::open_machine(&specs.iter().map(|spec| spec.parse().unwrap()).collect::<Vec<_>>())
-        .unwrap()
 }
 
 pub fn ns(ns: u64) -> Time {
@@ -142,7 +127,7 @@ pub fn checked(
 
 /// Runs `workload` under every policy, on as many devices like `device` as it takes.
 pub fn under_every_policy(workload: &Workload, device: &str, mut check: impl FnMut(&str, Pass)) {
-    for (spec, devices) in POLICIES {
+    for (spec, devices) in policies() {
         check(spec, run(workload, spec, &machine(&vec![device; devices])));
     }
 }

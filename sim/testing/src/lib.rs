@@ -3,6 +3,7 @@
 
 mod finished;
 mod run;
+pub mod samples;
 mod scratch;
 
 use std::path::{Path, PathBuf};

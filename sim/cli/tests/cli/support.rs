@@ -1,54 +1,38 @@
 //! Runs `sim` in a scratch folder and reads what it leaves.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::ops::Deref;
 use std::process::Command;
 
+pub use dovetail_testing::{Row, repository, rows};
 use serde_json::Value;
-use tempfile::TempDir;
 
 pub const SIM: &str = env!("CARGO_BIN_EXE_sim");
 
-/// A row of a CSV file, by column.
-pub type Row = BTreeMap<String, String>;
+/// A working folder for `sim` and other programs.
+pub struct Scratch(dovetail_testing::Scratch);
 
-/// A path under the repository's root.
-pub fn repository(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+impl Deref for Scratch {
+    type Target = dovetail_testing::Scratch;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
 }
-
-/// An empty working folder, removed at the end of the test.
-pub struct Scratch(TempDir);
 
 impl Scratch {
     pub fn new() -> Scratch {
-        Scratch(TempDir::new().unwrap())
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        Scratch(dovetail_testing::Scratch::new())
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> &Scratch {
-        let path = self.path(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, contents).unwrap();
+        self.0.write(name, contents);
         self
-    }
-
-    pub fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.path(name)).unwrap_or_else(|cause| panic!("{name}: {cause}"))
-    }
-
-    pub fn rows(&self, name: &str) -> Vec<Row> {
-        rows(&self.read(name))
     }
 
     /// `program`, set to run here. The cache of compiled kernels is shared by all tests.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command.current_dir(self.path("")).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     }
 
@@ -69,10 +53,6 @@ impl Scratch {
     pub fn report(&self, line: &str) -> Value {
         self.sim(&format!("{line} --format json")).exits(0).json()
     }
-}
-
-pub fn rows(csv: &str) -> Vec<Row> {
-    csv::Reader::from_reader(csv.as_bytes()).deserialize().map(Result::unwrap).collect()
 }
 
 /// What a finished process left.

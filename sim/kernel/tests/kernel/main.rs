@@ -1,5 +1,6 @@
 //! Tests of the compiler and the executor. They need `clang` and `llvm-spirv` 15 and 19 on `PATH`.
 
+mod analysis;
 mod compiler;
 mod counters;
 mod enqueue;

@@ -1,4 +1,4 @@
-//! The cost model on real kernels, device files, calibration and validation.
+//! The commands that calibrate and validate a device.
 
 mod commands;
-mod model;
+mod predictions;

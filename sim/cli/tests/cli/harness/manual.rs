@@ -77,3 +77,12 @@ fn every_notebook_runs() {
         Ran::of(python.args(["-c", EXECUTE_NOTEBOOK]).arg(notebook)).exits(0);
     }
 }
+
+#[test]
+fn the_manual_lists_every_line_of_the_tutorial() {
+    let read = |path| std::fs::read_to_string(repository(path)).unwrap();
+    let page = read("docs/own-kernel.md");
+    for file in ["examples/tutorial/heat.cl", "examples/tutorial/heat.rhai"] {
+        assert!(page.contains(read(file).split_once('\n').unwrap().1), "{file}");
+    }
+}

@@ -1,21 +1,9 @@
-//! `sim sweep`: its rows, and that nothing but the inputs decides them.
+//! `sim sweep`: its flags, its exit codes, and shards in processes of their own.
+
+use dovetail_testing::samples::EXPERIMENT;
 
 use super::{ON_TABLE, column, scratch};
 use crate::support::{Scratch, rows};
-
-/// A sample of version 1 of the experiment file.
-pub const EXPERIMENT: &str = r#"
-version = 1
-workloads = ["stencil:width=40,steps=6,imbalance=0.5", "table.csv", "checked.rhai"]
-policies = ["dag", "tiles:depth=2"]
-devices = ["ideal", ["h100", "cpu"]]
-seeds = 2
-
-[vary]
-"policy.size" = [1, 4]
-"device.units" = "2..4*2"
-"workload.n" = "1..2"
-"#;
 
 /// A folder with the experiment, and its result from one job.
 pub fn swept() -> (Scratch, String) {
@@ -39,19 +27,6 @@ fn an_axis_applies_to_the_specs_that_have_its_key() {
     assert_eq!(column(&rows, "makespan_ns")[..5], ["80", "80", "80", "60", "40"]);
     assert_eq!(rows[0]["version"], env!("CARGO_PKG_VERSION"));
     assert!(!scratch.path("s.csv.parts").exists());
-}
-
-#[test]
-fn a_row_is_what_a_single_run_gives() {
-    let (scratch, whole) = swept();
-    let rows = rows(&whole);
-    // Workloads with their axis, seeds, machines with theirs, and policies with theirs.
-    assert_eq!(rows.len(), 4 * 2 * 4 * 3);
-    let spec =
-        "--workload stencil:width=40,steps=6,imbalance=0.5 --seed 1 --policy tiles:depth=2,size=4";
-    let single = scratch.report(&format!("{spec} --device h100:units=4 --device cpu:units=4"));
-    assert_eq!(rows[23]["makespan_ns"], single["makespan_ns"].to_string());
-    assert_eq!(rows[23]["speedup"], single["speedup"].to_string());
 }
 
 #[test]
@@ -91,47 +66,6 @@ fn jobs_and_shards_change_no_byte() {
         .exits(0)
         .says("96 of 96");
     assert_eq!(scratch.read("merged.csv"), whole);
-}
-
-#[test]
-fn paths_are_relative_to_the_experiment_and_change_no_byte() {
-    let (scratch, whole) = swept();
-    for name in ["e.toml", "table.csv", "checked.rhai"] {
-        scratch.write(&format!("elsewhere/{name}"), scratch.read(name));
-    }
-    scratch.write("table.csv", "not this one");
-    scratch.sim("sweep elsewhere/e.toml --out moved.csv").exits(0);
-    let numbers = |csv: &str| {
-        ["makespan_ns", "inputs", "workload"].map(|name| column(&rows(csv), name).join(" "))
-    };
-    assert_eq!(numbers(&scratch.read("moved.csv")), numbers(&whole));
-}
-
-#[test]
-fn changed_files_are_never_answered_from_old_rows() {
-    let scratch = scratch();
-    let script = r#"let a = zeros("a", "i32", 1); let q = queue();
-        q.launch(build("k.cl").kernel("k"), [1], [1], [a]); report("value", q.read(a)[0]);"#;
-    scratch.write("w.rhai", script);
-    scratch.write("k.cl", "#include \"value.h\"\nkernel void k(global int *a) { a[0] = VALUE; }");
-    // A shard keeps its rows, as a killed sweep does.
-    let line = "sweep --workload w.rhai --device d.toml --shard 1/1 --out s.csv";
-    let run = |value: u32, launch_ns: u32| {
-        scratch.write("value.h", format!("#define VALUE {value}\n"));
-        scratch.write("d.toml", format!("launch_ns = {launch_ns}\n"));
-        let reused = scratch.sim(line).exits(0).stderr.contains("done already");
-        let row = &scratch.rows("s.csv")[0];
-        (
-            reused,
-            row["value"].parse::<u32>().unwrap(),
-            row["barrier_makespan_ns"].parse::<f64>().unwrap(),
-        )
-    };
-    let (_, _, time) = run(1, 0);
-    assert_eq!(run(1, 0), (true, 1, time));
-    assert_eq!(run(2, 0), (false, 2, time));
-    let (reused, _, later) = run(2, 1000);
-    assert!(!reused && later >= time + 999.0);
 }
 
 #[test]

@@ -1,4 +1,6 @@
-use super::*;
+//! Kernels and hosts that wait in a loop, and the deadlocks that follow.
+
+use dovetail_testing::{Run, Scratch, holds};
 
 #[test]
 fn a_counter_barrier_needs_every_group_resident() {
@@ -7,9 +9,9 @@ fn a_counter_barrier_needs_every_group_resident() {
         barrier(CLK_GLOBAL_MEM_FENCE);
     }";
     let script = r#"q.launch(program.kernel("k"), 32 * param("groups", 4), 32, [zeros("arrived", "i32", 1)]);"#;
-    let scratch = with_kernel("", kernel, script);
-    assert_eq!(scratch.report("--workload k.rhai --device ideal:units=4")["groups"], 4);
-    let message = fault(&scratch, "--workload k.rhai:groups=5 --device ideal:units=4", "deadlock");
+    let scratch = Scratch::with_kernel("", kernel, script);
+    assert_eq!(scratch.run("k.rhai").device("ideal:units=4").passes().groups().len(), 4);
+    let message = scratch.run("k.rhai:groups=5").device("ideal:units=4").fault("deadlock");
     holds(
         &message,
         &[
@@ -32,40 +34,31 @@ fn waiting_for_the_id_before_needs_rising_order_or_drawn_ids() {
         done[id] = 1;
     }";
     let script = r#"q.launch(program.kernel("k"), 8, 1, [zeros("done", "i32", 8), zeros("counter", "i32", 1), param("draws", 0)]);"#;
-    let scratch = with_kernel("", kernel, script);
-    let line = |draws, order| {
-        format!("--workload k.rhai:draws={draws} --device ideal:units=2 --policy dag:order={order}")
+    let scratch = Scratch::with_kernel("", kernel, script);
+    let run = |draws, order| {
+        let run = scratch.run(&format!("k.rhai:draws={draws}")).device("ideal:units=2");
+        run.policy(&format!("dag:order={order}"))
     };
     for (draws, order) in [(0, "producer"), (1, "producer"), (1, "reverse")] {
-        assert_eq!(scratch.report(&line(draws, order))["groups"], 8);
+        assert_eq!(run(draws, order).passes().groups().len(), 8);
     }
-    holds(
-        &fault(&scratch, &line(0, "reverse"), "deadlock"),
-        &["no progress", "6 groups", "never started"],
-    );
+    holds(&run(0, "reverse").fault("deadlock"), &["no progress", "6 groups", "never started"]);
 }
 
 #[test]
 fn the_semaphore_works_or_deadlocks_as_each_variant_should() {
-    let scratch = Scratch::new();
     for volatile in [false, true] {
-        let workload = |variant| format!("semaphore:variant={variant},volatile={volatile},n=1024");
+        let run =
+            |variant| Run::of(&format!("semaphore:variant={variant},volatile={volatile},n=1024"));
         for variant in ["second-queue", "host-visible", "user-event"] {
-            for report in under_every_policy(&scratch, &workload(variant)) {
-                assert_eq!(
-                    report["notes"].to_string().contains("OpenCL does not promise"),
-                    variant != "user-event",
-                    "{report}"
-                );
-                assert!(number(&report, "makespan_ns") > 50_000.0);
+            for run in run(variant).passes_under_every_policy() {
+                let warns = run.notes.concat().contains("OpenCL does not promise");
+                assert_eq!(warns, variant != "user-event", "{variant}: {:?}", run.notes);
+                assert!(run.ns() > 50_000.0);
             }
         }
         for policy in ["barrier", "dag", "spin"] {
-            let behind = fault(
-                &scratch,
-                &format!("--workload {} --policy {policy}", workload("same-queue")),
-                "deadlock",
-            );
+            let behind = run("same-queue").policy(policy).fault("deadlock");
             holds(
                 &behind,
                 &[
@@ -77,31 +70,24 @@ fn the_semaphore_works_or_deadlocks_as_each_variant_should() {
                 ],
             );
         }
-        let no_engine = fault(
-            &scratch,
-            &format!("--workload {} --device h100:copy_engines=0", workload("second-queue")),
-            "deadlock",
-        );
+        let no_engine = run("second-queue").device("h100:copy_engines=0").fault("deadlock");
         holds(&no_engine, &["cannot copy while it computes"]);
     }
 }
 
 #[test]
 fn a_spin_costs_simulated_time_and_meets_the_watchdog() {
-    let (scratch, workload) =
-        (Scratch::new(), "--workload semaphore:variant=host-visible,delay_ns=2000000000");
-    assert!(number(&scratch.report(workload), "makespan_ns") > 2e9);
-    let message = fault(&scratch, &format!("{workload} --device h100:watchdog_ns=1e9"), "watchdog");
+    let run = Run::of("semaphore:variant=host-visible,delay_ns=2000000000");
+    assert!(run.passes().ns() > 2e9);
+    let message = run.device("h100:watchdog_ns=1e9").fault("watchdog");
     holds(&message, &["64 groups of launch 0", "`counter`", "semaphore.cl:"]);
 }
 
 #[test]
 fn a_store_reaches_a_kernel_after_the_visibility_delay() {
     let end = |delay| {
-        let line = format!(
-            "--workload semaphore:variant=host-visible --device ideal:visibility_ns={delay}"
-        );
-        number(&Scratch::new().report(&line), "makespan_ns")
+        let run = Run::of("semaphore:variant=host-visible");
+        run.device(&format!("ideal:visibility_ns={delay}")).passes().ns()
     };
     assert_eq!(end(7000) - end(0), 7000.0);
 }
@@ -109,8 +95,6 @@ fn a_store_reaches_a_kernel_after_the_visibility_delay() {
 #[test]
 fn a_host_that_polls_for_ever_is_a_deadlock() {
     let script = r#"let event = q.marker(#{ after: [user_event()] }); while !event.done() { }"#;
-    holds(
-        &fault(&with_kernel("", "kernel void k() {}", script), "--workload k.rhai", "deadlock"),
-        &["user event"],
-    );
+    let scratch = Scratch::with_kernel("", "kernel void k() {}", script);
+    holds(&scratch.run("k.rhai").fault("deadlock"), &["user event"]);
 }

@@ -1,10 +1,14 @@
 //! What each function of a script does. A script's `check`s hold values worked out by hand.
 
-use super::{run, with_script};
+use dovetail_engine::Value;
+use dovetail_testing::holds;
+
+use super::{passes, with_script};
 
 #[test]
 fn transfers_take_stretches_and_rectangles() {
-    run(r#"
+    passes(
+        r#"
         q.write(a, [10, 11], #{ offset: 6 });
         check(q.read(a, #{ offset: 5 }) == [5, 10, 11]);
         check(q.read(a, #{ offset: [1, 0], size: [2, 2], pitch: 4 }) == [1, 2, 5, 10]);
@@ -16,26 +20,28 @@ fn transfers_take_stretches_and_rectangles() {
         q.copy(b, b, #{ size: [1, 3], from_pitch: 2, to_offset: 1, to_pitch: 2 });
         check(q.read(b, #{ blocking: false }).values() == [3, 3, 7, 7, 7, 7]);
         check(q.read(b.view("u8"), #{ count: 2, blob: true }) == hex("0300"));
-    "#)
-    .exits(0);
+    "#,
+    );
 }
 
 #[test]
 fn a_sub_buffer_aliases_its_parent_and_outlives_it() {
-    run(r#"
+    let run = passes(
+        r#"
         let part = a.sub(2, 3);
         q.launch(p.kernel("add"), [3], [1], [part, 100]);
         check(q.read(a) == [0, 1, 102, 103, 104, 5, 6, 7]);
         a.release();
         check(q.read(part) == [102, 103, 104] && part.len == 3);
-    "#)
-    .exits(0)
-    .prints("multiple of 128 bytes");
+    "#,
+    );
+    holds(&run.notes.concat(), &["multiple of 128 bytes"]);
 }
 
 #[test]
 fn arguments_take_the_kernels_types() {
-    run(r#"
+    passes(
+        r#"
         let out = zeros("out", "f32", 6);
         q.launch(p.kernel("unpack"), 1, 1, [out, [-3, [1, 2.5], 1 << 40], [1, 2, 3], 255, local(4), ()]);
         check(q.read(out) == [-3.0, 2.5, 1099511627776.0, 3.0, 255.0, 1.0]);
@@ -44,8 +50,8 @@ fn arguments_take_the_kernels_types() {
         let image = buffer("pixels", "f32", [2, 4]).image(2, 1, "r", "f32");
         q.launch(p.kernel("look"), 1, 1, [out, image, sampler(#{ filter: "linear" })]);
         check(q.read(out)[0] == 3.0);
-    "#)
-    .exits(0);
+    "#,
+    );
 }
 
 #[test]
@@ -60,7 +66,7 @@ fn the_runtime_picks_one_local_size_on_every_device() {
     "#,
     );
     for device in ["h100", "cpu", "ideal"] {
-        scratch.sim(&format!("--workload s.rhai --device {device}")).exits(0);
+        scratch.run("s.rhai").device(device).passes();
     }
 }
 
@@ -74,16 +80,17 @@ fn a_failed_event_is_an_exception() {
         try { wait([late]); } catch (error) { report("caught", error.status); }
         check(late.failed() && queue().read(a)[0] == 0);
     "#;
-    assert!(run(script).exits(0).json()["caught"].as_i64().unwrap() < 0);
-    let uncaught = run(&format!("{script}wait(late);")).exits(3).says("s.rhai:9");
-    assert_eq!(uncaught.json()["status"], "failed-event");
+    assert!(passes(script).number("caught") < 0.0);
+    let uncaught = with_script(&format!("{script}wait(late);"));
+    holds(&uncaught.run("s.rhai").fault("failed-event"), &["s.rhai:9"]);
 }
 
 #[test]
 fn no_try_hides_a_fault() {
     let script = r#"try { q.launch(p.kernel("add"), 9, 1, [a, 1]); q.finish(); } catch {}"#;
-    assert_eq!(run(script).exits(3).json()["status"], "out-of-bounds");
-    run(r#"try { check(false, "so"); } catch {}"#).exits(3).says("s.rhai:2: check failed: so");
+    with_script(script).run("s.rhai").fault("out-of-bounds");
+    let checked = with_script(r#"try { check(false, "so"); } catch {}"#);
+    holds(&checked.run("s.rhai").fault("check-failed"), &["s.rhai:2: check failed: so"]);
 }
 
 #[test]
@@ -98,9 +105,9 @@ fn the_host_has_a_clock_and_devices() {
         report("start", done.start_ns);
     "#,
     );
-    let report = scratch.report("--workload s.rhai --device ideal:units=6 --schedule s.csv");
-    assert_eq!(report["start"], 500.0);
-    assert!(scratch.rows("s.csv").iter().all(|row| ["3", "4"].contains(&row["unit"].as_str())));
+    let run = scratch.run("s.rhai").device("ideal:units=6").passes();
+    assert_eq!(run.number("start"), 500.0);
+    assert!(run.schedule.groups().all(|group| [3, 4].contains(&group.unit.0)));
 }
 
 #[test]
@@ -108,28 +115,20 @@ fn parameters_take_their_defaults_types() {
     let scratch = with_script(
         r#"report("all", `${param("n", 1)} ${param("x", 1.0)} ${param("on", false)} ${param("m", "a", ["a", "b"])}`);"#,
     );
-    assert_eq!(scratch.report("--workload s.rhai:n=1e3,x=2,on=yes,m=B")["all"], "1000 2.0 true b");
-    scratch.sim("--workload s.rhai:n=0.5").exits(2).says("n=0.5: expected a whole number");
-    scratch.sim("--workload s.rhai:m=c").exits(2).says("a, b");
-    scratch.sim("--workload s.rhai:other=1").exits(2).says("no parameter `other`");
+    let run = scratch.run("s.rhai:n=1e3,x=2,on=yes,m=B").passes();
+    assert_eq!(run.value("all"), &Value::Text("1000 2.0 true b".to_owned()));
+    holds(&scratch.run("s.rhai:n=0.5").refusal(), &["n=0.5: expected a whole number"]);
+    holds(&scratch.run("s.rhai:m=c").refusal(), &["a, b"]);
+    holds(&scratch.run("s.rhai:other=1").refusal(), &["no parameter `other`"]);
 }
 
 #[test]
 fn random_buffers_follow_the_seed_and_the_name() {
-    let draw = |before: &str, seed: u32| {
+    let draw = |before: &str, seed: u64| {
         let scratch =
             with_script(&format!(r#"{before} report("x", q.read(random("r", "u32", 1))[0]);"#));
-        scratch.report(&format!("--workload s.rhai --seed {seed}"))["x"].clone()
+        scratch.run("s.rhai").seed(seed).passes().number("x")
     };
     assert_eq!(draw("", 1), draw(r#"random("other", "f32", 9);"#, 1));
     assert_ne!(draw("", 1), draw("", 2));
-}
-
-#[test]
-fn the_manual_lists_every_line_of_the_tutorial() {
-    let read = |path| std::fs::read_to_string(crate::support::repository(path)).unwrap();
-    let page = read("docs/own-kernel.md");
-    for file in ["examples/tutorial/heat.cl", "examples/tutorial/heat.rhai"] {
-        assert!(page.contains(read(file).split_once('\n').unwrap().1), "{file}");
-    }
 }

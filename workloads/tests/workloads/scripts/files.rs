@@ -1,40 +1,8 @@
-//! The files that a script reads, as NumPy and editors write them.
+//! The files that a script reads, as editors write them.
 
 use dovetail_model::Limits;
+use dovetail_testing::Scratch;
 use dovetail_workloads::Source;
-
-use super::with_script;
-use crate::support::{Ran, Scratch};
-
-const WRITE_ARRAYS: &str = "import numpy as np
-grid = np.arange(24).reshape(2, 3, 4)
-np.save('plain', grid.astype('<f4'))
-np.save('big', np.asfortranarray(grid.astype('>f4')))
-np.save('flags', np.array([True, False]))
-np.save('halves', np.array([1.0, -2.0], '>f2'))
-np.save('complex', np.array(1 + 2j, '>c8'))
-np.save('records', np.array([(1, 258)], np.dtype([('a', 'u1'), ('b', '>u2')], align=True)))
-";
-
-const CHECK_DUMP: &str = "import numpy as np
-big = np.load('out/big.npy')
-assert big.dtype == np.float32 and (big == np.arange(24)).all()
-assert np.load('out/flags.npy').tolist() == [1, 0]
-assert np.load('out/halves.npy').view('f2').tolist() == [1, -2]
-assert np.load('out/complex.npy').tolist() == [1, 2]
-assert np.load('out/records.npy')[[0, 2, 3]].tolist() == [1, 2, 1]
-";
-
-#[test]
-fn numpy_reads_back_what_it_wrote() {
-    let scratch = with_script(
-        r#"for name in ["big", "flags", "halves", "complex", "records"] { load(name, name + ".npy"); }
-        check(data("plain.npy").values() == data("big.npy").values());"#,
-    );
-    Ran::of(scratch.program("python3").args(["-c", WRITE_ARRAYS])).exits(0);
-    scratch.sim("--workload s.rhai --dump out").exits(0);
-    Ran::of(scratch.program("python3").args(["-c", CHECK_DUMP])).exits(0);
-}
 
 fn project() -> Scratch {
     let scratch = Scratch::new();
@@ -55,7 +23,7 @@ fn project() -> Scratch {
 
 #[test]
 fn paths_are_relative_to_the_script() {
-    assert_eq!(project().report("--workload 'my work/S.RHAI'")["n"], 7);
+    assert_eq!(project().run("my work/S.RHAI").passes().number("n"), 7.0);
 }
 
 #[test]

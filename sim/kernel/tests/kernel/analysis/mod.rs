@@ -9,14 +9,12 @@ use dovetail_model::{
 };
 use rand::Rng;
 
-use crate::support::Scratch;
+use crate::support::spirv;
 
 const BUFFER_BYTES: usize = 1 << 16;
 
 fn build(source: &str) -> Program {
-    let scratch = Scratch::new();
-    scratch.write("k.cl", source);
-    let spirv = dovetail_kernel::compile(&scratch.path("k.cl"), "-cl-std=CL2.0 -w");
+    let spirv = spirv(source, "-cl-std=CL2.0 -w");
     Program::from_spirv(&spirv.unwrap_or_else(|error| panic!("{error}\n{source}"))).unwrap()
 }
 

@@ -1,47 +1,50 @@
-//! The bundled real workloads and their dependences.
+//! The bundled real workloads, against plain Rust and under every policy.
 
 mod algebra;
-mod analysis;
-mod deps;
 mod grids;
 mod irregular;
 mod signals;
 
-use std::collections::BTreeMap;
-use std::fs;
+use dovetail_model::Element;
+use dovetail_testing::{Run, holds};
 
-use crate::support::Scratch;
-
-/// The final buffers of a run, as the bytes of their `.npy` files.
+/// The name, the type and the final bytes of each buffer of a run.
 #[derive(PartialEq)]
-struct Buffers(BTreeMap<String, Vec<u8>>);
+struct Buffers(Vec<(String, Element, Vec<u8>)>);
 
 impl Buffers {
     #[track_caller]
+    fn after(run: &Run<'_>) -> Buffers {
+        let run = run.passes();
+        let buffers = run.memory.as_ref().unwrap().buffers().iter();
+        Buffers(buffers.map(|it| (it.name.clone(), it.element, it.bytes().to_vec())).collect())
+    }
+
+    #[track_caller]
     fn under(workload: &str, policy: &str) -> Buffers {
-        let scratch = Scratch::new();
-        let report = scratch.report(&format!("--workload {workload} --policy {policy} --dump out"));
-        assert_eq!(report["status"], "ok");
-        let files = fs::read_dir(scratch.path("out")).unwrap().map(|entry| entry.unwrap().path());
-        let named = |path: std::path::PathBuf| {
-            (path.file_stem().unwrap().to_string_lossy().into_owned(), fs::read(path).unwrap())
-        };
-        Buffers(files.map(named).collect())
+        Buffers::after(&Run::of(workload).policy(policy))
     }
 
     /// The buffers that every policy gives, bit for bit.
     #[track_caller]
     fn of(workload: &str) -> Buffers {
         let reference = Buffers::under(workload, "barrier");
-        let names = dovetail_policies::bundled().into_iter().map(|policy| policy.name);
-        for policy in names.chain(["dag:deps=static,order=consumer"]) {
-            assert!(Buffers::under(workload, policy) == reference, "{workload} under {policy}");
+        let on_h100 = |policy| Run::of(workload).policy(policy).device("h100");
+        let runs =
+            dovetail_policies::bundled().into_iter().map(|entry| match on_h100(entry.name) {
+                run if entry.several_devices => run.device("cpu"),
+                run => run,
+            });
+        for run in runs.chain([on_h100("dag:deps=static,order=consumer")]) {
+            assert!(Buffers::after(&run) == reference, "{run}");
         }
         reference
     }
 
-    fn get<T: npyz::Deserialize>(&self, name: &str) -> Vec<T> {
-        npyz::NpyFile::new(&self.0[name][..]).unwrap().into_vec().unwrap()
+    fn get<T: bytemuck::Pod>(&self, name: &str) -> Vec<T> {
+        let (_, element, bytes) = self.0.iter().find(|buffer| buffer.0 == name).unwrap();
+        assert_eq!(format!("{element:?}").to_lowercase(), std::any::type_name::<T>(), "{name}");
+        bytes.chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
     }
 
     fn floats(&self, name: &str) -> Vec<f64> {
@@ -69,6 +72,6 @@ fn a_bad_size_is_refused_with_its_rule() {
         ("gram_schmidt:length=8,n=9", "n must be from 1 to length"),
         ("bfs:nodes=-1", "nodes must be at least 1"),
     ] {
-        Scratch::new().sim(&format!("--workload {workload}")).exits(2).says(rule);
+        holds(&Run::of(workload).refusal(), &[rule]);
     }
 }

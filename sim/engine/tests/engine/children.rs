@@ -1,33 +1,25 @@
-use super::*;
+//! Launches that kernels enqueue.
 
-fn dumped(scratch: &Scratch, line: &str, buffer: &str) -> Vec<u8> {
-    scratch.report(&format!("--dump out {line}"));
-    std::fs::read(scratch.path(&format!("out/{buffer}.npy"))).unwrap()
-}
+use dovetail_engine::Comparison;
+use dovetail_testing::{Run, Scratch, holds};
 
 #[test]
 fn nested_workloads_agree_with_their_flat_twins() {
-    let scratch = Scratch::new();
     for (workload, buffer) in
         [("mandelbrot:n=256,iterations=32", "dwells"), ("nested_bfs:n=1024,threshold=32", "levels")]
     {
-        let flat = dumped(&scratch, &format!("--workload {workload},mode=flat"), buffer);
-        for report in under_every_policy(&scratch, workload) {
-            assert!(
-                number(&report, "child_launches") > 10.0 && report["heap_final_bytes"] == 0,
-                "{report}"
-            );
-            holds(report["message"].as_str().unwrap(), &["bit-identical"]);
+        let (flat, nested) =
+            (Run::of(&format!("{workload},mode=flat")).passes(), Run::of(workload));
+        for run in nested.clone().passes_under_every_policy() {
+            assert!(run.child_launches() > 10 && run.heap.final_bytes == 0, "{workload}");
+            assert!(matches!(run.comparison, Comparison::Identical(_)), "{workload}");
         }
         for variant in [
-            "",
-            "--policy dag:children=last,child_place=parent,merge=warp",
-            "--device h100:heap_bytes=600",
+            nested.clone(),
+            nested.clone().policy("dag:children=last,child_place=parent,merge=warp"),
+            nested.device("h100:heap_bytes=600"),
         ] {
-            assert!(
-                dumped(&scratch, &format!("--workload {workload} {variant}"), buffer) == flat,
-                "{workload} {variant}"
-            );
+            assert!(variant.passes().bytes(buffer) == flat.bytes(buffer), "{variant}");
         }
     }
 }
@@ -44,12 +36,11 @@ fn children_capture_by_copy_and_are_numbered_by_group_item_and_call() {
     }";
     let script = r#"let out = zeros("out", "i32", 8); q.launch(program.kernel("k"), 4, 2, [out]);
         check(q.read(out) == [0, 1, 2, 3, 4, 5, 6, 7], "old values");"#;
-    let scratch = with_kernel("-cl-std=CL2.0", kernel, script);
-    scratch.report("--workload k.rhai --policy dag:order=reverse --schedule s.csv");
-    let rows = scratch.rows("s.csv");
+    let scratch = Scratch::with_kernel("-cl-std=CL2.0", kernel, script);
+    let run = scratch.run("k.rhai").policy("dag:order=reverse").passes();
     for launch in 1..=8 {
-        let own: Vec<_> = rows.iter().filter(|row| row["launch"] == launch.to_string()).collect();
-        assert_eq!((own.len(), own[0]["parent"].as_str()), (launch, "0"));
+        let groups = run.schedule.groups().filter(|group| group.launch as usize == launch).count();
+        assert_eq!((groups, run.schedule.launches()[launch].parent), (launch, Some(0)));
     }
 }
 
@@ -65,11 +56,11 @@ fn a_full_heap_or_queue_gives_the_kernel_its_code() {
         ("-g", "queue_bytes=128", -161),
         ("", "queue_bytes=128", -101),
     ] {
-        let scratch = with_kernel(&format!("-cl-std=CL2.0 {options}"), kernel, script);
-        let report = scratch.report(&format!("--workload k.rhai --device h100:{device}"));
+        let scratch = Scratch::with_kernel(&format!("-cl-std=CL2.0 {options}"), kernel, script);
+        let run = scratch.run("k.rhai").device(&format!("h100:{device}")).passes();
         assert_eq!(
-            (&report["code"], &report["failed_enqueues"], &report["child_launches"]),
-            (&code.into(), &1.into(), &2.into())
+            (run.number("code"), run.heap.failed_enqueues, run.child_launches()),
+            (f64::from(code), 1, 2)
         );
     }
 }
@@ -83,13 +74,8 @@ fn a_kernel_that_enqueues_itself_for_ever_stops_at_a_limit() {
     kernel void k(global int *a, int copies) { again(a, copies); }";
     let script =
         r#"q.launch(program.kernel("k"), 1, 1, [zeros("a", "i32", 1), param("copies", 1)]);"#;
-    let scratch = with_kernel("-cl-std=CL2.0", kernel, script);
-    holds(
-        &fault(&scratch, "--workload k.rhai", "launch-limit"),
-        &["limit of 1000", "--limit nesting"],
-    );
-    holds(
-        &fault(&scratch, "--workload k.rhai:copies=2 --limit children=5000", "launch-limit"),
-        &["--limit children"],
-    );
+    let scratch = Scratch::with_kernel("-cl-std=CL2.0", kernel, script);
+    holds(&scratch.run("k.rhai").fault("launch-limit"), &["limit of 1000", "--limit nesting"]);
+    let doubling = scratch.run("k.rhai:copies=2").limit("children", 5000);
+    holds(&doubling.fault("launch-limit"), &["--limit children"]);
 }

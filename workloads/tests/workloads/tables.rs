@@ -1,6 +1,6 @@
-//! Group tables and generators.
+//! Group tables.
 
-use crate::support::Scratch;
+use dovetail_testing::{Scratch, holds};
 
 /// On four units: load:0 and blur:0 take 5500, and the barrier 2400.5 + 3500.
 const CLEAN: &str = "kernel,group,cost_ns,items,after
@@ -10,10 +10,10 @@ blur,0,3500,256,load:0
 blur,1,100,256,load:0 load:1
 ";
 
+/// The makespans under `dag` and `barrier`, and the edges.
 fn outcome(table: impl AsRef<[u8]>) -> [f64; 3] {
-    let report =
-        Scratch::new().write("t.csv", table).report("--workload t.csv --device ideal:units=4");
-    ["makespan_ns", "barrier_makespan_ns", "edges"].map(|key| report[key].as_f64().unwrap())
+    let run = Scratch::new().write("t.csv", table).run("t.csv").device("ideal:units=4").passes();
+    [run.ns(), run.reference.schedule.makespan().ns(), run.edges() as f64]
 }
 
 #[test]
@@ -41,25 +41,9 @@ fn tables_as_people_save_them_give_the_clean_result() {
 }
 
 #[test]
-fn outputs_give_a_recurring_kernels_groups_the_ids_of_the_table() {
-    let scratch = Scratch::new();
-    scratch.write("t.csv", "kernel,group,cost_ns,after\nlu,0,3,lu:1\nlu,1,5,\n");
-    scratch.sim("--workload t.csv --device ideal --schedule s.csv").exits(0);
-    let runs =
-        scratch.rows("s.csv").into_iter().map(|row| format!("{}@{}", row["group"], row["end_ns"]));
-    assert!(runs.eq(["1@5", "0@8"]));
-    scratch.sim("deps --workload t.csv --edges e.csv").exits(0);
-    assert!(scratch.read("e.csv").contains("\n0,1,1,0,"));
-}
-
-#[test]
 fn a_point_is_ambiguous_among_decimal_commas() {
     let table = "kernel\tgroup\tcost_ns\na\t0\t2.400\na\t1\t1.200,5\n";
-    Scratch::new()
-        .write("t.csv", table)
-        .sim("--workload t.csv")
-        .exits(2)
-        .says("`2.400` could mean");
+    holds(&Scratch::new().write("t.csv", table).run("t.csv").refusal(), &["`2.400` could mean"]);
 }
 
 #[test]
@@ -89,11 +73,8 @@ fn mistakes_are_named_with_their_line() {
         ("after", "needs", "call it `after`"),
         ("items", "version", "newer"),
     ] {
-        Scratch::new()
-            .write("t.csv", CLEAN.replace(from, to))
-            .sim("--workload t.csv")
-            .exits(2)
-            .says(message);
+        let table = CLEAN.replace(from, to);
+        holds(&Scratch::new().write("t.csv", table).run("t.csv").refusal(), &[message]);
     }
 }
 
@@ -101,49 +82,11 @@ fn mistakes_are_named_with_their_line() {
 fn a_table_past_the_limits_is_refused() {
     let scratch = Scratch::new();
     scratch.write("t.csv", CLEAN.replace("load:1", "load:1 load:1 load:1"));
-    scratch.sim("--workload t.csv --limit groups=3").exits(2).says("number of rows");
-    scratch.sim("--workload t.csv --limit groups=4").exits(2).says("entries in `after`");
-    scratch.sim("--workload t.csv --limit launches=1").exits(2).says("t.csv:4");
-}
-
-#[test]
-fn generators_have_the_edges_of_their_patterns() {
-    // Four points and three steps, counted by hand.
-    for (name, groups, edges) in [
-        ("trivial", 12, 0),
-        ("no_comm", 12, 8),
-        ("stencil", 12, 20),
-        ("stencil_periodic", 12, 24),
-        ("dom", 4, 2 + 1),
-        ("tree", 7, 6),
-        ("fft", 12, 10 + 8),
-        ("all_to_all", 12, 32),
-        ("nearest", 12, 20),
-        ("spread", 12, 24 - 4),
+    for (limit, value, message) in [
+        ("groups", 3, "number of rows"),
+        ("groups", 4, "entries in `after`"),
+        ("launches", 1, "t.csv:4"),
     ] {
-        let report =
-            Scratch::new().report(&format!("--workload {name}:width=4,steps=3 --device ideal"));
-        assert_eq!([&report["groups"], &report["edges"]], [groups, edges], "{name}");
-    }
-}
-
-#[test]
-fn generated_costs_follow_the_seed() {
-    let makespan = |seed| {
-        let line = format!("--workload random_nearest:width=9,steps=9,imbalance=1 --seed {seed}");
-        Scratch::new().report(&line)["makespan_ns"].clone()
-    };
-    assert_eq!(makespan(1), makespan(1));
-    assert_ne!(makespan(1), makespan(2));
-}
-
-#[test]
-fn a_generator_past_the_limits_is_refused() {
-    for (spec, limit) in [
-        ("stencil:width=4000000000,steps=1000", "groups=N"),
-        ("stencil:width=1,steps=4000000000", "launches=N"),
-        ("nearest:width=100000,steps=100,radix=50000", "edges"),
-    ] {
-        Scratch::new().sim(&format!("--workload {spec}")).exits(2).says(limit);
+        holds(&scratch.run("t.csv").limit(limit, value).refusal(), &[message]);
     }
 }

@@ -1,23 +1,31 @@
-use super::*;
+//! The sentence on what limits a run.
+
+use dovetail_testing::{Run, Scratch, holds};
+
+use crate::support::report;
 
 #[test]
 fn the_sentence_names_what_was_made_the_limit() {
-    for (line, cause) in [
-        ("stencil:width=640,steps=4 --device ideal", "The device limits"),
-        ("no_comm:width=4,steps=9 --device ideal", "Dependences limit"),
+    for (workload, policy, device, cause) in [
+        ("stencil:width=640,steps=4", "dag", "ideal", "The device limits"),
+        ("no_comm:width=4,steps=9", "dag", "ideal", "Dependences limit"),
         (
-            "stencil:width=64,steps=9,cost_ns=10 --policy barrier --device ideal:launch_ns=999",
+            "stencil:width=64,steps=9,cost_ns=10",
+            "barrier",
+            "ideal:launch_ns=999",
             "Launch gaps limit",
         ),
         (
-            "trivial:width=6400,steps=1,cost_ns=10 --device ideal:queue_take_ns=999",
+            "trivial:width=6400,steps=1,cost_ns=10",
+            "dag",
+            "ideal:queue_take_ns=999",
             "Scheduling limits",
         ),
-        ("wave:n=4096 --device h100:enqueue_ns=99999", "The host limits"),
-        ("nested_bfs:n=256,mode=flat --device h100:link_ns=999999", "Transfers limit"),
+        ("wave:n=4096", "dag", "h100:enqueue_ns=99999", "The host limits"),
+        ("nested_bfs:n=256,mode=flat", "dag", "h100:link_ns=999999", "Transfers limit"),
     ] {
-        let report = Scratch::new().report(&format!("--workload {line}"));
-        holds(report["limit"].as_str().unwrap(), &[cause]);
+        let figures = report(&Run::of(workload).policy(policy).device(device));
+        holds(figures["limit"].as_str().unwrap(), &[cause]);
     }
 }
 
@@ -43,7 +51,7 @@ fn the_sentence_names_no_dependences_where_there_are_none() {
         )
     };
     let small = "h100:units=8,memory_gbps=190,cache_bytes=2097152";
-    for (launches, launch, options, cause) in [
+    for (launches, launch, policy, cause) in [
         (8, stream.to_owned(), "barrier", "Memory bandwidth limits"),
         (8, stream.to_owned(), "dag", "Memory bandwidth limits"),
         (2, compute(16384, 400), "barrier", "Arithmetic limits"),
@@ -56,11 +64,10 @@ fn the_sentence_names_no_dependences_where_there_are_none() {
         let start = r#"let p = build("k.cl"); let q = queue(); let out = zeros("out", "f32", 1);"#;
         let script = format!("{start} for i in 0..{launches} {{ {launch}; }}");
         scratch.write("k.cl", KERNELS).write("k.rhai", script);
-        let report =
-            scratch.report(&format!("--workload k.rhai --device {small} --policy {options}"));
-        assert_eq!(report["edges"], 0);
-        holds(report["limit"].as_str().unwrap(), &[cause]);
+        let figures = report(&scratch.run("k.rhai").device(small).policy(policy));
+        assert_eq!(figures["edges"], 0);
+        holds(figures["limit"].as_str().unwrap(), &[cause]);
     }
-    let report = Scratch::new().report("--workload trivial:width=1,steps=1 --device ideal");
-    holds(report["limit"].as_str().unwrap(), &["The longest group limits"]);
+    let figures = report(&Run::of("trivial:width=1,steps=1").device("ideal"));
+    holds(figures["limit"].as_str().unwrap(), &["The longest group limits"]);
 }

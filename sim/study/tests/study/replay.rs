@@ -1,8 +1,10 @@
 //! Sweeps replay recordings, so a replay must be what executing gives.
 
+use dovetail_model::Spec;
+use dovetail_testing::Run;
 use dovetail_workloads::{Kind, catalogue};
 
-use crate::support::Scratch;
+use crate::support::subject;
 
 /// Small sizes. A workload that is not here runs at its default size.
 const SIZES: [(&str, &str); 21] = [
@@ -31,30 +33,27 @@ const SIZES: [(&str, &str); 21] = [
 
 #[test]
 fn a_replay_gives_the_schedule_of_a_live_run() {
-    let policies = ["spin", "dag", "tiles", "split"];
-    let options = policies.map(|policy| format!("--policy {policy}")).join(" ");
     for entry in catalogue() {
         let size = SIZES.iter().find(|(name, _)| *name == entry.name).map(|(_, size)| *size);
         if entry.kind == Kind::Generator || (entry.kind == Kind::Scenario && size.is_none()) {
             continue;
         }
-        let scratch = Scratch::new();
-        let workload = format!("{}:{}", entry.name, size.unwrap_or_default());
-        let line = format!(
-            "compare --workload {workload} --device h100:units=2 --device cpu:units=2 {options}"
-        );
-        scratch.sim(&format!("{line} --schedule live.csv")).exits(0);
-        let replayed =
-            scratch.sim(&format!("{line} --schedule replay.csv --replay")).exits(0).stdout;
-        assert_eq!(
-            replayed.contains("was not replayed"),
-            replayed.contains("order-dependent"),
-            "{replayed}"
-        );
-        for policy in policies {
-            let [live, replay] =
-                ["live", "replay"].map(|run| scratch.read(&format!("{run}.{policy}.csv")));
-            assert!(live.lines().count() > 2 && live == replay, "{workload} under {policy}");
+        let run = Run::of(&format!("{}:{}", entry.name, size.unwrap_or_default()));
+        let run = run.device("h100:units=2").device("cpu:units=2");
+        let subjects = [false, true].map(|replay| subject(&run.clone().replay(replay)));
+        for policy in ["spin", "dag", "tiles", "split"].map(Spec::named) {
+            let [live, replayed] =
+                subjects.each_ref().map(|subject| subject.run(&policy, &run.devices).unwrap());
+            let about = format!("{} under {policy}", run.workload);
+            assert_eq!((&live.error, &replayed.error), (&None, &None), "{about}");
+            let ran_live = replayed.report.notes.concat().contains("was not replayed");
+            assert_eq!(
+                (ran_live, replayed.memory.is_some()),
+                (replayed.report.order_dependent, ran_live),
+                "{about}"
+            );
+            assert!(live.schedule.groups().count() > 1, "{about}");
+            assert!(live.schedule.groups().eq(replayed.schedule.groups()), "{about}");
         }
     }
 }

@@ -1,11 +1,18 @@
-//! A bad script gives exit code 2, its line, and what to change.
+//! A bad script is refused with its line, and with what to change.
 
-use super::{run, with_script};
+use dovetail_testing::holds;
+
+use super::with_script;
+
+#[track_caller]
+fn refusal(script: &str) -> String {
+    with_script(script).run("s.rhai").refusal()
+}
 
 #[track_caller]
 fn refused(cases: &[(&str, &str)]) {
     for (script, message) in cases {
-        run(script).exits(2).says("s.rhai:2").says(message);
+        holds(&refusal(script), &["s.rhai:2", message]);
     }
 }
 
@@ -76,8 +83,6 @@ fn a_script_has_no_way_out() {
 
 #[test]
 fn limits_end_a_runaway_script() {
-    let limits = "--limit script_operations=3000000 --limit script_bytes=1000000 \
-        --limit launches=1000 --limit buffer_bytes=9000000";
     for (script, message) in [
         ("loop {}", "script_operations"),
         ("fn f() { f() } f();", "calls nest deeper"),
@@ -100,14 +105,18 @@ fn limits_end_a_runaway_script() {
         (r#"zeros("z", "f64", 1 << 62);"#, "buffer_bytes"),
         (r#"q.launch(p.kernel("add"), [1 << 30], [1], [a, 1]);"#, "groups"),
     ] {
-        with_script(script).sim(&format!("--workload s.rhai {limits}")).exits(2).says(message);
+        let scratch = with_script(script);
+        let run =
+            scratch.run("s.rhai").limit("script_operations", 3_000_000).limit("launches", 1000);
+        let run = run.limit("script_bytes", 1_000_000).limit("buffer_bytes", 9_000_000);
+        holds(&run.refusal(), &[message]);
     }
 }
 
 #[test]
 fn a_script_that_only_copies_runs_out_of_time() {
     let scratch = with_script("let x = []; x.pad(100000, 0); loop { let y = x; }");
-    scratch.sim("--workload s.rhai --limit script_seconds=1").exits(2).says("script_seconds");
+    holds(&scratch.run("s.rhai").limit("script_seconds", 1).refusal(), &["script_seconds"]);
 }
 
 #[test]
@@ -119,19 +128,21 @@ fn equal_launches_are_recorded_once() {
         for i in 0..100 {{ q.launch(p.kernel("add"), [8], [1], [z, 1], #{{ offset: [{offset}] }}); }}"#
         )
     };
-    let line = "--workload s.rhai --policy barrier --limit recorded_bytes=60000";
-    with_script(&launches("0")).sim(line).exits(0);
-    with_script(&launches("i")).sim(line).exits(2).says("recorded_bytes");
+    let [equal, moving] = ["0", "i"].map(|offset| with_script(&launches(offset)));
+    let [equal, moving] = [&equal, &moving]
+        .map(|scratch| scratch.run("s.rhai").policy("barrier").limit("recorded_bytes", 60_000));
+    equal.passes();
+    holds(&moving.refusal(), &["recorded_bytes"]);
 }
 
 #[test]
 fn what_rhai_parses_slowly_is_refused() {
-    run(&"let x = 1;".repeat(5001)).exits(2).says("keep them in arrays");
-    run(&format!("#{{ {} }}", "key: 1,".repeat(20_001))).exits(2).says("add them in a loop");
+    holds(&refusal(&"let x = 1;".repeat(5001)), &["keep them in arrays"]);
+    holds(&refusal(&format!("#{{ {} }}", "key: 1,".repeat(20_001))), &["add them in a loop"]);
 }
 
 #[test]
 fn an_unknown_parameter_is_refused_before_the_script_runs() {
     let scratch = with_script(r#"loop {} let steps = param("steps", 1);"#);
-    scratch.sim("--workload s.rhai:step=2").exits(2).says("did you mean `steps`");
+    holds(&scratch.run("s.rhai:step=2").refusal(), &["did you mean `steps`"]);
 }

@@ -54,7 +54,7 @@ fn a_widened_access_names_its_cause() {
     ] {
         let named = |text: &str| {
             text.starts_with(&format!("line {line}: {cause} "))
-                && text.ends_with(&format!("k.cl:{from}"))
+                && text.ends_with(&format!("test.cl:{from}"))
         };
         assert!(summary.lines().any(named), "{summary}");
     }

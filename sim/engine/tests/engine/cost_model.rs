@@ -1,0 +1,97 @@
+//! What the cost model must show on real kernels.
+
+use dovetail_testing::{Finished, Scratch};
+
+const KERNELS: &str = "
+kernel void copy(global const float* in, global float* out, int stride) {
+    out[get_global_id(0)] = in[get_global_id(0) * stride];
+}
+kernel void banks(global float* out, int stride) {
+    local float words[2048];
+    int l = get_local_id(0);
+    float sum = 0;
+    for (int k = 0; k < 256; k++) sum += words[(l * stride + k) & 2047];
+    out[get_global_id(0)] = sum;
+}
+kernel void count(global int* bins, int mask) { atomic_inc(&bins[get_global_id(0) * 7919 & mask]); }";
+
+/// A device that is limited by its memory, with a cache of 1 MiB that starts empty.
+const SMALL: &str =
+    "h100:units=8,memory_gbps=50,cache_bytes=1048576,cache_fade_bytes=0,warm_start=false";
+
+/// Runs a script that has `p`, `q` and `floats(name, n)`.
+fn run(script: &str, policy: &str, device: &str) -> Finished {
+    let scratch = Scratch::new();
+    let start =
+        r#"let p = build("k.cl"); let q = queue(); fn floats(name, n) { zeros(name, "f32", n) }"#;
+    scratch.write("k.cl", KERNELS).write("k.rhai", format!("{start}\n{script}"));
+    scratch.run("k.rhai").policy(policy).device(device).passes()
+}
+
+fn durations(script: &str, device: &str) -> Vec<f64> {
+    let run = run(script, "barrier", device);
+    run.schedule.launches().iter().map(|launch| (launch.end - launch.start).ns()).collect()
+}
+
+#[test]
+fn a_stream_takes_its_bytes_over_the_bandwidth_and_a_stride_wastes_bursts() {
+    let times = durations(
+        r#"let n = 1 << 18;
+           for stride in [1, 16] {
+               q.launch(p.kernel("copy"), n, 256, [floats(`in${stride}`, n * stride), floats(`out${stride}`, n), stride]);
+           }"#,
+        SMALL,
+    );
+    for (time, bytes_each) in times.iter().zip([4.0 + 4.0, 64.0 + 4.0]) {
+        let floor = f64::from(1 << 18) * bytes_each / 50.0;
+        assert!((floor * 0.97..floor * 1.1).contains(time), "{time} for {floor}");
+    }
+}
+
+#[test]
+fn bank_conflicts_and_hot_atomics_cost_their_turns() {
+    let times = durations(
+        r#"let out = floats("out", 1 << 14); let bins = zeros("bins", "i32", 1 << 16);
+           for stride in [1, 8] { q.launch(p.kernel("banks"), 1 << 14, 256, [out, stride]); }
+           for mask in [0xffff, 1] { q.launch(p.kernel("count"), 1 << 16, 256, [bins, mask]); }"#,
+        "h100:units=8",
+    );
+    assert!((5.0..=8.0).contains(&(times[1] / times[0])), "{times:?}");
+    // Each of 2048 warps takes 16 turns on each of two words, side by side, at 0.73 ns a turn.
+    let turns_ns = 2048.0 * 16.0 * 0.73;
+    assert!((times[3] / turns_ns - 1.0).abs() < 0.05 && times[2] < turns_ns / 2.0, "{times:?}");
+}
+
+#[test]
+fn registers_limit_occupancy_and_so_expose_latency() {
+    let script = |registers| {
+        format!(
+            r#"let n = 1 << 18; let copy = p.kernel("copy").with_registers({registers});
+               q.launch(copy, n, 256, [floats("in", n), floats("out", n), 1]);"#
+        )
+    };
+    let time = |registers| durations(&script(registers), "h100:units=8,warm_start=false")[0];
+    assert!(time(255) > 4.0 * time(32));
+}
+
+#[test]
+fn a_consumer_that_follows_its_producer_closely_is_faster() {
+    let script = r#"let n = 1 << 20; let b = floats("b", n);
+        q.launch(p.kernel("copy"), n, 256, [floats("a", n), b, 1]);
+        q.launch(p.kernel("copy"), n, 256, [b, floats("c", n), 1]);"#;
+    // So slow a memory that the time in the ready queue does not count.
+    let slow = SMALL.replace("memory_gbps=50", "memory_gbps=10");
+    let time = |order| run(script, &format!("dag:order={order}"), &slow).ns();
+    // Three of the four passes over memory are left.
+    let ratio = time("consumer") / time("producer");
+    assert!((0.72..0.85).contains(&ratio), "{ratio}");
+}
+
+#[test]
+fn overlapping_two_memory_bound_kernels_gains_little() {
+    let script = r#"let n = 1 << 20;
+        for k in 0..2 { q.launch(p.kernel("copy"), n, 256, [floats(`in${k}`, n), floats(`out${k}`, n), 1]); }"#;
+    let time = |policy| run(script, policy, SMALL).ns();
+    let gain = time("barrier") / time("dag");
+    assert!((0.97..1.05).contains(&gain), "{gain}");
+}

@@ -1,0 +1,13 @@
+//! The engine with real kernels and scripts.
+
+mod children;
+mod cost_model;
+mod determinism;
+mod device_files;
+mod edges;
+mod faults;
+mod kernel_cache;
+mod races;
+mod several_devices;
+mod spinning;
+mod support;

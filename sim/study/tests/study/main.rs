@@ -1,0 +1,9 @@
+//! Runs end to end, sweeps and surveys of dependences.
+
+mod deps;
+mod determinism;
+mod explanations;
+mod replay;
+mod reports;
+mod support;
+mod sweeps;

@@ -1,0 +1,6 @@
+//! Each kind of workload, run by the engine.
+
+mod bundled;
+mod generators;
+mod scripts;
+mod tables;
