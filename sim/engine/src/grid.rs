@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use dovetail_model::{Access, BufferId, Span};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use crate::cuts::{Cuts, CutsBuilder};
 use crate::footprints::Footprints;
@@ -87,13 +87,16 @@ struct Survey {
 }
 
 /// A grid for each buffer that is written.
-pub(crate) struct Grids(Vec<Option<Grid>>);
+pub(crate) struct Grids {
+    grids: Vec<Option<Grid>>,
+    /// By the address of each of the footprints, its [`Grids::uses`].
+    uses: FxHashMap<usize, Vec<(BufferId, bool)>>,
+}
 
 impl Grids {
     pub fn new<'a>(footprints: impl Iterator<Item = &'a Footprints>) -> Grids {
-        let mut seen = FxHashSet::default();
-        let distinct: Vec<_> = footprints.filter(|it| seen.insert(&raw const **it)).collect();
-        let accesses = || distinct.iter().flat_map(|footprints| footprints.all());
+        let distinct: FxHashMap<_, _> = footprints.map(|it| (address(it), it)).collect();
+        let accesses = || distinct.values().flat_map(|footprints| footprints.all());
         let mut surveys = Vec::new();
         for access in accesses().filter(|access| access.span.len > 0 && access.span.count > 0) {
             surveys.resize(surveys.len().max(access.buffer.index() + 1), Survey::default());
@@ -118,18 +121,38 @@ impl Grids {
         for (grid, other) in grids.iter_mut().zip(others) {
             *grid = grid.take().into_iter().chain(other).min_by_key(Grid::boxes);
         }
-        Grids(grids)
+        let mut seen = vec![[0; 2]; grids.len()];
+        let uses = distinct.iter().map(|(&address, footprints)| {
+            let is_new = |&(buffer, writes): &(BufferId, bool)| {
+                grids.get(buffer.index()).is_some_and(Option::is_some)
+                    && std::mem::replace(&mut seen[buffer.index()][usize::from(writes)], address)
+                        != address
+            };
+            let all = footprints.all().iter().map(|access| (access.buffer, access.kind.writes()));
+            (address, all.filter(is_new).collect())
+        });
+        Grids { uses: uses.collect(), grids }
+    }
+
+    /// The buffers with a grid that `footprints` touch, and whether they write: each pair once.
+    /// They must be among those that the grids were made from.
+    pub fn uses(&self, footprints: &Footprints) -> &[(BufferId, bool)] {
+        &self.uses[&address(footprints)]
     }
 
     pub fn buffers(&self) -> usize {
-        self.0.len()
+        self.grids.len()
     }
 
     /// None for a buffer that nothing writes.
     #[inline]
     pub fn of(&self, buffer: BufferId) -> Option<&Grid> {
-        self.0.get(buffer.index())?.as_ref()
+        self.grids.get(buffer.index())?.as_ref()
     }
+}
+
+fn address(footprints: &Footprints) -> usize {
+    std::ptr::from_ref(footprints).addr()
 }
 
 /// The grid of each buffer that is given a pitch.

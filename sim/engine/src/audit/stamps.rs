@@ -60,26 +60,36 @@ pub(super) fn check<'a>(
 ) -> Result<(), Violation> {
     let run = Run { commands, stays };
     let periods: Vec<_> = order.sequence.iter().map(|&c| run.period(c, &|_| true)).collect();
-    let first_starts = first_starts(&periods);
-    if periods.iter().zip(&first_starts[1..]).all(|(period, next)| period.end <= *next) {
+    if periods.iter().zip(&first_starts(&periods)[1..]).all(|(period, next)| period.end <= *next) {
         return Ok(());
     }
 
-    // Only a group whose time crosses that of another command can be in the wrong.
-    let mut stamps = Stamps::new(run, grids());
-    let (mut last_end, mut raced) = (Time::ZERO, vec![false; stamps.grids.buffers()]);
-    for (period, &next_start) in periods.iter().zip(&first_starts[1..]) {
-        let command = period.command;
-        if period.start < last_end {
+    // An access can be in the wrong only if its group's time crosses that of another command that
+    // uses its buffer, and one of the two writes there. Most accesses need no more than that test.
+    let grids = grids();
+    let uses = |command: CommandId| {
+        commands[command.index()].iter().flat_map(|part| grids.uses(part.footprints))
+    };
+    let mut upcoming =
+        Upcoming { starts: vec![[Time::NEVER; 2]; grids.buffers()], replaced: Vec::new() };
+    periods.iter().rev().for_each(|period| upcoming.add(period.start, uses(period.command)));
+    let (mut stamps, mut raced) = (Stamps::new(run, grids), vec![false; grids.buffers()]);
+    for &Period { command, start, end } in &periods {
+        upcoming.remove_first(uses(command).count());
+        let last_end = uses(command).map(|&(buffer, writes)| stamps.last_end(buffer, writes)).max();
+        if let Some(last_end) = last_end.filter(|last_end| start < *last_end) {
             stamps.look(command, last_end, |earlier, touch| {
                 raced[touch.buffer.index()] = true;
                 order.precedes(earlier, command)
             })?;
         }
-        if period.end > next_start {
-            stamps.stamp(command, next_start, &|_| true);
+        let next_start =
+            uses(command).map(|&(buffer, writes)| upcoming.start(buffer, writes)).min();
+        if let Some(next_start) = next_start.filter(|next_start| end > *next_start) {
+            stamps.stamp(command, next_start, |touch, end| {
+                end > upcoming.start(touch.buffer, touch.writes)
+            });
         }
-        last_end = last_end.max(period.end);
     }
     if raced.contains(&true) {
         stamps.check_pairs(order, &|buffer| raced.get(buffer.index()) == Some(&true))?;
@@ -102,6 +112,37 @@ fn first_starts(periods: &[Period]) -> Vec<Time> {
         starts[at] = starts[at + 1].min(period.start);
     }
     starts
+}
+
+/// When the commands that are still to come first use each buffer.
+struct Upcoming {
+    /// The first start of one that conflicts with a reader, and with a writer.
+    starts: Vec<[Time; 2]>,
+    /// What each use that was added has replaced.
+    replaced: Vec<(BufferId, [Time; 2])>,
+}
+
+impl Upcoming {
+    /// Puts a command before the others.
+    fn add<'a>(&mut self, start: Time, uses: impl Iterator<Item = &'a (BufferId, bool)>) {
+        for &(buffer, writes) in uses {
+            let starts = &mut self.starts[buffer.index()];
+            self.replaced.push((buffer, *starts));
+            starts[usize::from(!writes)..].iter_mut().for_each(|first| *first = start.min(*first));
+        }
+    }
+
+    /// Takes out the first command, which has so many `uses`.
+    fn remove_first(&mut self, uses: usize) {
+        for (buffer, starts) in self.replaced.drain(self.replaced.len() - uses..).rev() {
+            self.starts[buffer.index()] = starts;
+        }
+    }
+
+    #[inline]
+    fn start(&self, buffer: BufferId, writes: bool) -> Time {
+        self.starts.get(buffer.index()).map_or(Time::NEVER, |starts| starts[usize::from(writes)])
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -168,6 +209,8 @@ struct Stamps<'a> {
     grids: &'a Grids,
     /// For each box of each buffer, its reader and its writer that ended last, as places in `groups`.
     boxes: Vec<Vec<[u32; 2]>>,
+    /// On each buffer, the last end on a stamp that conflicts with a reader, and with a writer.
+    last_ends: Vec<[Time; 2]>,
     /// The first stands for none.
     groups: Vec<Stamp>,
 }
@@ -175,7 +218,14 @@ struct Stamps<'a> {
 impl<'a> Stamps<'a> {
     fn new(run: Run<'a>, grids: &'a Grids) -> Stamps<'a> {
         let none = Stamp { end: Time::ZERO, id: 0, command: CommandId(0) };
-        Stamps { run, grids, boxes: vec![Vec::new(); grids.buffers()], groups: vec![none] }
+        let (boxes, last_ends) =
+            (vec![Vec::new(); grids.buffers()], vec![[Time::ZERO; 2]; grids.buffers()]);
+        Stamps { run, grids, boxes, last_ends, groups: vec![none] }
+    }
+
+    #[inline]
+    fn last_end(&self, buffer: BufferId, writes: bool) -> Time {
+        self.last_ends.get(buffer.index()).map_or(Time::ZERO, |ends| ends[usize::from(writes)])
     }
 
     /// Where the host left commands unordered, a harmless stamp can hide another. So on the `raced`
@@ -198,7 +248,7 @@ impl<'a> Stamps<'a> {
             for &(end, earlier) in open.range((later.start + Time(1), CommandId(0))..) {
                 if order.precedes(earlier, later.command) {
                     self.groups.truncate(1);
-                    self.stamp(earlier, later.start, raced);
+                    self.stamp(earlier, later.start, |touch, _| raced(touch.buffer));
                     self.look(later.command, end, |_, _| true)?;
                     self.wipe(earlier, later.start);
                 }
@@ -250,10 +300,11 @@ impl<'a> Stamps<'a> {
             if group.0 >= last_end {
                 continue;
             }
-            for touch in footprint.iter().map(Touch::of) {
+            let may_be_early = |touch: &Touch| group.0 < self.last_end(touch.buffer, touch.writes);
+            for touch in footprint.iter().map(Touch::of).filter(may_be_early) {
                 if !touch.is_large() {
                     look_under(touch, group)?;
-                } else if self.grids.of(touch.buffer).is_some() {
+                } else {
                     large.entry(touch).and_modify(|it| *it = group.min(*it)).or_insert(group);
                 }
             }
@@ -261,8 +312,14 @@ impl<'a> Stamps<'a> {
         large.into_iter().try_for_each(|(touch, first)| look_under(touch, first))
     }
 
-    /// Stamps the `wanted` buffers for the groups of `command` that ended after `next_start`.
-    fn stamp(&mut self, command: CommandId, next_start: Time, wanted: &impl Fn(BufferId) -> bool) {
+    /// Stamps for the groups of `command` that ended after `next_start`. `wanted` picks among their
+    /// accesses, given that end.
+    fn stamp(
+        &mut self,
+        command: CommandId,
+        next_start: Time,
+        wanted: impl Fn(Touch, Time) -> bool,
+    ) {
         let mut large: FxHashMap<Touch, (Time, u32)> = FxHashMap::default();
         for (id, stay, footprint) in self.run.groups(command) {
             let group = (stay.end, self.groups.len() as u32);
@@ -270,10 +327,10 @@ impl<'a> Stamps<'a> {
                 continue;
             }
             self.groups.push(Stamp { end: group.0, id, command });
-            for touch in footprint.iter().map(Touch::of).filter(|touch| wanted(touch.buffer)) {
+            for touch in footprint.iter().map(Touch::of).filter(|touch| wanted(*touch, group.0)) {
                 if !touch.is_large() {
                     self.put(touch, group);
-                } else if self.grids.of(touch.buffer).is_some() {
+                } else {
                     large.entry(touch).and_modify(|it| *it = group.max(*it)).or_insert(group);
                 }
             }
@@ -284,6 +341,8 @@ impl<'a> Stamps<'a> {
     #[inline]
     fn put(&mut self, touch: Touch, (end, stamp): (Time, u32)) {
         let Some(grid) = self.grids.of(touch.buffer) else { return };
+        let last_ends = &mut self.last_ends[touch.buffer.index()][usize::from(!touch.writes)..];
+        last_ends.iter_mut().for_each(|last| *last = end.max(*last));
         let boxes = &mut self.boxes[touch.buffer.index()];
         if boxes.is_empty() {
             *boxes = vec![[0; 2]; grid.boxes()];
