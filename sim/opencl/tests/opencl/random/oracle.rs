@@ -54,6 +54,7 @@ pub struct Oracle {
     pub memory: Vec<u8>,
     /// What each read gives.
     pub reads: Vec<Vec<u8>>,
+    /// Without the reads of bytes that the same group has written before.
     pub touches: Touches,
     /// For each node, all that must come before it.
     pub order: Vec<Nodes>,
@@ -78,7 +79,16 @@ impl Oracle {
                     let arguments: Vec<_> = arguments.iter().map(argument).collect();
                     let name = &program.source.kernels[*kernel].name;
                     for mark in twins.launch(name, range, &arguments, &mut memory).unwrap() {
-                        touches.add(node + mark.group, mark.bytes, mark.reads, mark.writes);
+                        for byte in mark.bytes {
+                            // A compiler may keep a stored value in place of loading it again.
+                            let was_written = touches.writers[byte] >> (node + mark.group) & 1 == 1;
+                            touches.add(
+                                node + mark.group,
+                                byte..byte + 1,
+                                mark.reads && !was_written,
+                                mark.writes,
+                            );
+                        }
                     }
                     command_of.resize(node + range.groups() as usize, number);
                     continue;

@@ -109,19 +109,21 @@ fn touches(program: &Program, nodes: usize, footprint: impl Fn(GroupId) -> Vec<A
     touches
 }
 
-/// The first byte on which `wrong` names a node, given Dovetail's nodes and the oracle's.
-fn compare(got: &Touches, expected: &Touches, wrong: fn(Nodes, Nodes) -> Nodes) -> Option<String> {
-    let sides =
-        [("reads", &got.readers, &expected.readers), ("writes", &got.writers, &expected.writers)];
-    sides.into_iter().filter(|(_, got, expected)| got != expected).find_map(
-        |(verb, got, wanted)| {
-            let byte =
-                got.iter().zip(wanted).position(|(got, wanted)| wrong(*got, *wanted) != 0)?;
-            let id = wrong(got[byte], wanted[byte]).trailing_zeros();
-            let who = if wanted[byte] >> id & 1 == 1 { "PoCL" } else { "Dovetail" };
-            Some(format!("only for {who}, the id {id} {verb} {}", expected.describe(byte)))
-        },
-    )
+/// The first access of the oracle's that is missing from `got`, or if that must be `exact`, the first
+/// that it has too many.
+fn compare(got: &Touches, expected: &Touches, exact: bool) -> Option<String> {
+    (0..got.readers.len()).find_map(|byte| {
+        let (readers, writers) = (got.readers[byte], got.writers[byte]);
+        let (must_read, must_write) = (expected.readers[byte], expected.writers[byte]);
+        let wrong = [
+            ("misses its read", must_read & !readers),
+            ("misses its write", must_write & !writers),
+            ("has a false read", readers & !must_read & !must_write),
+            ("has a false write", writers & !must_write),
+        ];
+        let (what, ids) = wrong[..if exact { 4 } else { 2 }].iter().find(|(_, ids)| *ids != 0)?;
+        Some(format!("the id {} {what} of {}", ids.trailing_zeros(), expected.describe(byte)))
+    })
 }
 
 fn check_traced_footprints(
@@ -131,11 +133,7 @@ fn check_traced_footprints(
     context: &str,
 ) {
     let traced = touches(program, oracle.order.len(), |id| recording.footprint(id).to_vec());
-    assert_eq!(
-        compare(&traced, &oracle.touches, |got, expected| got ^ expected),
-        None,
-        "{context}"
-    );
+    assert_eq!(compare(&traced, &oracle.touches, true), None, "{context}");
 }
 
 fn check_static_footprints(program: &Program, recording: &Recording, oracle: &Oracle) {
@@ -148,11 +146,7 @@ fn check_static_footprints(program: &Program, recording: &Recording, oracle: &Or
         footprint
     };
     let claimed = touches(program, oracle.order.len(), footprint);
-    assert_eq!(
-        compare(&claimed, &oracle.touches, |got, expected| expected & !got),
-        None,
-        "static footprints"
-    );
+    assert_eq!(compare(&claimed, &oracle.touches, false), None, "static footprints");
 }
 
 fn order(recording: &Recording, dependences: Dependences) -> Vec<Nodes> {
