@@ -56,8 +56,8 @@ pub fn check(
         };
         let recording = run("barrier", None);
         assert_eq!(
-            (recording.races(), recording.obstacle_to_replay()),
-            (Vec::new(), None),
+            (recording.races(), recording.timing_sources()),
+            (Vec::new(), Vec::new()),
             "{name}"
         );
         assert_eq!(order(&recording, Dependences::Traced), oracle.order, "{name}");
