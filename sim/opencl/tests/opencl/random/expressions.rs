@@ -231,7 +231,11 @@ impl Scope<'_> {
         let (choices, [a, b]) = (self.choices, [(); 2].map(|()| self.value(ty, depth)));
         match choices.below(8) {
             0 => format!("{}({a})", choices.pick(&["clz", "popcount"])),
-            1 if choices.one_in(2) => format!("as_{ty}(abs_diff({a}, {b}))"),
+            1 if choices.one_in(2) => {
+                // PoCL overflows where the difference does not fit the signed type.
+                let halve = if ty.kind == Kind::Signed && ty.bits >= 32 { " / 2" } else { "" };
+                format!("as_{ty}(abs_diff({a}{halve}, {b}{halve}))")
+            }
             1 => format!("as_{ty}(abs(({ty})({a} | ({ty})1)))"),
             2 => {
                 format!("{}({a}, {b}, {})", choices.pick(&["bitselect", "mad_sat"]), self.leaf(ty))
