@@ -20,7 +20,7 @@
 //! [`Pure`] operations are total, wrap around, and mean what [`evaluate`] computes, so a pass may
 //! run them early or not at all. All other instructions keep their order.
 //!
-//! A pointer is an `I64` that holds an object and a byte offset (see [`pointer`]). Pointer
+//! A pointer is an `I64` that holds an allocation and a byte offset (see [`pointer`]). Pointer
 //! arithmetic is [`Pure::Offset`], whose result stays in the object of its first operand. An access
 //! outside that object faults and touches nothing. A vector access is a run of scalar accesses with
 //! one address and rising [`Place::offset`]s.

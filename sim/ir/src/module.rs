@@ -20,6 +20,9 @@ pub struct Module {
     pub constant_data: Vec<ConstantData>,
     /// The initial bytes of the program-scope global variables.
     pub globals: Vec<u8>,
+    /// Whether any variable starts out with the address of a global one, which is then in the
+    /// allocation [`GLOBALS`](crate::pointer::GLOBALS).
+    pub initialisers_address_globals: bool,
     /// How it was built.
     pub flags: BuildFlags,
     /// The source of its functions.

@@ -3,17 +3,18 @@
 
 use std::sync::Arc;
 
-use dovetail_model::{Context, EnqueueError, NdRange, Shape, Stop, Work};
+use dovetail_ir::ParameterKind;
+use dovetail_ir::pointer::{self, Kind};
+use dovetail_model::{EnqueueError, NdRange, SizedArgument};
 use smallvec::SmallVec;
 
-use crate::ir::pointer::{self, Kind};
-use crate::launch::Launch;
-use crate::{ParameterKind, exec};
+use crate::launch::{Launch, bare_shape, check_memory, check_range};
 
+#[derive(Clone)]
 pub struct Block {
-    launch: Arc<Launch>,
+    pub launch: Arc<Launch>,
     /// Its arguments.
-    words: SmallVec<[u64; 3]>,
+    pub words: SmallVec<[u64; 3]>,
 }
 
 /// The launch of the last block that a thread enqueued, and the id of its parent's.
@@ -46,23 +47,24 @@ impl Block {
         };
         let launch = match sibling.0.as_ref().filter(is_alike) {
             Some((_, launch)) => launch.clone(),
-            None => sibling.0.insert((parent.id, parent.child(entry, range, locals)?)).1.clone(),
+            None => sibling.0.insert((parent.id, child(parent, entry, range, locals)?)).1.clone(),
         };
         Ok(Block { launch, words })
     }
 }
 
-impl Work for Block {
-    fn shape(&self) -> &Shape {
-        &self.launch.shape
-    }
-
-    fn start(&self, group: u32, context: &mut Context<'_>) -> Stop {
-        exec::start_directly(&self.launch, &self.words, group, context)
-    }
-
-    /// Only the host's launches go through the kernel cache.
-    fn compiled_for(&self, _: &[u32]) -> Arc<dyn Work> {
-        Arc::new(Block { launch: self.launch.clone(), words: self.words.clone() })
-    }
+/// The launch of a block, without its arguments.
+fn child(
+    parent: &Launch,
+    entry: usize,
+    range: NdRange,
+    locals: SmallVec<[u32; 2]>,
+) -> Result<Arc<Launch>, EnqueueError> {
+    let kernel = parent.kernel.child(entry);
+    check_range(&kernel, &range).map_err(|_| EnqueueError::InvalidNdRange)?;
+    let mut shape = bare_shape(&kernel, range);
+    shape.sized.extend(locals.iter().map(|&bytes| SizedArgument { local: true, bytes }));
+    check_memory(&kernel, &shape).map_err(|_| EnqueueError::OutOfResources)?;
+    let globals = parent.map.globals.clone();
+    Ok(Launch::new(kernel, shape, SmallVec::new(), globals, locals, parent.depth + 1))
 }

@@ -6,16 +6,28 @@
 //! [`compile`] turns OpenCL C into SPIR-V. A [`Program`] reads that, and gives each [`Kernel`] as
 //! optimised IR and bytecode. [`Kernel::bind`] adds a range and arguments, and the result is a
 //! [`Work`](dovetail_model::Work) whose groups yield their results, footprints and counters.
+//! An [`Executor`] chooses between the reference interpreter and the fast one.
 
+mod accelerators;
+mod address_map;
+mod bind;
 mod block;
+mod builtins;
 mod bytecode;
+mod bytes;
 mod digest;
 mod exec;
+mod executable;
+mod fault;
+mod halt;
 mod launch;
 mod program;
+mod reference;
 mod static_footprints;
+mod warp;
+mod work;
 
-use dovetail_ir::{self as ir, access, analysis, passes, price};
+pub use accelerators::{Accelerator, Accelerators, Executor};
 pub use dovetail_ir::{Argument, Image, Parameter, ParameterKind, ValueType};
 pub use dovetail_spirv::{Compiler, compile, join_options};
 pub use program::{Kernel, Program};

@@ -3,14 +3,14 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use dovetail_model::{Error, KernelInfo, NdRange, Region, Result, Work, suggest};
+use dovetail_ir::analysis::{self, Effects, Usage};
+use dovetail_ir::{Flow, Function, Module, Parameter, ParameterKind, Space, access, price};
+use dovetail_model::{Error, KernelInfo, Result, suggest};
 
-use crate::analysis::{self, Effects, Usage};
+use crate::accelerators::{Accelerators, Execution, Executor};
 use crate::bytecode::{self, Code};
 use crate::digest::hash_of;
-use crate::ir::{Flow, Function, Module, Space};
-use crate::launch::Launch;
-use crate::{Argument, Parameter, ParameterKind, access, price};
+use crate::executable::Executable;
 
 /// A set of kernels. Clones share it.
 #[derive(Clone)]
@@ -20,16 +20,17 @@ struct Library {
     module: Module,
     hash: u64,
     /// One for each of the module's entries, made on first use.
-    units: Vec<OnceLock<Result<Unit>>>,
+    compiled: Vec<OnceLock<Result<CompiledEntry>>>,
 }
 
 /// One entry of a module, compiled.
-pub(crate) struct Unit {
+pub(crate) struct CompiledEntry {
     pub function: Function,
     pub flow: Flow,
     pub parameters: Vec<Parameter>,
     /// Where each argument starts among a launch's argument bytes, and then their end.
     pub offsets: Vec<u32>,
+    pub executable: Executable,
     pub code: Code,
     pub info: Arc<KernelInfo>,
     pub effects: Effects,
@@ -50,8 +51,8 @@ impl Program {
 
     /// The program that a reader made of `source`, by which its kernels are told from all others.
     pub fn from_module(module: Module, source: &[u8]) -> Program {
-        let units = module.entries.iter().map(|_| OnceLock::new()).collect();
-        Program(Arc::new(Library { hash: hash_of((source, module.flags)), module, units }))
+        let compiled = module.entries.iter().map(|_| OnceLock::new()).collect();
+        Program(Arc::new(Library { hash: hash_of((source, module.flags)), module, compiled }))
     }
 
     /// The names of the kernels, in the order of the source.
@@ -68,19 +69,20 @@ impl Program {
             let advice = suggest(name, self.kernel_names());
             return Err(Error::input(format!("the program has no kernel `{name}`; {advice}")));
         };
-        let mut family = vec![(entry, self.unit(entry)?)];
+        let mut family = vec![(entry, self.compile(entry)?)];
         let mut next = 0;
-        while let Some(&(_, unit)) = family.get(next) {
-            for (child, _) in &unit.effects.children {
+        while let Some(&(_, compiled)) = family.get(next) {
+            for (child, _) in &compiled.effects.children {
                 if family.iter().all(|(known, _)| known != child) {
-                    family.push((*child, self.unit(*child)?));
+                    family.push((*child, self.compile(*child)?));
                 }
             }
             next += 1;
         }
-        let global_atomics = family.iter().any(|(_, unit)| unit.effects.global_atomics);
+        let global_atomics = family.iter().any(|(_, compiled)| compiled.effects.global_atomics);
         let info = Arc::new(KernelInfo { global_atomics, ..KernelInfo::clone(&family[0].1.info) });
-        Ok(Kernel { program: self.clone(), entry, info, usage: usage_with_descendants(&family) })
+        let (usage, execution) = (usage_with_descendants(&family), Execution::default());
+        Ok(Kernel { program: self.clone(), entry, info, usage, execution })
     }
 
     /// The initial bytes of the program-scope global variables, if there are any. The host makes
@@ -94,18 +96,18 @@ impl Program {
     }
 
     #[inline]
-    pub(crate) fn built(&self, entry: usize) -> &Unit {
-        match self.0.units[entry].get() {
-            Some(Ok(unit)) => unit,
+    pub(crate) fn built(&self, entry: usize) -> &CompiledEntry {
+        match self.0.compiled[entry].get() {
+            Some(Ok(compiled)) => compiled,
             _ => unreachable!("a kernel is made only once its family has compiled"),
         }
     }
 
-    fn unit(&self, entry: usize) -> Result<&Unit> {
-        self.0.units[entry].get_or_init(|| self.build(entry)).as_ref().map_err(Error::clone)
+    fn compile(&self, entry: usize) -> Result<&CompiledEntry> {
+        self.0.compiled[entry].get_or_init(|| self.build(entry)).as_ref().map_err(Error::clone)
     }
 
-    fn build(&self, entry: usize) -> Result<Unit> {
+    fn build(&self, entry: usize) -> Result<CompiledEntry> {
         let module = self.module();
         let parameters = module.reader.parameters(entry)?;
         let (mut function, flow) = module.function(entry)?;
@@ -124,8 +126,10 @@ impl Program {
             offsets.push(offsets[index] + size.next_multiple_of(8));
         }
         let locals = parameters.iter().filter(|p| p.kind == ParameterKind::Local).count() as u32;
-        let code =
-            bytecode::lower(&function, &flow, &offsets, locals).map_err(|it| module.refusal(it))?;
+        let constants = module.constant_data.iter().map(|it| it.bytes.len() as u64).collect();
+        let executable = Executable::new(&function, &flow, &effects.origins, constants, locals)
+            .map_err(|it| module.refusal(it))?;
+        let code = bytecode::lower(&executable, &offsets, &spaces);
         let info = Arc::new(KernelInfo {
             name: module.entries[entry].name.clone(),
             identity: hash_of((self.0.hash, entry)),
@@ -134,11 +138,12 @@ impl Program {
             enqueues: !effects.children.is_empty(),
             files: module.files.clone(),
         });
-        Ok(Unit {
+        Ok(CompiledEntry {
             function,
             flow,
             parameters,
             offsets,
+            executable,
             code,
             info,
             effects,
@@ -148,12 +153,13 @@ impl Program {
 }
 
 /// What the first of `family` does, with all that the others do for it.
-fn usage_with_descendants(family: &[(usize, &Unit)]) -> Usage {
-    let mut usages: Vec<Usage> = family.iter().map(|(_, unit)| unit.effects.usage).collect();
+fn usage_with_descendants(family: &[(usize, &CompiledEntry)]) -> Usage {
+    let mut usages: Vec<Usage> =
+        family.iter().map(|(_, compiled)| compiled.effects.usage).collect();
     loop {
         let before = usages.clone();
-        for (usage, (_, unit)) in usages.iter_mut().zip(family) {
-            for (child, arguments) in &unit.effects.children {
+        for (usage, (_, compiled)) in usages.iter_mut().zip(family) {
+            for (child, arguments) in &compiled.effects.children {
                 let known = family.iter().zip(&before).filter(|((entry, _), _)| entry == child);
                 known.for_each(|(_, of_child)| usage.include(*of_child, arguments));
             }
@@ -170,6 +176,7 @@ pub struct Kernel {
     pub(crate) program: Program,
     pub(crate) entry: usize,
     pub(crate) usage: Usage,
+    pub(crate) execution: Execution,
     info: Arc<KernelInfo>,
 }
 
@@ -181,7 +188,7 @@ impl Kernel {
 
     /// The parameters, in order.
     pub fn parameters(&self) -> &[Parameter] {
-        &self.unit().parameters
+        &self.compiled().parameters
     }
 
     /// What `reqd_work_group_size` says.
@@ -200,31 +207,29 @@ impl Kernel {
         Kernel { info, ..self.clone() }
     }
 
-    /// A launch over `range`. `variables` is the buffer of [`Program::variables`].
-    pub fn bind(
-        &self,
-        range: NdRange,
-        arguments: &[Argument],
-        variables: Option<Region>,
-    ) -> Result<Arc<dyn Work>> {
-        match Launch::new(self, range, arguments, variables) {
-            Ok(launch) => Ok(launch.share()),
-            Err(cause) => Err(Error::input(format!("kernel `{}`: {cause}", self.info.name))),
-        }
+    /// The same kernel, whose groups and those of its children `executor` runs.
+    pub fn with_executor(&self, executor: Executor) -> Kernel {
+        Kernel { execution: Execution::new(executor), ..self.clone() }
+    }
+
+    /// The accelerators that have served any launch of this kernel, or of a clone of it.
+    pub fn accelerators_used(&self) -> Accelerators {
+        self.execution.used()
     }
 
     /// The optimised IR, for reading. Its form may change from release to release.
     pub fn listing(&self) -> String {
-        self.unit().function.to_string()
+        self.compiled().function.to_string()
     }
 
     #[inline]
-    pub(crate) fn unit(&self) -> &Unit {
+    pub(crate) fn compiled(&self) -> &CompiledEntry {
         self.program.built(self.entry)
     }
 
     pub(crate) fn summary(&self) -> &access::Summary {
-        let Unit { function, flow, effects, info, parameters, summary, .. } = self.unit();
+        let CompiledEntry { function, flow, effects, info, parameters, summary, .. } =
+            self.compiled();
         summary.get_or_init(|| {
             let (origins, has_variables) = (&effects.origins, self.program.variables().is_some());
             access::Summary::new(
@@ -241,7 +246,7 @@ impl Kernel {
     /// A block that this kernel enqueues.
     pub(crate) fn child(&self, entry: usize) -> Kernel {
         let mut child = Kernel { entry, ..self.clone() };
-        child.info = child.unit().info.clone();
+        child.info = child.compiled().info.clone();
         child
     }
 }

@@ -105,7 +105,7 @@ impl Buffer {
     }
 
     /// The contents, aligned to 8 bytes.
-    #[inline]
+    #[inline(always)]
     pub fn bytes(&self) -> &[u8] {
         &self.lent.as_deref().unwrap_or(&self.own)[..self.len]
     }

@@ -48,7 +48,7 @@ impl Clone for Storage {
 impl Deref for Storage {
     type Target = [u8];
 
-    #[inline]
+    #[inline(always)]
     fn deref(&self) -> &[u8] {
         match self {
             Storage::Small(words, first) => bytemuck::cast_slice(&words[*first..]),

@@ -30,13 +30,6 @@ fn sample(groups: u64) -> impl Iterator<Item = u32> {
 #[derive(Debug, Default)]
 pub struct Footprints(Mutex<Option<Box<Templates>>>);
 
-/// A copy works them out again.
-impl Clone for Footprints {
-    fn clone(&self) -> Footprints {
-        Footprints::default()
-    }
-}
-
 #[derive(Debug, Default)]
 struct Templates {
     periods: Periods,

@@ -63,7 +63,10 @@ pub fn effects(f: &mut Function, flow: &Flow, spaces: &[Option<Space>]) -> Effec
             Op::ImageWrite => usage.written |= outer,
             Op::Store(_) => {
                 usage.written |= outer;
-                usage.escaped |= of(1);
+                // What is loaded from global memory counts as `EARLIER`, whoever stored it.
+                if space != Some(Space::Global) || !of(1).meets(Origins::EARLIER) {
+                    usage.escaped |= of(1);
+                }
             }
             Op::Atomic(..) => {
                 usage.read |= outer;
@@ -100,8 +103,9 @@ impl Usage {
 
     /// Whether an object may be read, written and polled.
     pub fn of(&self, object: Origins) -> [bool; 3] {
-        let loadable = self.escaped.meets(object) || object == Origins::GLOBALS;
-        [self.read, self.written, self.polled]
-            .map(|set| set.meets(object) || (loadable && set.meets(Origins::LOADED)))
+        let loadable = self.escaped.meets(object | Origins::EARLIER) || object == Origins::GLOBALS;
+        [self.read, self.written, self.polled].map(|set| {
+            set.meets(object | Origins::EARLIER) || (loadable && set.meets(Origins::LOADED))
+        })
     }
 }

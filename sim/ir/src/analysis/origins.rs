@@ -2,9 +2,9 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use crate::ir::{Function, Object, Op, Pure, Space};
+use crate::ir::{Function, Inst, Object, Op, Pure, Space, Ty};
 
-/// A set of objects. Arguments past the 123rd share a bit.
+/// A set of objects. Arguments past the 122nd share a bit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Origins(u128);
 
@@ -15,13 +15,17 @@ impl Origins {
     pub const GLOBALS: Origins = Origins(1);
     /// Whatever a pointer that was loaded from memory points into.
     pub const LOADED: Origins = Origins(2);
+    /// Beside `LOADED`: the pointer may have been stored before the launch, and lead into any argument.
+    pub const EARLIER: Origins = Origins(32);
+    /// Every object.
+    pub const ANY: Origins = Origins(u128::MAX);
     const PRIVATE: Origins = Origins(4);
     const LOCAL: Origins = Origins(8);
     const CONSTANT: Origins = Origins(16);
 
     /// What the argument with this index points into.
     pub fn argument(index: usize) -> Origins {
-        Origins(1 << (index + 5).min(127))
+        Origins(1 << (index + 6).min(127))
     }
 
     /// Whether the sets share an object.
@@ -29,11 +33,19 @@ impl Origins {
         self.0 & other.0 != 0
     }
 
+    /// The objects that an access through a pointer of these origins may go to.
+    pub fn reach(self) -> Origins {
+        if self == Self::NONE || self.meets(Self::LOADED) { Self::ANY } else { self }
+    }
+
     /// A child's set, in terms of the parent that gave it `arguments`.
     pub(super) fn in_parent(self, arguments: &[Origins]) -> Origins {
         let passed =
             arguments.iter().enumerate().filter(|(at, _)| self.meets(Origins::argument(*at)));
-        passed.fold(Origins(self.0 & (Self::GLOBALS | Self::LOADED).0), |all, (_, one)| all | *one)
+        passed.fold(
+            Origins(self.0 & (Self::GLOBALS | Self::LOADED | Self::EARLIER).0),
+            |all, (_, one)| all | *one,
+        )
     }
 
     /// The one space of all these objects, or else the generic one.
@@ -67,7 +79,7 @@ impl BitOrAssign for Origins {
 
 /// Origins pass through all integer arithmetic, since kernels cast pointers to numbers and back.
 pub fn find(f: &Function, spaces: &[Option<Space>]) -> Vec<Origins> {
-    let start = |op| match op {
+    let start = |inst: &Inst| match inst.op {
         Op::Argument { index, .. } if spaces[index as usize].is_some() => {
             Origins::argument(index as usize)
         }
@@ -75,10 +87,15 @@ pub fn find(f: &Function, spaces: &[Option<Space>]) -> Vec<Origins> {
         Op::Address(Object::Local(_)) => Origins::LOCAL,
         Op::Address(Object::Constant(_)) => Origins::CONSTANT,
         Op::Address(Object::Globals) => Origins::GLOBALS,
+        Op::Load(place) | Op::Atomic(_, place)
+            if inst.ty == Ty::I64 && !matches!(place.space, Space::Private | Space::Local) =>
+        {
+            Origins::LOADED | Origins::EARLIER
+        }
         Op::Load(_) | Op::Atomic(..) => Origins::LOADED,
         _ => Origins::NONE,
     };
-    let mut origins: Vec<Origins> = f.values.iter().map(|inst| start(inst.op)).collect();
+    let mut origins: Vec<Origins> = f.values.iter().map(start).collect();
     let mut users = vec![Vec::new(); f.values.len()];
     for (user, sources) in f.sources().iter().enumerate() {
         let carried = match f.values[user].op {
@@ -96,6 +113,13 @@ pub fn find(f: &Function, spaces: &[Option<Space>]) -> Vec<Origins> {
             if std::mem::replace(&mut origins[*user], wider) != wider {
                 pending.push(*user);
             }
+        }
+    }
+    // An address made from a plain number, as in a struct that was passed by value.
+    for access in f.instructions().filter(|value| f[*value].op.place().is_some()) {
+        let address = &mut origins[f[access].args[0].index()];
+        if *address == Origins::NONE {
+            *address = Origins::LOADED | Origins::EARLIER;
         }
     }
     origins

@@ -4,6 +4,7 @@ use dovetail_model::AccessKind;
 
 use super::convert::Conversion;
 use super::maths::Math;
+use super::ty::Ty;
 
 /// What an instruction does. Its operands stand in brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -295,6 +296,24 @@ impl Combine {
     pub fn operation(self) -> Pure {
         use Pure::*;
         [Add, And, Or, Xor, UMin, UMax, SMin, SMax, FAdd, FMin, FMax][self as usize]
+    }
+
+    /// What an exclusive scan gives its first work-item.
+    pub fn identity(self, ty: Ty) -> u64 {
+        let infinity = match ty {
+            Ty::I64 => f64::INFINITY.to_bits(),
+            Ty::I32 => f32::INFINITY.to_bits().into(),
+            _ => half::f16::INFINITY.to_bits().into(),
+        };
+        let sign = ty.mask() / 2 + 1;
+        match self {
+            Combine::Add | Combine::Or | Combine::Xor | Combine::UMax | Combine::FAdd => 0,
+            Combine::And | Combine::UMin => ty.mask(),
+            Combine::SMin => sign - 1,
+            Combine::SMax => sign,
+            Combine::FMin => infinity,
+            Combine::FMax => sign | infinity,
+        }
     }
 }
 

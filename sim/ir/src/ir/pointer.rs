@@ -1,17 +1,25 @@
-//! How a pointer names an object and a byte of it.
+//! What the 64 bits of a pointer mean.
 //!
-//! The low 40 bits are a signed offset, so a pointer may leave its object and come back. Above them
-//! stand an index, a kind, and for private and local memory the launch's depth of nesting, by which
-//! a pointer that a child captured is told from the child's own.
+//! The low 38 bits are a signed offset, so a pointer may leave its allocation and come back. Above
+//! them stand the number of the allocation, and its [`Kind`].
+//!
+//! An allocation of global memory is a whole buffer, so a global pointer means the same in every
+//! launch. Private and local variables are numbered within their kernel, and their pointers also hold
+//! the launch's depth of nesting, by which one that a child captured is told from the child's own.
 
-const OFFSET_BITS: u32 = 40;
-const INDEX_BITS: u32 = 12;
+const OFFSET_BITS: u32 = 38;
+const NUMBER_BITS: u32 = 21;
 const KIND_BITS: u32 = 3;
+/// The part of a private or local pointer's number that is not the depth.
+const VARIABLE_BITS: u32 = 12;
 
-/// The objects of one kind that a kernel can have.
-pub const MAX_OBJECTS: usize = 1 << INDEX_BITS;
+/// The variables of one kind that a kernel can have.
+pub const MAX_OBJECTS: usize = 1 << VARIABLE_BITS;
+/// The buffers that have an address.
+pub const MAX_BUFFERS: u32 = (1 << NUMBER_BITS) - 1;
 
-/// The index of the program-scope variables among the global objects. Arguments follow.
+/// The global allocation that a program's initialisers take for its variables, whose buffer is not
+/// known when it is read. Buffers follow.
 pub const GLOBALS: u32 = 0;
 
 /// The memory that a pointer leads into.
@@ -26,56 +34,76 @@ pub enum Kind {
     Invalid,
 }
 
-/// A pointer to the start of an object.
+/// A pointer to the start of an allocation, for a launch at `depth`.
 #[inline]
 pub fn to(kind: Kind, index: u32, depth: u32) -> u64 {
-    let tag = (generation(depth) << KIND_BITS | kind as u32) << INDEX_BITS | index;
-    u64::from(tag) << OFFSET_BITS
+    let is_own = matches!(kind, Kind::Local | Kind::Private);
+    let generation = if is_own { depth % (1 << (NUMBER_BITS - VARIABLE_BITS)) } else { 0 };
+    u64::from((kind as u32) << NUMBER_BITS | generation << VARIABLE_BITS | index) << OFFSET_BITS
 }
 
-/// What a pointer keeps of a depth.
+/// The address of byte `offset` of the buffer with this number, unless it is past [`MAX_BUFFERS`].
+pub fn into_buffer(buffer: u32, offset: u64) -> Option<u64> {
+    (buffer < MAX_BUFFERS).then(|| to(Kind::Global, buffer + 1, 0) + offset)
+}
+
+/// The number of the buffer that a global pointer leads into.
+pub fn buffer_of(pointer: u64) -> Option<u32> {
+    (kind(pointer) == Kind::Global).then(|| index(pointer))?.checked_sub(1)
+}
+
+/// The pointer to the start of the allocation of `pointer`.
 #[inline]
-pub fn generation(depth: u32) -> u32 {
-    depth % 64
+pub fn allocation(pointer: u64) -> u64 {
+    pointer.wrapping_add(1 << (OFFSET_BITS - 1)) >> OFFSET_BITS << OFFSET_BITS
 }
 
-/// A pointer taken apart.
-#[derive(Clone, Copy, Debug)]
-#[allow(missing_docs)]
-pub struct Parts {
-    pub kind: Kind,
-    pub index: usize,
-    pub generation: u32,
-    /// The pointer to the object's start.
-    pub start: u64,
-}
-
-/// Takes `pointer` apart.
+/// The memory that `pointer` leads into.
 #[inline]
-pub fn parts(pointer: u64) -> Parts {
-    use Kind::*;
-    let tag = (pointer.wrapping_add(1 << (OFFSET_BITS - 1)) >> OFFSET_BITS) as u32;
-    let kinds = [Null, Global, Constant, Local, Private, Invalid, Invalid, Invalid];
-    Parts {
-        kind: kinds[(tag >> INDEX_BITS) as usize % kinds.len()],
-        index: tag as usize % MAX_OBJECTS,
-        generation: tag >> (INDEX_BITS + KIND_BITS),
-        start: u64::from(tag) << OFFSET_BITS,
+pub fn kind(pointer: u64) -> Kind {
+    match allocation(pointer) >> KIND_FIELD.0 {
+        0 => Kind::Null,
+        1 => Kind::Global,
+        2 => Kind::Constant,
+        3 => Kind::Local,
+        4 => Kind::Private,
+        _ => Kind::Invalid,
     }
 }
 
-/// The index of the object of `pointer`, counted from the one that starts at `first`. It is past
-/// all objects if the two differ in kind or depth.
+/// The `index` that [`to`] was given for the allocation of `pointer`.
 #[inline]
-pub fn index_from(first: u64, pointer: u64) -> usize {
-    (pointer.wrapping_sub(first).wrapping_add(1 << (OFFSET_BITS - 1)) >> OFFSET_BITS) as usize
+pub fn index(pointer: u64) -> u32 {
+    let is_own = matches!(kind(pointer), Kind::Local | Kind::Private);
+    let bits = if is_own { VARIABLE_BITS } else { NUMBER_BITS };
+    (allocation(pointer) >> OFFSET_BITS) as u32 % (1 << bits)
 }
 
-/// Bytes from the start of its object.
-#[inline]
-pub fn offset(pointer: u64) -> i64 {
-    (pointer << (64 - OFFSET_BITS)) as i64 >> (64 - OFFSET_BITS)
-}
+/// The shift and the mask that take the [`Kind`] from a pointer inside its allocation.
+pub const KIND_FIELD: (u32, u64) = (OFFSET_BITS + NUMBER_BITS, (1 << KIND_BITS) - 1);
 
-/// The shift and the mask that take the [`Kind`] from a pointer inside its object.
-pub const KIND_FIELD: (u32, u64) = (OFFSET_BITS + INDEX_BITS, (1 << KIND_BITS) - 1);
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pointer_keeps_its_buffer_for_128_gib_either_way() {
+        for buffer in [0, 1, 4096, MAX_BUFFERS - 1] {
+            let start = into_buffer(buffer, 0).unwrap();
+            for offset in [-(128 << 30), -1, 0, 5 << 30, (128 << 30) - 1] {
+                let pointer = start.wrapping_add_signed(offset);
+                assert_eq!((buffer_of(pointer), allocation(pointer)), (Some(buffer), start));
+            }
+        }
+        assert_eq!(into_buffer(MAX_BUFFERS, 0), None);
+        assert_eq!(buffer_of(to(Kind::Global, GLOBALS, 0)), None);
+    }
+
+    #[test]
+    fn only_private_and_local_pointers_depend_on_the_depth() {
+        for (own, differs) in [(Kind::Local, true), (Kind::Private, true), (Kind::Global, false)] {
+            let [parents, childs] = [3, 4].map(|depth| to(own, 7, depth) - 1);
+            assert_eq!((parents != childs, kind(childs), index(childs)), (differs, own, 7));
+        }
+    }
+}

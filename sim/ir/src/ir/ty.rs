@@ -15,13 +15,16 @@ impl Ty {
     /// The width in bits.
     #[inline]
     pub fn bits(self) -> u32 {
-        [1, 8, 16, 32, 64][self as usize]
+        match self {
+            Ty::Bool => 1,
+            _ => 4 << self as u32,
+        }
     }
 
     /// The room that it takes in memory.
     #[inline]
     pub fn bytes(self) -> u32 {
-        [1, 1, 2, 4, 8][self as usize]
+        self.bits().div_ceil(8)
     }
 
     /// The type of numbers that takes this room.

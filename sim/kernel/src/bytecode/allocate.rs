@@ -7,8 +7,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::{Code, Instr, Reg};
-use crate::ir::{BlockId, Flow, Ty};
+use dovetail_ir::{BlockId, Flow, Ty};
+
+use super::code::{Code, Instr, Reg};
 
 pub fn allocate(code: &mut Code, types: &[Ty], flow: &Flow, homes: &[Option<BlockId>]) {
     let end = code.instrs.len();
@@ -31,7 +32,7 @@ pub fn allocate(code: &mut Code, types: &[Ty], flow: &Flow, homes: &[Option<Bloc
         code.constants.iter().map(|leaf| leaf.0).chain(code.inputs.iter().map(|leaf| leaf.0));
     leaves.for_each(|value| stretches[value as usize] = (0, end));
     for (at, instr) in code.instrs.iter().enumerate() {
-        if let Instr::Jump(edge) | Instr::Enter(edge, _) | Instr::Turn(edge, _) = instr {
+        if let Instr::Jump(edge) | Instr::Enter(edge) | Instr::Turn(edge, _) = instr {
             let moves = &mut code.moves[edge.moves.start as usize..edge.moves.end as usize];
             for index in 0..moves.len() {
                 let from = moves[index].from;
@@ -89,18 +90,11 @@ fn visit(code: &mut Code, at: usize, see: &mut dyn FnMut(&mut Reg)) {
         }
         Instr::Call(call) => {
             let call = &mut code.calls[*call as usize];
-            return call
-                .args
-                .iter_mut()
-                .map(|arg| &mut arg.0)
-                .chain(&mut call.results)
-                .for_each(see);
+            return call.args.iter_mut().chain(&mut call.results).for_each(see);
         }
         Instr::Copy(copy) => return [&mut copy.to, &mut copy.from].into_iter().for_each(see),
-        Instr::Barrier | Instr::Return | Instr::Unreachable | Instr::Cue(_) => return,
-        Instr::Jump(edge) | Instr::Enter(edge, _) | Instr::Turn(edge, _) => {
-            std::slice::from_mut(edge)
-        }
+        Instr::Barrier | Instr::Return | Instr::Unreachable => return,
+        Instr::Jump(edge) | Instr::Enter(edge) | Instr::Turn(edge, _) => std::slice::from_mut(edge),
         Instr::Branch(condition, edges) => {
             see(condition);
             edges

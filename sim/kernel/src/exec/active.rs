@@ -1,11 +1,49 @@
-//! The work-items that are running.
+//! The work-items of a group, and those of them that are running.
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use super::registers::{Geometry, MASKS, WARP, bits};
+use crate::warp::{MASKS, WARP, Warp, bits};
+
+/// The shape of a group.
+pub struct Geometry {
+    pub size: [u32; 3],
+    pub items: u32,
+    /// The local ids of each warp, by axis.
+    pub ids: Vec<[Warp; 3]>,
+    /// The lanes of each warp that hold a work-item.
+    pub full: Vec<u32>,
+}
+
+impl Geometry {
+    pub fn new(size: [u32; 3]) -> Geometry {
+        let items = size.iter().product::<u32>();
+        let warps = (items as usize).div_ceil(WARP);
+        let (mut ids, mut full) =
+            (vec![[[0; WARP]; 3]; warps], vec![0; warps.next_multiple_of(MASKS)]);
+        let mut id = [0; 3];
+        for lane in 0..items as usize {
+            full[lane / WARP] |= 1 << (lane % WARP);
+            (0..3).for_each(|axis| ids[lane / WARP][axis][lane % WARP] = id[axis]);
+            for axis in 0..3 {
+                id[axis] = if id[axis] + 1 == size[axis] { 0 } else { id[axis] + 1 };
+                if id[axis] != 0 {
+                    break;
+                }
+            }
+        }
+        Geometry { size, items, ids, full }
+    }
+
+    #[inline]
+    pub fn id(&self, lane: usize) -> [u32; 3] {
+        let [x, y, z] = &self.ids[lane / WARP];
+        [x[lane % WARP], y[lane % WARP], z[lane % WARP]]
+    }
+}
 
 /// A box of local ids.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Default)]
+#[derive(Clone, Copy, Default)]
 pub struct Extent {
     pub first: [u32; 3],
     pub size: [u32; 3],
@@ -16,11 +54,14 @@ enum Outline {
     #[default]
     Unknown,
     Box,
-    Ragged,
+    Irregular,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Active {
+    pub geometry: Arc<Geometry>,
+    /// That of the geometry, which nearly every instruction needs.
+    pub size: [u32; 3],
     /// One word for each warp, padded as [`Geometry::full`] is. [`Active::update`] follows a change.
     pub mask: Vec<u32>,
     pub items: u32,
@@ -32,9 +73,25 @@ pub struct Active {
 }
 
 impl Active {
-    pub fn reset(&mut self, geometry: &Geometry) {
-        if self.items != geometry.items {
-            self.mask.clone_from(&geometry.full);
+    /// With none active, until it is [reset](Active::reset).
+    pub fn new(geometry: Arc<Geometry>) -> Active {
+        let (mask, items, warps, stretch, outline, extent) = Default::default();
+        Active { size: geometry.size, geometry, mask, items, warps, stretch, outline, extent }
+    }
+
+    #[inline(always)]
+    pub fn is_whole_group(&self) -> bool {
+        self.items == self.geometry.items
+    }
+
+    pub fn has(&self, lane: usize) -> bool {
+        self.mask[lane / WARP] >> (lane % WARP) & 1 != 0
+    }
+
+    /// Makes all work-items active.
+    pub fn reset(&mut self) {
+        if !self.is_whole_group() {
+            self.mask.clone_from(&self.geometry.full);
             self.update();
         }
     }
@@ -93,21 +150,22 @@ impl Active {
 
     /// The box that the active work-items fill, if they do.
     #[inline(always)]
-    pub fn extent(&mut self, geometry: &Geometry) -> Option<&Extent> {
+    pub fn extent(&mut self) -> Option<Extent> {
         if self.outline == Outline::Unknown {
-            let is_box = if geometry.size[0] == geometry.items {
+            let is_box = if self.size[0] == self.geometry.items {
                 self.extent =
                     Extent { first: [self.first() as u32, 0, 0], size: [self.items, 1, 1] };
                 self.last() - self.first() + 1 == self.items as usize
             } else {
-                self.find_extent(geometry)
+                self.find_extent()
             };
-            self.outline = if is_box { Outline::Box } else { Outline::Ragged };
+            self.outline = if is_box { Outline::Box } else { Outline::Irregular };
         }
-        (self.outline == Outline::Box).then_some(&self.extent)
+        (self.outline == Outline::Box).then_some(self.extent)
     }
 
-    fn find_extent(&mut self, geometry: &Geometry) -> bool {
+    fn find_extent(&mut self) -> bool {
+        let geometry = &self.geometry;
         let (first, last) = (geometry.id(self.first()), geometry.id(self.last()));
         let side = |axis: usize| (last[axis] + 1).saturating_sub(first[axis]);
         self.extent = Extent { first, size: [side(0), side(1), side(2)] };

@@ -1,9 +1,26 @@
 //! Arithmetic on values that are affine in the local id, in constant time.
 
-use super::registers::Affine;
-use crate::ir::{Pure, Ty};
+use dovetail_ir::{Pure, Ty};
+
+/// `base + steps . local id`, wrapping at the value's width, which is 32 or 64 bits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Affine {
+    pub base: u64,
+    pub steps: [i32; 3],
+}
 
 impl Affine {
+    #[inline(always)]
+    pub fn uniform(base: u64) -> Affine {
+        Affine { base, steps: [0; 3] }
+    }
+
+    #[inline(always)]
+    pub fn at(&self, id: [u32; 3]) -> u64 {
+        let term = |axis: usize| i64::from(self.steps[axis]) * i64::from(id[axis]);
+        self.base.wrapping_add_signed(term(0) + term(1) + term(2))
+    }
+
     #[inline(always)]
     fn is_uniform(&self) -> bool {
         self.steps[0] | self.steps[1] | self.steps[2] == 0
@@ -11,7 +28,7 @@ impl Affine {
 
     /// The least and the most that the steps add in a group of `size`.
     #[inline(always)]
-    pub fn reach(&self, size: [u32; 3]) -> (i64, i64) {
+    fn reach(&self, size: [u32; 3]) -> (i64, i64) {
         let term = |axis: usize| i64::from(self.steps[axis]) * i64::from(size[axis] - 1);
         let (x, y, z) = (term(0), term(1), term(2));
         (x.min(0) + y.min(0) + z.min(0), x.max(0) + y.max(0) + z.max(0))
@@ -19,10 +36,11 @@ impl Affine {
 
     /// The first lane's number, and the least and the largest, unless some lane wraps around.
     #[inline(always)]
-    pub fn range(&self, ty: Ty, signed: bool, size: [u32; 3]) -> Option<[i64; 3]> {
+    fn range(&self, ty: Ty, signed: bool, size: [u32; 3]) -> Option<[i64; 3]> {
         let (first, least, most) = match (ty, signed) {
-            (Ty::I64, true) => (self.base as i64, -1 << 61, 1 << 61),
-            (Ty::I64, false) => (self.base as i64, 0, 1 << 61),
+            // These hold every pointer, and no difference overflows.
+            (Ty::I64, true) => (self.base as i64, -1 << 61, 1 << 62),
+            (Ty::I64, false) => (self.base as i64, 0, 1 << 62),
             (_, true) => (i64::from(self.base as i32), i32::MIN.into(), i32::MAX.into()),
             (_, false) => (self.base as i64, 0, u32::MAX.into()),
         };
@@ -42,7 +60,7 @@ impl Affine {
 
     /// `self + other * factor`
     #[inline(always)]
-    pub fn plus(&self, ty: Ty, other: &Affine, factor: u64) -> Option<Affine> {
+    fn plus(&self, ty: Ty, other: &Affine, factor: u64) -> Option<Affine> {
         let times = i64::from(factor as i32);
         if ty == Ty::I64 && times != factor as i64 {
             return None;

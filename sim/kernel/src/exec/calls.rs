@@ -1,86 +1,157 @@
-//! The operations that run work-item by work-item, and the collectives among them.
+//! The operations that run work-item by work-item: collectives and built-ins.
 
-use super::registers::WARP;
-use super::{Run, Step};
+use dovetail_ir::{Collective, Op, evaluate};
+use dovetail_model::AccessKind;
+use smallvec::SmallVec;
+
+use super::memory::MemoryUnit;
+use super::registers::Registers;
+use super::spin::SpinDetector;
+use super::split::Split;
+use crate::address_map::Location;
+use crate::builtins::{self, ItemMemory, Services};
 use crate::bytecode::Call;
-use crate::ir::{Collective, Combine, Op, Ty, evaluate, from_float};
+use crate::halt::Step;
+use crate::launch::Launch;
+use crate::warp::{WARP, bits};
 
-impl Run<'_> {
-    pub fn call(&mut self, call: &Call) -> Step {
-        let lanes: smallvec::SmallVec<[usize; WARP]> = self.frame.strand.active.lanes().collect();
-        match call.op {
-            Op::Collective { kind, sub_group } => {
-                let together = |a: &usize, b: &usize| !sub_group || a / WARP == b / WARP;
-                lanes
-                    .chunk_by(together)
-                    .for_each(|lanes| self.collective(call, kind, sub_group, lanes));
-                Ok(())
-            }
-            Op::Printf => lanes.iter().try_for_each(|lane| self.printf(call, *lane)),
-            Op::Queue(which) => {
-                self.await_turn()?;
-                self.frame.strand.note_progress();
-                self.call_queue(call, which, &lanes)
-            }
-            _ => self.use_image(call, &lanes),
-        }
+#[inline(never)]
+pub fn call(
+    call: &Call,
+    launch: &Launch,
+    split: &mut Split,
+    memory: &mut MemoryUnit,
+    services: &mut Services,
+) -> Step {
+    let Op::Collective { kind, sub_group } = call.op else {
+        return builtin(call, launch, split, memory, services);
+    };
+    let lanes: SmallVec<[usize; WARP]> = split.active.lanes().collect();
+    for together in lanes.chunk_by(|a, b| !sub_group || a / WARP == b / WARP) {
+        collective(call, kind, sub_group, together, &mut split.registers);
     }
+    Ok(())
+}
 
-    /// The operand `index` of `call`. One that damaged SPIR-V left out is 0.
-    #[inline]
-    pub fn operand(&self, call: &Call, index: usize, lane: usize) -> u64 {
-        call.args
-            .get(index)
-            .map_or(0, |(register, _)| self.frame.strand.registers.get(*register, lane))
-    }
-
-    fn collective(&mut self, call: &Call, kind: Collective, sub_group: bool, lanes: &[usize]) {
-        let (registers, (value, ty), result) =
-            (&mut self.frame.strand.registers, call.args[0], call.results[0]);
-        let combine = match kind {
-            Collective::Reduce(with)
-            | Collective::InclusiveScan(with)
-            | Collective::ExclusiveScan(with) => with,
-            Collective::Broadcast => {
-                let first = if sub_group { lanes[0] / WARP * WARP } else { 0 };
-                for lane in lanes {
-                    let source = first.wrapping_add(registers.get(call.args[1].0, *lane) as usize);
-                    let bits =
-                        lanes.binary_search(&source).map_or(0, |_| registers.get(value, source));
-                    registers.put(result, *lane, bits);
-                }
-                return;
+fn collective(
+    call: &Call,
+    kind: Collective,
+    sub_group: bool,
+    lanes: &[usize],
+    registers: &mut Registers,
+) {
+    let (value, ty, result) = (call.args[0], call.types[0], call.results[0]);
+    let combine = match kind {
+        Collective::Reduce(with)
+        | Collective::InclusiveScan(with)
+        | Collective::ExclusiveScan(with) => with,
+        Collective::Broadcast => {
+            let first = if sub_group { lanes[0] / WARP * WARP } else { 0 };
+            for lane in lanes {
+                let source = first.wrapping_add(registers.get(call.args[1], *lane) as usize);
+                let bits = lanes.binary_search(&source).map_or(0, |_| registers.get(value, source));
+                registers.put(result, *lane, bits);
             }
-        };
-        let mut total = None;
-        for lane in lanes {
-            let (before, own) = (total, registers.get(value, *lane));
-            let after = before
-                .map_or(own, |before| evaluate(combine.operation(), ty, ty, [before, own, 0]));
-            let exclusive = matches!(kind, Collective::ExclusiveScan(_));
-            registers.put(
-                result,
-                *lane,
-                if exclusive { before.unwrap_or(identity(combine, ty)) } else { after },
-            );
-            total = Some(after);
+            return;
         }
-        if let (Collective::Reduce(_), Some(total)) = (kind, total) {
-            match sub_group {
-                true => lanes.iter().for_each(|lane| registers.put(result, *lane, total)),
-                false => registers.set_uniform(result, total),
-            }
+    };
+    let (mut total, exclusive) = (None, matches!(kind, Collective::ExclusiveScan(_)));
+    for lane in lanes {
+        let (before, own) = (total, registers.get(value, *lane));
+        let after =
+            before.map_or(own, |before| evaluate(combine.operation(), ty, ty, [before, own, 0]));
+        registers.put(
+            result,
+            *lane,
+            if exclusive { before.unwrap_or_else(|| combine.identity(ty)) } else { after },
+        );
+        total = Some(after);
+    }
+    if let (Collective::Reduce(_), Some(total)) = (kind, total) {
+        match sub_group {
+            true => lanes.iter().for_each(|lane| registers.put(result, *lane, total)),
+            false => registers.set_uniform(result, total),
         }
     }
 }
 
-fn identity(combine: Combine, ty: Ty) -> u64 {
-    match combine {
-        Combine::Add | Combine::Or | Combine::Xor | Combine::UMax | Combine::FAdd => 0,
-        Combine::And | Combine::UMin => ty.mask(),
-        Combine::SMin => ty.mask() / 2,
-        Combine::SMax => ty.mask() / 2 + 1,
-        Combine::FMin => from_float(ty, f64::INFINITY),
-        Combine::FMax => from_float(ty, f64::NEG_INFINITY),
+fn builtin(
+    site: &Call,
+    launch: &Launch,
+    split: &mut Split,
+    memory: &mut MemoryUnit,
+    services: &mut Services,
+) -> Step {
+    let Split { registers, active, spin, .. } = split;
+    let (op, first) = (site.op, active.first());
+    // Most of an enqueue's many operands are the same in all lanes, and are fetched once.
+    let mut operands: SmallVec<[u64; 24]> =
+        site.args.iter().map(|arg| registers.get(*arg, first)).collect();
+    let varied: SmallVec<[usize; 8]> =
+        (0..operands.len()).filter(|at| registers.uniform(site.args[*at]).is_none()).collect();
+    for (warp, mask) in active.masks() {
+        let (mut pixels, mut with_pixel) = ([0; WARP], 0);
+        for lane in bits(mask) {
+            let item = warp * WARP + lane;
+            varied.iter().for_each(|&at| operands[at] = registers.get(site.args[at], item));
+            let call = builtins::Call {
+                launch,
+                op,
+                item,
+                operands: &operands,
+                types: &site.types,
+                reach: site.reach,
+            };
+            if item == first && builtins::is_shared(&call, memory.spaces.global) {
+                memory.admission.require()?;
+            }
+            let answer = builtins::call(&call, &mut View { memory, spin, site, item }, services);
+            let answer = answer.map_err(|cause| cause.at(item, site.line))?;
+            site.results
+                .iter()
+                .zip(answer.values)
+                .for_each(|(to, bits)| registers.put(*to, item, bits));
+            if let Some(offset) = answer.pixel {
+                (pixels[lane], with_pixel) = (offset as u32, with_pixel | 1 << lane);
+            }
+        }
+        if with_pixel != 0 {
+            let traffic = memory.traffic.of_warp(&pixels, with_pixel, 4, memory.switches);
+            traffic.add_to(memory.counters, op == Op::ImageWrite, 1);
+        }
+    }
+    if let Op::Queue(_) = op {
+        spin.note_progress();
+    }
+    Ok(())
+}
+
+/// Memory as one work-item's call sees it.
+struct View<'a, 'm> {
+    memory: &'a mut MemoryUnit<'m>,
+    spin: &'a mut SpinDetector,
+    site: &'a Call,
+    item: usize,
+}
+
+impl ItemMemory for View<'_, '_> {
+    fn touch(&mut self, at: Location, bytes: u32, kind: AccessKind) {
+        let Some((buffer, span)) = at.in_buffer(bytes) else { return };
+        let mut trace =
+            self.memory.footprint.tracer(self.site.trace, (buffer, kind, self.site.line, bytes));
+        match self.site.op {
+            Op::ImageRead { .. } | Op::ImageWrite => trace.add_one(span.start),
+            _ => trace.add(span),
+        }
+    }
+
+    fn read(&self, at: Location, bytes: u32) -> u64 {
+        self.memory.spaces.read(at, self.item, bytes)
+    }
+
+    fn write(&mut self, at: Location, bytes: u32, bits: u64) {
+        if self.memory.spaces.write(at, self.item, bytes, bits) {
+            self.spin.note_progress();
+        }
     }
 }

@@ -1,33 +1,125 @@
-//! Moves the words of an access between registers and bytes.
+//! Moves the scalars of an access between registers and bytes.
 
-use super::active::{Active, Extent};
-use super::address::Pattern;
-use super::registers::{Registers, WARP, Warp, bits, vectorised};
-use super::traffic::consecutive;
+use dovetail_ir::Ty;
 
-/// What the data of an access moves by: with the offsets of a scattered one, and the group's size.
-#[derive(Clone, Copy)]
-pub struct Route<'a>(pub &'a Pattern, pub &'a Active, pub &'a [Warp], pub [u32; 3]);
+use super::active::Active;
+use super::pattern::{Pattern, Rows};
+use super::registers::Registers;
+use crate::bytecode::Site;
+use crate::bytes::{read_bits, write_bits};
+use crate::warp::{WARP, Warp, bits, consecutive, vectorised};
 
-/// The first offset of a strided access, its steps, and the work-items that make it.
-type Strided<'a> = (u32, [i32; 3], &'a Extent);
+/// `offsets` has those of a scattered access.
+#[inline(always)]
+pub fn load(
+    site: &Site,
+    pattern: &Pattern,
+    bytes: &[u8],
+    registers: &mut Registers,
+    active: &Active,
+    offsets: &[Warp],
+) {
+    match (pattern, &site.data[..], plane_of_words(site, pattern)) {
+        (Pattern::Uniform(offset), &[register], _) => {
+            registers.set_uniform(register, read_bits(bytes, *offset as usize, site.op.bytes));
+        }
+        (_, &[register], Some(rows)) => {
+            let at = registers.output(register);
+            gather_rows::<4>(registers.lanes_mut(at), bytes, &rows, active.size);
+        }
+        _ => load_any(site, bytes, registers, (*pattern, active, offsets)),
+    }
+}
+
+/// Of several work-items that store to one place, the last prevails.
+#[inline(always)]
+pub fn store(
+    site: &Site,
+    pattern: &Pattern,
+    bytes: &mut [u8],
+    registers: &mut Registers,
+    active: &Active,
+    offsets: &[Warp],
+) {
+    match (&site.data[..], plane_of_words(site, pattern)) {
+        (&[register], Some(rows)) => {
+            let at = registers.whole(register);
+            spread_rows::<4>(registers.lanes_mut(at), bytes, &rows, active.size);
+        }
+        _ => store_any(site, bytes, registers, (*pattern, active, offsets)),
+    }
+}
+
+/// The rows of an access to words by one plane of work-items. Most accesses are such, and have so few
+/// bytes that a call or one more loop around the copy would show.
+#[inline(always)]
+fn plane_of_words(site: &Site, pattern: &Pattern) -> Option<Rows> {
+    match pattern {
+        Pattern::Strided(rows) if site.op.ty == Ty::I32 && rows.extent.size[2] == 1 => Some(*rows),
+        _ => None,
+    }
+}
+
+#[inline(never)]
+fn load_any(site: &Site, bytes: &[u8], registers: &mut Registers, route: Route) {
+    let size = site.op.ty.bytes();
+    for (part, register) in site.data.iter().enumerate() {
+        let bytes = &bytes[part * size as usize..];
+        if let Pattern::Uniform(offset) = route.0 {
+            registers.set_uniform(*register, read_bits(bytes, offset as usize, size));
+            continue;
+        }
+        let at = registers.output(*register);
+        match site.op.ty {
+            Ty::I8 => gather::<1>(registers, at, bytes, &route),
+            Ty::I16 => gather::<2>(registers, at, bytes, &route),
+            _ => gather::<4>(registers, at, bytes, &route),
+        }
+        if site.op.ty == Ty::I64 {
+            gather::<4>(registers, at + registers.warps, &bytes[4..], &route);
+        }
+    }
+}
+
+#[inline(never)]
+fn store_any(site: &Site, bytes: &mut [u8], registers: &mut Registers, route: Route) {
+    let size = site.op.ty.bytes();
+    for (part, register) in site.data.iter().enumerate() {
+        let bytes = &mut bytes[part * size as usize..];
+        if let (Pattern::Uniform(offset), active, _) = route {
+            write_bits(bytes, offset as usize, size, registers.get(*register, active.last()));
+            continue;
+        }
+        let at = registers.whole(*register);
+        match site.op.ty {
+            Ty::I8 => spread::<1>(registers, at, bytes, &route),
+            Ty::I16 => spread::<2>(registers, at, bytes, &route),
+            _ => spread::<4>(registers, at, bytes, &route),
+        }
+        if site.op.ty == Ty::I64 {
+            spread::<4>(registers, at + registers.warps, &mut bytes[4..], &route);
+        }
+    }
+}
+
+type Route<'a> = (Pattern, &'a Active, &'a [Warp]);
 
 /// Calls `row` with the first lane and the first offset of each row of work-items.
 #[inline(always)]
-fn rows((first, steps, extent): Strided, size: [u32; 3], mut row: impl FnMut(usize, usize)) {
-    let ([x, y, z], [_, height, depth]) = (extent.first, extent.size);
+fn for_each_row(rows: &Rows, size: [u32; 3], mut row: impl FnMut(usize, usize)) {
+    let ([x, y, z], [_, height, depth]) = (rows.extent.first, rows.extent.size);
     for layer in 0..depth {
         let mut lane = (((z + layer) * size[1] + y) * size[0] + x) as usize;
-        let mut offset = first.wrapping_add(layer.wrapping_mul(steps[2] as u32));
+        let mut offset = rows.first.wrapping_add(layer.wrapping_mul(rows.steps[2] as u32));
         for _ in 0..height {
             row(lane, offset as usize);
-            (lane, offset) = (lane + size[0] as usize, offset.wrapping_add(steps[1] as u32));
+            (lane, offset) = (lane + size[0] as usize, offset.wrapping_add(rows.steps[1] as u32));
         }
     }
 }
 
 #[inline(always)]
-pub fn read<const N: usize>(bytes: &[u8], offset: usize) -> u32 {
+fn read<const N: usize>(bytes: &[u8], offset: usize) -> u32 {
     let mut word = [0; 4];
     word[..N].copy_from_slice(&bytes[offset..offset + N]);
     u32::from_le_bytes(word)
@@ -36,6 +128,12 @@ pub fn read<const N: usize>(bytes: &[u8], offset: usize) -> u32 {
 #[inline(always)]
 fn write<const N: usize>(bytes: &mut [u8], offset: usize, word: u32) {
     bytes[offset..offset + N].copy_from_slice(&word.to_le_bytes()[..N]);
+}
+
+/// In 32 bits, the end of an access cannot overflow, which saves a check.
+#[inline(always)]
+fn stepped(offset: usize, index: usize, step: i32) -> usize {
+    (offset as u32).wrapping_add((index as u32).wrapping_mul(step as u32)) as usize
 }
 
 /// Rows are short, and a call of `memcpy` would cost more than the copy.
@@ -49,49 +147,54 @@ fn copy_row(to: &mut [u8], from: &[u8]) {
     }
 }
 
-pub fn gather<const N: usize>(registers: &mut Registers, at: usize, bytes: &[u8], route: Route) {
-    let Route(pattern, active, offsets, size) = route;
-    let simd = registers.simd;
-    let file = &mut registers.file_mut()[at..];
+/// Fills the plane of lanes that starts at the warp `at`, with `N` bytes for each.
+#[inline(never)]
+fn gather<const N: usize>(
+    registers: &mut Registers,
+    at: usize,
+    bytes: &[u8],
+    (pattern, active, offsets): &Route,
+) {
+    let (simd, file) = (registers.simd, &mut registers.file_mut()[at..]);
     vectorised(
         simd,
         #[inline(always)]
         || {
-            let Pattern::Strided(first, steps, extent) = pattern else {
-                for (warp, mask) in active.masks() {
-                    let (lanes, offsets) = (&mut file[warp], &offsets[warp]);
-                    if mask != u32::MAX {
-                        bits(mask).for_each(|lane| {
-                            lanes[lane] = read::<N>(bytes, offsets[lane] as usize)
-                        });
-                    } else if N == 4 && consecutive(offsets, 4) {
-                        copy_row(
-                            bytemuck::cast_slice_mut(lanes),
-                            &bytes[offsets[0] as usize..][..4 * WARP],
-                        );
-                    } else {
-                        lanes
-                            .iter_mut()
-                            .zip(offsets)
-                            .for_each(|(lane, at)| *lane = read::<N>(bytes, *at as usize));
-                    }
+            if let Pattern::Strided(rows) = pattern {
+                let length = rows.extent.size[0] as usize;
+                return gather_rows_of::<N>(
+                    length,
+                    file.as_flattened_mut(),
+                    bytes,
+                    rows,
+                    active.size,
+                );
+            }
+            for (warp, mask) in active.masks() {
+                let (lanes, offsets) = (&mut file[warp], &offsets[warp]);
+                if mask != u32::MAX {
+                    bits(mask)
+                        .for_each(|lane| lanes[lane] = read::<N>(bytes, offsets[lane] as usize));
+                } else if N == 4 && consecutive(offsets, 4) {
+                    copy_row(
+                        bytemuck::cast_slice_mut(lanes),
+                        &bytes[offsets[0] as usize..][..4 * WARP],
+                    );
+                } else {
+                    lanes
+                        .iter_mut()
+                        .zip(offsets)
+                        .for_each(|(lane, at)| *lane = read::<N>(bytes, *at as usize));
                 }
-                return;
-            };
-            gather_rows::<N>(file.as_flattened_mut(), bytes, (*first, *steps, extent), size);
+            }
         },
     );
 }
 
 #[inline(always)]
-pub fn gather_rows<const N: usize>(
-    lanes: &mut [u32],
-    bytes: &[u8],
-    strided: Strided,
-    size: [u32; 3],
-) {
+fn gather_rows<const N: usize>(lanes: &mut [u32], bytes: &[u8], strided: &Rows, size: [u32; 3]) {
     // Tiles of 16 and 32 are so common that their rows deserve a length that the compiler knows.
-    match strided.2.size[0] {
+    match strided.extent.size[0] {
         16 => gather_rows_of::<N>(16, lanes, bytes, strided, size),
         32 => gather_rows_of::<N>(32, lanes, bytes, strided, size),
         length => gather_rows_of::<N>(length as usize, lanes, bytes, strided, size),
@@ -103,12 +206,12 @@ fn gather_rows_of<const N: usize>(
     length: usize,
     lanes: &mut [u32],
     bytes: &[u8],
-    strided: Strided,
+    strided: &Rows,
     size: [u32; 3],
 ) {
-    let step = strided.1[0] as isize;
+    let step = strided.steps[0];
     if step == 0 {
-        return rows(
+        return for_each_row(
             strided,
             size,
             #[inline(always)]
@@ -118,7 +221,7 @@ fn gather_rows_of<const N: usize>(
         );
     }
     if step == 4 && N == 4 {
-        return rows(
+        return for_each_row(
             strided,
             size,
             #[inline(always)]
@@ -131,7 +234,7 @@ fn gather_rows_of<const N: usize>(
         );
     }
     let mut previous = (0, usize::MAX);
-    rows(
+    for_each_row(
         strided,
         size,
         #[inline(always)]
@@ -142,46 +245,39 @@ fn gather_rows_of<const N: usize>(
             }
             previous = (lane, offset);
             for (index, lane) in lanes[lane..][..length].iter_mut().enumerate() {
-                *lane = read::<N>(bytes, offset.wrapping_add_signed(index as isize * step));
+                *lane = read::<N>(bytes, stepped(offset, index, step));
             }
         },
     );
 }
 
-pub fn spread<const N: usize>(registers: &Registers, at: usize, bytes: &mut [u8], route: Route) {
-    let Route(pattern, active, offsets, size) = route;
+#[inline(never)]
+fn spread<const N: usize>(
+    registers: &Registers,
+    at: usize,
+    bytes: &mut [u8],
+    (pattern, active, offsets): &Route,
+) {
     let file = &registers.file()[at..];
-    let Pattern::Strided(first, steps, extent) = pattern else {
-        for (warp, mask) in active.masks() {
-            let (lanes, offsets) = (&file[warp], &offsets[warp]);
-            if mask != u32::MAX {
-                bits(mask).for_each(|lane| write::<N>(bytes, offsets[lane] as usize, lanes[lane]));
-            } else if N == 4 && consecutive(offsets, 4) {
-                copy_row(
-                    &mut bytes[offsets[0] as usize..][..4 * WARP],
-                    bytemuck::cast_slice(lanes),
-                );
-            } else {
-                lanes
-                    .iter()
-                    .zip(offsets)
-                    .for_each(|(lane, at)| write::<N>(bytes, *at as usize, *lane));
-            }
+    if let Pattern::Strided(rows) = pattern {
+        return spread_rows::<N>(file.as_flattened(), bytes, rows, active.size);
+    }
+    for (warp, mask) in active.masks() {
+        let (lanes, offsets) = (&file[warp], &offsets[warp]);
+        if mask != u32::MAX {
+            bits(mask).for_each(|lane| write::<N>(bytes, offsets[lane] as usize, lanes[lane]));
+        } else if N == 4 && consecutive(offsets, 4) {
+            copy_row(&mut bytes[offsets[0] as usize..][..4 * WARP], bytemuck::cast_slice(lanes));
+        } else {
+            lanes.iter().zip(offsets).for_each(|(lane, at)| write::<N>(bytes, *at as usize, *lane));
         }
-        return;
-    };
-    spread_rows::<N>(file.as_flattened(), bytes, (*first, *steps, extent), size);
+    }
 }
 
 #[inline(always)]
-pub fn spread_rows<const N: usize>(
-    lanes: &[u32],
-    bytes: &mut [u8],
-    strided: Strided,
-    size: [u32; 3],
-) {
-    let (step, length) = (strided.1[0] as isize, strided.2.size[0] as usize);
-    rows(
+fn spread_rows<const N: usize>(lanes: &[u32], bytes: &mut [u8], strided: &Rows, size: [u32; 3]) {
+    let (step, length) = (strided.steps[0], strided.extent.size[0] as usize);
+    for_each_row(
         strided,
         size,
         #[inline(always)]
@@ -194,7 +290,7 @@ pub fn spread_rows<const N: usize>(
                 );
             }
             for (index, lane) in lanes.iter().enumerate() {
-                write::<N>(bytes, offset.wrapping_add_signed(index as isize * step), *lane);
+                write::<N>(bytes, stepped(offset, index, step), *lane);
             }
         },
     );

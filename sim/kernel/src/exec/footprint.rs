@@ -3,10 +3,14 @@
 //! Each site keeps one open span, which it extends for as long as its accesses line up, and a log
 //! of scattered offsets, which a bitmap later turns into runs.
 
+use std::cell::RefCell;
+
 use dovetail_model::{Access, AccessKind, BufferId, Span};
 
-use super::registers::{Warp, bits, vectorised};
+use super::active::Active;
+use super::pattern::Pattern;
 use crate::bytecode::Site;
+use crate::warp::{WARP, Warp, bits, consecutive, vectorised};
 
 /// Scattered offsets that a site keeps before they are turned into runs.
 const MAX_LOGGED: usize = 1 << 15;
@@ -16,13 +20,6 @@ const EMPTY: Span = Span { start: 0, len: 0, stride: 0, count: 0 };
 
 /// The buffer, the kind, the source position and the bytes for each work-item.
 pub type Key = (BufferId, AccessKind, u32, u32);
-
-impl Site {
-    #[inline(always)]
-    pub fn key(&self, buffer: BufferId) -> Key {
-        (buffer, self.kind, self.line, self.bytes)
-    }
-}
 
 #[derive(Clone)]
 struct Trace {
@@ -50,30 +47,36 @@ pub struct Tracer<'a> {
 }
 
 impl Footprint {
-    pub fn new(sites: usize) -> Footprint {
+    pub fn new(traces: u32) -> Footprint {
         let trace =
             Trace { key: (BufferId(0), AccessKind::Read, 0, 0), open: EMPTY, log: Vec::new() };
         let closed = Closed { accesses: Vec::new(), compact_at: FIRST_COMPACTION };
-        Footprint { traces: vec![trace; sites], used: Vec::new(), closed }
+        Footprint { traces: vec![trace; traces as usize], used: Vec::new(), closed }
     }
 
     #[inline(always)]
-    pub fn site(&mut self, index: u32, key: Key, bitmap: &mut Vec<u64>) -> Tracer<'_> {
+    pub fn site(&mut self, site: &Site, buffer: BufferId) -> Tracer<'_> {
+        self.tracer(site.trace, (buffer, site.op.kind, site.op.line, site.op.bytes))
+    }
+
+    #[inline(always)]
+    pub fn tracer(&mut self, index: u32, key: Key) -> Tracer<'_> {
         let trace = &mut self.traces[index as usize];
-        if trace.key.3 == 0 {
-            self.used.push(index);
-        } else if trace.key != key || trace.log.len() > MAX_LOGGED {
-            trace.close(&mut self.closed, bitmap);
+        if trace.key != key || trace.log.len() > MAX_LOGGED {
+            match trace.key.3 {
+                0 => self.used.push(index),
+                _ => trace.close(&mut self.closed),
+            }
+            trace.key = key;
         }
-        trace.key = key;
         Tracer { trace, closed: &mut self.closed }
     }
 
     /// Moves everything to `footprint`, and starts afresh.
-    pub fn finish(&mut self, bitmap: &mut Vec<u64>, footprint: &mut Vec<Access>) {
+    pub fn finish(&mut self, footprint: &mut Vec<Access>) {
         for index in self.used.drain(..) {
             let trace = &mut self.traces[index as usize];
-            trace.close(&mut self.closed, bitmap);
+            trace.close(&mut self.closed);
             trace.key.3 = 0;
         }
         footprint.append(&mut self.closed.accesses);
@@ -130,6 +133,26 @@ impl Closed {
 }
 
 impl Tracer<'_> {
+    /// Adds an access of the active work-items. `offsets` has those of a scattered one.
+    #[inline(always)]
+    pub fn add_pattern(&mut self, pattern: &Pattern, active: &Active, offsets: &[Warp]) {
+        let (_, kind, _, bytes) = self.trace.key;
+        match pattern {
+            Pattern::Uniform(offset) if kind.writes() => self.add(Span::contiguous(*offset, bytes)),
+            Pattern::Uniform(offset) => self.add_single(*offset),
+            Pattern::Strided(rows) => self.add_rectangle(rows.first, rows.steps, rows.extent.size),
+            Pattern::Scattered => {
+                for (warp, mask) in active.masks() {
+                    let offsets = &offsets[warp];
+                    match mask == u32::MAX && consecutive(offsets, bytes) {
+                        true => self.add(Span::contiguous(offsets[0], bytes * WARP as u32)),
+                        false => self.add_lanes(offsets, mask),
+                    }
+                }
+            }
+        }
+    }
+
     /// `span` must be simplified.
     #[inline(always)]
     pub fn add(&mut self, span: Span) {
@@ -169,7 +192,7 @@ impl Tracer<'_> {
 
     /// Adds an access for each id in a box of `size`, at `first + steps . id`.
     #[inline(always)]
-    pub fn add_rectangle(&mut self, start: u32, steps: [i32; 3], size: [u32; 3]) {
+    fn add_rectangle(&mut self, start: u32, steps: [i32; 3], size: [u32; 3]) {
         let [across, down, _] = steps;
         let bytes = self.trace.key.3;
         if size[2] > 1 || down < 0 || (across != 0 && across as u32 != bytes) {
@@ -215,7 +238,7 @@ impl Tracer<'_> {
     }
 
     #[inline(always)]
-    pub fn add_lanes(&mut self, offsets: &Warp, mask: u32) {
+    fn add_lanes(&mut self, offsets: &Warp, mask: u32) {
         if mask == u32::MAX {
             return self.trace.log.extend_from_slice(offsets);
         }
@@ -224,7 +247,7 @@ impl Tracer<'_> {
 
     /// For a site that has one address at a time. Once those jump about, they go to the log.
     #[inline(always)]
-    pub fn add_single(&mut self, offset: u32) {
+    fn add_single(&mut self, offset: u32) {
         let (open, bytes) = (self.trace.open, self.trace.key.3);
         let row = if open.count == 1 { open.len } else { open.stride.wrapping_mul(open.count) };
         if open.count == 0
@@ -250,16 +273,22 @@ impl Tracer<'_> {
 
 impl Trace {
     #[inline]
-    fn close(&mut self, closed: &mut Closed, bitmap: &mut Vec<u64>) {
+    fn close(&mut self, closed: &mut Closed) {
         if self.open.count > 0 {
             closed.push(self.key, std::mem::replace(&mut self.open, EMPTY));
         }
         if !self.log.is_empty() {
-            vectorised(
-                pulp::Arch::new(),
-                #[inline(always)]
-                || self.close_log(closed, bitmap),
-            );
+            thread_local! {
+                /// All zeros between uses.
+                static BITMAP: RefCell<Vec<u64>> = RefCell::default();
+            }
+            BITMAP.with_borrow_mut(|bitmap| {
+                vectorised(
+                    pulp::Arch::new(),
+                    #[inline(always)]
+                    || self.close_log(closed, bitmap),
+                )
+            });
         }
     }
 
@@ -330,10 +359,10 @@ mod tests {
             boxes in vec((300..330u32, [-12..13i32, -12..13, -12..13], [1..4u32, 1..4, 1..3]), 0..6),
             scattered in vec(prop_oneof![0..80u32, 0..100_000u32], 0..8),
         ) {
-            let (mut footprint, mut bitmap, mut expected) = (Footprint::new(1), Vec::new(), BTreeSet::new());
+            let (mut footprint, mut expected) = (Footprint::new(1), BTreeSet::new());
             let key = (BufferId(0), AccessKind::Read, 1, size);
             for (first, steps, sides) in boxes {
-                footprint.site(0, key, &mut bitmap).add_rectangle(first, steps, sides);
+                footprint.tracer(0, key).add_rectangle(first, steps, sides);
                 for index in 0..sides.iter().product() {
                     let id = [index % sides[0], index / sides[0] % sides[1], index / sides[0] / sides[1]];
                     let start = (0..3).fold(first, |at, axis| at.wrapping_add_signed(steps[axis] * id[axis] as i32));
@@ -342,11 +371,11 @@ mod tests {
             }
             footprint.closed.compact();
             for offset in scattered {
-                footprint.site(0, key, &mut bitmap).add_one(offset);
+                footprint.tracer(0, key).add_one(offset);
                 expected.extend(offset..offset + size);
             }
             let mut accesses = Vec::new();
-            footprint.finish(&mut bitmap, &mut accesses);
+            footprint.finish(&mut accesses);
             let bytes: BTreeSet<u32> = accesses.iter().flat_map(|access| access.span.rows().flatten()).collect();
             prop_assert_eq!(bytes, expected);
         }

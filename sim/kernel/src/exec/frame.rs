@@ -2,14 +2,19 @@
 
 use std::sync::Arc;
 
-use super::control::Strand;
+use dovetail_ir::{Query, Ty, pointer};
+
+use super::active::{Active, Geometry};
+use super::affine::Affine;
+use super::control::Control;
 use super::footprint::Footprint;
 use super::meter::Meter;
-use super::registers::{Affine, Geometry, Registers, Warp};
-use super::spin::State;
-use super::tape::Deck;
-use crate::bytecode::{Code, Input, Storage};
-use crate::ir::{Query, pointer};
+use super::pattern::Windows;
+use super::registers::Registers;
+use super::spaces::GroupMemory;
+use super::split::{Observers, Split};
+use super::tape_cache::TapeCache;
+use crate::bytecode::{Code, Input};
 use crate::launch::{Launch, argument_at};
 
 const POOLED: usize = 32;
@@ -18,22 +23,16 @@ const LARGE_BYTES: usize = 4 << 20;
 
 pub struct Frame {
     code: u64,
-    pub geometry: Arc<Geometry>,
-    pub coordinates: [u32; 3],
-    pub strand: Strand,
-    pub aside: Vec<(Strand, State)>,
-    /// Rises with every write to any memory.
-    pub writes: u64,
+    size: [u32; 3],
+    /// The group's ids.
+    pub id: [u32; 3],
+    pub control: Control,
+    pub memory: GroupMemory,
+    pub windows: Windows,
+    pub footprint: Footprint,
     /// Bytes of `printf`.
     pub printed: usize,
-    pub local: Vec<u8>,
-    /// The start and the size of each local argument and variable.
-    pub local_objects: Vec<(u32, u32)>,
-    /// By word, then by warp, so that one word of all work-items lies together.
-    pub private: Vec<Warp>,
-    pub meter: Meter,
-    pub footprint: Footprint,
-    pub deck: Deck,
+    pub tapes: TapeCache,
 }
 
 #[derive(Default)]
@@ -41,28 +40,27 @@ pub struct Frame {
 pub struct Pool(Vec<Box<Frame>>);
 
 impl Pool {
-    /// A frame at the start of `group`.
+    /// A frame at the start of `group`, with the arguments in `words`.
     pub fn take(&mut self, launch: &Launch, words: &[u64], group: u32) -> Box<Frame> {
-        let code = &launch.kernel.unit().code;
-        let [width, height, _] = launch.grid;
-        let coordinates = if group < width {
+        let (code, [width, height, _]) = (&launch.kernel.compiled().code, launch.grid);
+        let id = if group < width {
             [group, 0, 0]
         } else {
             [group % width, group / width % height, group / width / height]
         };
-        let size = launch.shape.range.local_size(coordinates);
-        let fitting =
-            self.0.iter().rposition(|frame| frame.code == code.id && frame.geometry.size == size);
-        let mut frame = match fitting {
-            Some(index) if index + 1 == self.0.len() => self.0.swap_remove(index),
-            Some(index) => self.0.remove(index),
-            None => Frame::new(code, size),
-        };
-        frame.coordinates = coordinates;
+        let size = launch.shape.range.local_size(id);
+        let mut frame =
+            match self.0.iter().rposition(|frame| frame.code == code.id && frame.size == size) {
+                Some(index) if index + 1 == self.0.len() => self.0.swap_remove(index),
+                Some(index) => self.0.remove(index),
+                None => Frame::new(code, size),
+            };
+        frame.id = id;
         frame.reset(launch, words);
         frame
     }
 
+    /// The frame's group must have ended.
     pub fn give_back(&mut self, frame: Box<Frame>) {
         if frame.is_large() {
             self.0.retain(|other| !other.is_large());
@@ -79,81 +77,62 @@ impl Frame {
         let geometry = Arc::new(Geometry::new(size));
         let mut registers = Registers::new(&code.registers, geometry.clone());
         code.constants.iter().for_each(|(register, bits)| registers.set_uniform(*register, *bits));
-        let (active, pending, waiting, watch) = Default::default();
+        let observers =
+            Observers { meter: Meter::new(code.blocks.len(), registers.warps), recorder: None };
         Box::new(Frame {
             code: code.id,
-            coordinates: [0; 3],
-            aside: Vec::new(),
-            writes: 0,
+            size,
+            id: [0; 3],
+            control: Control::new(Split::new(registers, Active::new(geometry)), observers),
+            memory: GroupMemory::default(),
+            windows: Windows::new(code.traces()),
+            footprint: Footprint::new(code.traces()),
             printed: 0,
-            local: Vec::new(),
-            local_objects: Vec::new(),
-            private: vec![[0; 32]; Storage::end(&code.privates) as usize / 4 * registers.warps],
-            meter: Meter::new(code.blocks.len(), registers.warps),
-            footprint: Footprint::new(code.sites.len()),
-            deck: Deck::default(),
-            strand: Strand { registers, active, pc: 0, block: 0, pending, waiting, watch },
-            geometry,
+            tapes: TapeCache::default(),
         })
     }
 
     #[inline]
     fn is_large(&self) -> bool {
-        size_of_val(&self.private[..])
-            + self.local.capacity()
-            + size_of_val(self.strand.registers.file())
-            > LARGE_BYTES
+        self.memory.size() + size_of_val(self.control.running.registers.file()) > LARGE_BYTES
     }
 
-    /// Memory starts as zeros, so that no result depends on which group had the frame before.
+    /// Goes to the start of the group.
     pub fn reset(&mut self, launch: &Launch, words: &[u64]) {
-        let code = &launch.kernel.unit().code;
-        self.strand.active.reset(&self.geometry);
-        (self.strand.pc, self.strand.watch, self.printed) = Default::default();
-        self.meter.reset();
-        // Even a `memset` of nothing takes its time.
-        if !self.private.is_empty() {
-            self.private.fill([0; 32]);
-        }
-        self.local_objects.clear();
-        let mut end = Storage::end(&code.locals);
-        for bytes in &launch.locals {
-            self.local_objects.push((end, *bytes));
-            end += bytes.next_multiple_of(Storage::ALIGN);
-        }
-        self.local_objects
-            .extend(code.locals.iter().map(|variable| (variable.start, variable.bytes)));
-        self.local.clear();
-        if end > 0 {
-            self.local.resize(end as usize, 0);
-        }
-        for (register, input) in &code.inputs {
+        self.control.running.reset();
+        self.control.observers.meter.reset();
+        self.memory.reset(&launch.map, self.control.running.registers.warps);
+        self.windows.begin(launch.id);
+        self.printed = 0;
+        for (register, input) in &launch.kernel.compiled().code.inputs {
             let value = match *input {
                 Input::Argument(offset, ty) => Affine::uniform(argument_at(words, offset, ty)),
+                Input::Buffer(offset) => Affine::uniform(argument_at(words, offset, Ty::I64)),
+                Input::Globals => Affine::uniform(launch.map.variables()),
                 Input::Variable(kind, index) => {
                     Affine::uniform(pointer::to(kind, index, launch.depth))
                 }
                 Input::Query(query, axis) => self.query(launch, query, axis),
             };
-            self.strand.registers.refresh(*register, value);
+            self.control.running.registers.refresh(*register, value);
         }
     }
 
     #[inline]
-    pub fn query(&self, launch: &Launch, query: Query, axis: usize) -> Affine {
-        let (range, group) = (&launch.shape.range, u64::from(self.coordinates[axis]));
+    fn query(&self, launch: &Launch, query: Query, axis: usize) -> Affine {
+        let (range, group) = (&launch.shape.range, u64::from(self.id[axis]));
         let mut value = Affine::uniform(match query {
             Query::GlobalId => range.offset[axis] + group * u64::from(range.local[axis]),
             Query::LocalId => 0,
             Query::GroupId => group,
             Query::GlobalSize => range.global[axis],
-            Query::LocalSize => self.geometry.size[axis].into(),
+            Query::LocalSize => self.size[axis].into(),
             Query::EnqueuedLocalSize => range.local[axis].into(),
             Query::Groups => launch.grid[axis].into(),
             Query::GlobalOffset => range.offset[axis],
             Query::Dimensions => range.dimensions.into(),
         });
-        if matches!(query, Query::GlobalId | Query::LocalId) && self.geometry.size[axis] > 1 {
+        if matches!(query, Query::GlobalId | Query::LocalId) && self.size[axis] > 1 {
             value.steps[axis] = 1;
         }
         value

@@ -1,179 +1,354 @@
-//! Loads and stores whose lanes all lie inside one object.
+//! Loads, stores and atomics: each is checked, made, counted and added to the footprint.
+//!
+//! An access whose lanes all lie inside one object is made whole, by its [`Pattern`]. Any other is
+//! made the plain way, work-item by work-item: one that faults, reaches several objects, or is part
+//! of a turn that may be idle.
 
-use dovetail_model::{BufferId, Span};
+use dovetail_model::{AccessKind, Counters, Region};
 
-use super::address::{Pattern, Store, Target};
+use super::active::Active;
+use super::atomics::{self, Update};
+use super::copy;
+use super::footprint::Footprint;
+use super::pattern::{Pattern, SPARSE, Window, Windows, scatter};
+use super::spaces::Spaces;
+use super::split::Split;
+use super::traffic::{Analyser, Counted, Traffic};
+use crate::accelerators::{Accelerator, Switches};
+use crate::address_map::{AddressMap, Location, Request, Store};
+use crate::bytecode::{Extend, Site};
+use crate::bytes::read_bits;
+use crate::fault::Cause;
+use crate::halt::{Admission, Halt, Step};
+use crate::warp::{WARP, Warp, bits, vectorised};
 
-use super::copy::{Route, gather, spread};
-use super::registers::{WARP, bits, blend};
-use super::single::{read_bits, write_bits};
-use super::traffic::consecutive;
-use super::{Run, Step};
-use crate::bytecode::Site;
-use crate::ir::Ty;
+/// A group with more gives up running ahead.
+const MOST_DEFERRED: usize = 1 << 20;
 
-/// Calls `$function::<N>` for the bytes of one plane of a value of the type `$ty`.
-macro_rules! by_width {
-    ($ty:expr, $function:ident($($argument:expr),*)) => {
-        match $ty {
-            Ty::I8 => $function::<1>($($argument),*),
-            Ty::I16 => $function::<2>($($argument),*),
-            _ => $function::<4>($($argument),*),
-        }
-    };
+/// Memory, and all that notes what a slice does with it.
+pub struct MemoryUnit<'a> {
+    pub map: &'a AddressMap,
+    pub windows: &'a mut Windows,
+    pub spaces: Spaces<'a>,
+    pub footprint: &'a mut Footprint,
+    pub counters: &'a mut Counters,
+    pub traffic: &'a mut Analyser,
+    /// Where each lane of a scattered access goes.
+    pub offsets: &'a mut [Warp],
+    pub admission: Admission,
+    /// Where a group that runs ahead leaves its updates of global memory.
+    pub deferred: Option<&'a mut Vec<Update>>,
+    pub switches: &'a Switches,
 }
 
-impl Run<'_> {
-    /// The common start of all accesses. None if the access had to be made lane by lane.
+impl MemoryUnit<'_> {
+    #[inline(never)]
+    pub fn load(&mut self, site: &Site, split: &mut Split) -> Step {
+        vectorised(
+            split.registers.simd,
+            #[inline(always)]
+            move || {
+                let Some(window) = self.window(site, split) else {
+                    return self.item_by_item(site, split);
+                };
+                // Each arm gets a copy of the code for its pattern alone.
+                match Pattern::regular(
+                    site,
+                    &window,
+                    &split.registers,
+                    &mut split.active,
+                    self.switches,
+                ) {
+                    Some(Pattern::Uniform(at)) => {
+                        self.load_whole(site, window.store, &Pattern::Uniform(at), split)
+                    }
+                    Some(Pattern::Strided(rows)) => {
+                        self.load_whole(site, window.store, &Pattern::Strided(rows), split)
+                    }
+                    _ if self.gather_sparse(site, &window, split) => Ok(()),
+                    _ if self.scatter(site, &window, split) => {
+                        self.load_whole(site, window.store, &Pattern::Scattered, split)
+                    }
+                    _ => self.item_by_item(site, split),
+                }
+            },
+        )
+    }
+
     #[inline(always)]
-    pub fn prepare(
+    fn load_whole(
         &mut self,
-        index: u32,
         site: &Site,
-    ) -> Result<Option<(Target, Pattern)>, super::Halt> {
-        let resolved = if self.frame.strand.is_probing() { None } else { self.resolve(site) };
-        match resolved {
-            None => self.access_singly(index, site)?,
-            Some((Target { store: Store::Global(buffer), .. }, _))
-                if self.memory[buffer].watched =>
-            {
-                self.await_turn()?;
-            }
-            _ => {}
-        }
-        Ok(resolved)
-    }
-
-    #[inline(never)]
-    pub fn load(&mut self, index: u32) -> Step {
-        let site = &self.code.sites[index as usize];
-        let Some((target, pattern)) = self.prepare(index, site)? else { return Ok(()) };
-        let (frame, module) = (&mut *self.frame, self.launch.kernel.program.module());
-        let bytes = match target.store {
-            Store::Global(buffer) => self.memory[buffer].bytes(),
-            Store::Local => &frame.local,
-            Store::Constant(index) => &module.constant_data[index as usize].bytes,
-            Store::Private => return self.access_private(index, site, &pattern),
+        store: Store,
+        pattern: &Pattern,
+        split: &mut Split,
+    ) -> Step {
+        self.admit(store)?;
+        let Some(bytes) = self.spaces.bytes(store) else {
+            return self.access_private(site, *pattern, split);
         };
-        let (registers, size) = (&mut frame.strand.registers, site.ty.bytes());
-        let route = Route(&pattern, &frame.strand.active, &self.scratch.offsets, self.size);
-        for (part, register) in site.data.iter().enumerate() {
-            let bytes = &bytes[part * size as usize..];
-            if let Pattern::Uniform(offset) = pattern {
-                registers.set_uniform(*register, read_bits(bytes, offset, size));
-                continue;
-            }
-            let at = registers.output(*register);
-            by_width!(site.ty, gather(registers, at, bytes, route));
-            if site.ty == Ty::I64 {
-                gather::<4>(registers, at + registers.warps, &bytes[4..], route);
-            }
-        }
-        self.observe(index, site, target.store, &pattern);
+        copy::load(site, pattern, bytes, &mut split.registers, &split.active, self.offsets);
+        self.observe(site, store, pattern, &split.active);
         Ok(())
     }
 
     #[inline(never)]
-    pub fn store(&mut self, index: u32) -> Step {
-        let site = &self.code.sites[index as usize];
-        let Some((target, pattern)) = self.prepare(index, site)? else { return Ok(()) };
-        let frame = &mut *self.frame;
-        frame.writes += 1;
-        let bytes = match target.store {
-            Store::Global(buffer) => self.memory[buffer].bytes_mut(),
-            Store::Local => &mut frame.local,
-            Store::Private | Store::Constant(_) => {
-                return self.access_private(index, site, &pattern);
-            }
-        };
-        let (registers, size) = (&mut frame.strand.registers, site.ty.bytes());
-        let route = Route(&pattern, &frame.strand.active, &self.scratch.offsets, self.size);
-        for (part, register) in site.data.iter().enumerate() {
-            let bytes = &mut bytes[part * size as usize..];
-            if let Pattern::Uniform(offset) = pattern {
-                write_bits(bytes, offset, size, registers.get(*register, route.1.last()));
-                continue;
-            }
-            let at = registers.whole(*register);
-            by_width!(site.ty, spread(registers, at, bytes, route));
-            if site.ty == Ty::I64 {
-                spread::<4>(registers, at + registers.warps, &mut bytes[4..], route);
-            }
-        }
-        self.observe(index, site, target.store, &pattern);
-        Ok(())
-    }
-
-    /// Whole words of private memory move a warp at a time, or lane by lane where offsets differ.
-    fn access_private(&mut self, index: u32, site: &Site, pattern: &Pattern) -> Step {
-        let (frame, offsets) = (&mut *self.frame, &mut self.scratch.offsets);
-        let (registers, active) = (&mut frame.strand.registers, &frame.strand.active);
-        let aligned = match pattern {
-            Pattern::Uniform(offset) => offset % 4 == 0,
-            _ => {
-                pattern.expand(&frame.geometry, active, offsets);
-                active.lanes().all(|lane| offsets[lane / WARP][lane % WARP] % 4 == 0)
-            }
-        };
-        if !aligned || site.ty < Ty::I32 {
-            return self.access_singly(index, site);
-        }
-        let (stores, warps, planes) =
-            (site.kind.writes(), registers.warps, site.ty.bytes() as usize / 4);
-        for (part, register) in site.data.iter().enumerate() {
-            let at = if stores { registers.whole(*register) } else { registers.output(*register) };
-            for plane in 0..planes {
-                let private = &mut frame.private[(part * planes + plane) * warps..];
-                let file = &mut registers.file_mut()[at + plane * warps..];
-                for (warp, mask) in active.masks() {
-                    let word = |offset: u32| offset as usize / 4 * warps + warp;
-                    match (pattern, stores) {
-                        (Pattern::Uniform(offset), false) => file[warp] = private[word(*offset)],
-                        (Pattern::Uniform(offset), true) if mask == u32::MAX => {
-                            private[word(*offset)] = file[warp]
-                        }
-                        (Pattern::Uniform(offset), true) => {
-                            blend(&mut private[word(*offset)], &file[warp], mask)
-                        }
-                        (_, false) => bits(mask)
-                            .for_each(|l| file[warp][l] = private[word(offsets[warp][l])][l]),
-                        (_, true) => bits(mask)
-                            .for_each(|l| private[word(offsets[warp][l])][l] = file[warp][l]),
-                    }
+    pub fn store(&mut self, site: &Site, split: &mut Split) -> Step {
+        vectorised(
+            split.registers.simd,
+            #[inline(always)]
+            move || match self.locate(site, split) {
+                Some((Store::Private, pattern)) => self.access_private(site, pattern, split),
+                Some((store, Pattern::Uniform(at))) => {
+                    self.store_whole(site, store, &Pattern::Uniform(at), split)
                 }
-            }
+                Some((store, Pattern::Strided(rows))) => {
+                    self.store_whole(site, store, &Pattern::Strided(rows), split)
+                }
+                Some((store, Pattern::Scattered)) => {
+                    self.store_whole(site, store, &Pattern::Scattered, split)
+                }
+                None => self.item_by_item(site, split),
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn store_whole(
+        &mut self,
+        site: &Site,
+        store: Store,
+        pattern: &Pattern,
+        split: &mut Split,
+    ) -> Step {
+        self.admit(store)?;
+        if let Some(bytes) = self.spaces.bytes_mut(store) {
+            copy::store(site, pattern, bytes, &mut split.registers, &split.active, self.offsets);
         }
-        self.count_indexing(site, *pattern);
+        self.observe(site, store, pattern, &split.active);
         Ok(())
     }
 
-    /// Adds an access to the counters and to the footprint.
+    #[inline(never)]
+    pub fn atomic(&mut self, site: &Site, split: &mut Split) -> Step {
+        let Some((store, pattern)) = self.locate(site, split).filter(|it| it.0 != Store::Private)
+        else {
+            return self.item_by_item(site, split);
+        };
+        self.admit(store)?;
+        let (registers, active) = (&mut split.registers, &split.active);
+        pattern.expand(active, self.offsets);
+        if let (Some(log), Store::Global(buffer), AccessKind::Update) =
+            (&mut self.deferred, store, site.op.kind)
+        {
+            Update::defer(site, buffer, registers, active, self.offsets, log);
+            if log.len() > MOST_DEFERRED {
+                return Err(Halt::Shared);
+            }
+        } else if let Some(bytes) = self.spaces.bytes(store)
+            && !atomics::try_without_writing(site, bytes, registers, active, self.offsets)
+            && let Some(bytes) = self.spaces.bytes_mut(store)
+        {
+            atomics::apply(site, bytes, registers, active, self.offsets);
+        }
+        let access =
+            Counted { op: &site.op, store, pattern: &pattern, active, offsets: self.offsets };
+        self.traffic.count_atomic(access, self.counters, self.switches);
+        self.trace(site, store, &pattern, active);
+        Ok(())
+    }
+
+    /// None if the access must be made the plain way.
     #[inline(always)]
-    pub fn observe(&mut self, index: u32, site: &Site, store: Store, pattern: &Pattern) {
-        self.count_traffic(site, store, pattern);
+    fn window(&mut self, site: &Site, split: &Split) -> Option<Window> {
+        if split.is_probing() || !self.switches.take(Accelerator::WholeAccesses) {
+            return None;
+        }
+        self.windows.of(site, self.map, &split.registers, &split.active)
+    }
+
+    #[inline(always)]
+    fn scatter(&mut self, site: &Site, window: &Window, split: &mut Split) -> bool {
+        scatter(&site.address, *window, &mut split.registers, &split.active, self.offsets)
+    }
+
+    #[inline(always)]
+    fn locate(&mut self, site: &Site, split: &mut Split) -> Option<(Store, Pattern)> {
+        let window = self.window(site, split)?;
+        let regular =
+            Pattern::regular(site, &window, &split.registers, &mut split.active, self.switches);
+        Some((
+            window.store,
+            regular.or_else(|| self.scatter(site, &window, split).then_some(Pattern::Scattered))?,
+        ))
+    }
+
+    #[inline(always)]
+    fn admit(&mut self, store: Store) -> Step {
+        if self.spaces.is_watched(store) { self.admission.require() } else { Ok(()) }
+    }
+
+    /// Adds a load or a store to the counters and to the footprint.
+    #[inline(always)]
+    fn observe(&mut self, site: &Site, store: Store, pattern: &Pattern, active: &Active) {
+        let access = Counted { op: &site.op, store, pattern, active, offsets: self.offsets };
+        self.traffic.count(access, self.counters, self.switches);
+        self.trace(site, store, pattern, active);
+    }
+
+    #[inline(always)]
+    fn trace(&mut self, site: &Site, store: Store, pattern: &Pattern, active: &Active) {
         if let Store::Global(buffer) = store {
-            self.trace(index, site, buffer, pattern);
+            self.footprint.site(site, buffer).add_pattern(pattern, active, self.offsets);
         }
     }
 
+    #[inline(never)]
+    fn access_private(&mut self, site: &Site, pattern: Pattern, split: &mut Split) -> Step {
+        if !self.spaces.own.move_private(
+            site,
+            &pattern,
+            &mut split.registers,
+            &split.active,
+            self.offsets,
+        ) {
+            return self.item_by_item(site, split);
+        }
+        self.observe(site, Store::Private, &pattern, &split.active);
+        Ok(())
+    }
+
+    /// A load of a word or less from a buffer by few work-items, whose offsets are listed without gaps.
+    /// If it gives false, it has done no harm.
     #[inline(always)]
-    pub fn trace(&mut self, index: u32, site: &Site, buffer: BufferId, pattern: &Pattern) {
-        let (frame, scratch) = (&mut *self.frame, &mut *self.scratch);
-        let mut trace = frame.footprint.site(index, site.key(buffer), &mut scratch.bitmap);
-        match pattern {
-            Pattern::Uniform(offset) => trace.add(Span::contiguous(*offset, site.bytes)),
-            Pattern::Strided(first, steps, extent) => {
-                trace.add_rectangle(*first, *steps, extent.size)
+    fn gather_sparse(&mut self, site: &Site, window: &Window, split: &mut Split) -> bool {
+        let (Site { op, address, data, .. }, registers, active) =
+            (site, &mut split.registers, &split.active);
+        let (Store::Global(buffer), Some(base)) = (window.store, registers.uniform(address.base))
+        else {
+            return false;
+        };
+        if active.items > 2 * SPARSE * active.warps
+            || data.len() > 1
+            || op.bytes > 4
+            || address.extend == Extend::None
+            || self.spaces.is_watched(window.store)
+            || !self.switches.take(Accelerator::SparseGathers)
+        {
+            return false;
+        }
+        let (indices, results, warps) =
+            (registers.whole(address.index), registers.output(data[0]), active.stretch.end);
+        let Ok([indices, results]) = registers
+            .file_mut()
+            .get_disjoint_mut([indices..indices + warps, results..results + warps])
+        else {
+            return false;
+        };
+        let (bytes, listed) = (self.spaces.global[buffer].bytes(), self.offsets.as_flattened_mut());
+        let ((bias, lifted), scale) = (address.without_sign(), u64::from(address.scale as u32));
+        let start = base.wrapping_add_signed(i64::from(address.offset) - lifted);
+        let (mut total, mut count) = (Traffic::default(), 0);
+        for (warp, mask) in active.masks() {
+            let (indices, results) = (&indices[warp], &mut results[warp]);
+            let listed = &mut listed[count..][..mask.count_ones() as usize];
+            for (listed, lane) in listed.iter_mut().zip(bits(mask)) {
+                let pointer =
+                    start.wrapping_add(u64::from(indices[lane].wrapping_add(bias)) * scale);
+                let Some(offset) = window.offset(pointer) else { return false };
+                let bits = match op.bytes {
+                    4 => read_bits(bytes, offset as usize, 4),
+                    2 => read_bits(bytes, offset as usize, 2),
+                    _ => read_bits(bytes, offset as usize, 1),
+                };
+                (results[lane], *listed) = (bits as u32, offset);
             }
-            Pattern::Scattered => {
-                for (warp, mask) in frame.strand.active.masks() {
-                    let offsets = &scratch.offsets[warp];
-                    match mask == u32::MAX && consecutive(offsets, site.bytes) {
-                        true => trace.add(Span::contiguous(offsets[0], site.bytes * WARP as u32)),
-                        false => trace.add_lanes(offsets, mask),
-                    }
-                }
+            total += self.traffic.of_few(listed);
+            count += listed.len();
+        }
+        self.footprint.site(site, buffer).add_all(&listed[..count]);
+        if !op.hoisted {
+            total.add_to(self.counters, false, 1);
+        }
+        true
+    }
+
+    /// The plain way.
+    #[inline(never)]
+    fn item_by_item(&mut self, site: &Site, split: &mut Split) -> Step {
+        let (op, address, registers) = (&site.op, &site.address, &split.registers);
+        let locate = |lane| {
+            let base = registers.get(address.base, lane);
+            let pointer = address.pointer(base, registers.get(address.index, lane));
+            let request = Request {
+                base,
+                pointer,
+                bytes: op.bytes,
+                writes: op.kind.writes(),
+                reach: op.reach,
+            };
+            let location = self
+                .map
+                .locate(request)
+                .map_err(|bad| Cause::Access(request, bad).at(lane, op.line));
+            location.map(|location| (lane, location))
+        };
+        let located: Vec<_> = split.active.lanes().map(locate).collect::<Result<_, _>>()?;
+        if located.iter().any(|(_, at)| self.spaces.is_watched(at.store)) {
+            self.admission.require()?;
+        }
+        // Only a whole access defers its updates, so a group that runs ahead gives up here.
+        if self.deferred.is_some() && op.kind == AccessKind::Update {
+            return Err(Halt::Shared);
+        }
+        for part in 0..op.bytes / op.ty.bytes() {
+            for &(lane, first) in &located {
+                self.access_scalar(site, part, lane, first.plus(part * op.ty.bytes()), split);
             }
+        }
+        for &(lane, at) in &located {
+            self.offsets[lane / WARP][lane % WARP] = at.offset as u32;
+            if let Some((buffer, span)) = at.in_buffer(op.bytes) {
+                self.footprint.site(site, buffer).add(span);
+            }
+        }
+        let (store, pattern) = (located[0].1.store, &Pattern::Scattered);
+        let access = Counted { op, store, pattern, active: &split.active, offsets: self.offsets };
+        match op.atomic {
+            Some(_) => self.traffic.count_atomic(access, self.counters, self.switches),
+            None => self.traffic.count(access, self.counters, self.switches),
+        }
+        Ok(())
+    }
+
+    fn access_scalar(
+        &mut self,
+        site: &Site,
+        part: u32,
+        lane: usize,
+        at: Location,
+        split: &mut Split,
+    ) {
+        let (op, register, size) = (&site.op, site.data[part as usize], site.op.ty.bytes());
+        let new = if op.atomic.is_none() && op.kind.writes() {
+            split.registers.get(register, lane)
+        } else {
+            let old = self.spaces.read(at, lane, size);
+            split.registers.put(register, lane, old);
+            if let Some((buffer, span)) = at.in_buffer(size).filter(|_| split.is_probing()) {
+                let (region, plain) = (
+                    Region { buffer, start: span.start, len: size },
+                    !op.volatile && op.atomic.is_none(),
+                );
+                split.spin.note_poll(region, old, plain, op.line);
+            }
+            if op.atomic.is_none() {
+                return;
+            }
+            atomics::updated(site, &split.registers, lane, old)
+        };
+        if self.spaces.write(at, lane, size, new) {
+            split.spin.note_progress();
         }
     }
 }

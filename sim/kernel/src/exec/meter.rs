@@ -1,11 +1,11 @@
 //! Adds up the prices of the blocks that run. Fractions are carried from slice to slice, so the
 //! totals do not depend on where slices end.
 
+use dovetail_ir::price::ONE;
 use dovetail_model::{Class, Counters};
 
 use super::active::Active;
 use crate::bytecode::Code;
-use crate::price::ONE;
 
 /// Instructions, depth, global rounds and local rounds.
 type Path = [u64; 4];
@@ -26,6 +26,9 @@ pub struct Meter {
     /// Of each class, then over work-items, then over those in loops.
     totals: [u64; Class::COUNT + 2],
     reported_path: Path,
+    /// In this slice: the price of all warps' instructions, and the barriers passed.
+    spent: u64,
+    barriers: u64,
 }
 
 #[inline(always)]
@@ -50,28 +53,21 @@ impl Meter {
         (self.recent, self.path, self.reported_path, self.totals) = Default::default();
     }
 
-    /// Counts a run of a block, and gives its price for all active warps.
+    /// Counts a run of a block.
     #[inline(always)]
-    pub fn run(&mut self, block: u32, path: &Path, active: &Active) -> u64 {
+    pub fn run(&mut self, block: u32, path: &Path, active: &Active) {
         let (runs, warps) = (&mut self.runs[block as usize], u64::from(active.warps));
         if runs[0] == 0 {
             self.ran.push(block);
         }
         *runs = [runs[0] + warps, runs[1] + u64::from(active.items)];
         add(&mut self.recent, path);
-        path[0] * warps
+        self.spent += path[0] * warps;
     }
 
-    /// Counts the runs of a block by one warp: its own, and those summed over its work-items.
-    pub fn repeat(&mut self, block: u32, path: &Path, warp: usize, more: [u64; 2]) -> u64 {
-        let runs = &mut self.runs[block as usize];
-        if runs[0] == 0 && more[0] > 0 {
-            self.ran.push(block);
-        }
-        *runs = [runs[0] + more[0], runs[1] + more[1]];
-        add(&mut self.own[warp], &path.map(|price| price * more[0]));
-        self.is_even = false;
-        path[0] * more[0]
+    #[inline(always)]
+    pub fn spent(&self) -> u64 {
+        self.spent
     }
 
     /// Comes before every change of the mask.
@@ -101,9 +97,16 @@ impl Meter {
         path
     }
 
-    /// At a barrier, all warps wait for the busiest.
     #[inline(always)]
-    pub fn synchronise(&mut self) {
+    pub fn pass_barrier(&mut self, active: &Active) {
+        self.settle(active);
+        self.synchronise();
+        self.barriers += 1;
+    }
+
+    /// All warps wait for the busiest.
+    #[inline(always)]
+    fn synchronise(&mut self) {
         let busiest = self.busiest();
         add(&mut self.path, &busiest);
         self.common = [0; 4];
@@ -112,9 +115,10 @@ impl Meter {
         }
     }
 
-    /// Adds what is new since the last report.
+    /// Ends a slice: sets in `counters` what is new since the last report, and gives what was spent.
     #[inline(always)]
-    pub fn report(&mut self, code: &Code, active: &Active, counters: &mut Counters) {
+    pub fn report(&mut self, code: &Code, active: &Active, counters: &mut Counters) -> u64 {
+        counters.path_barriers = std::mem::take(&mut self.barriers);
         let whole = |price: u64| price.div_ceil(ONE.into());
         let before = self.totals;
         for block in self.ran.drain(..) {
@@ -146,5 +150,6 @@ impl Meter {
             *field = whole(total).saturating_sub(*reported);
             *reported += *field;
         }
+        std::mem::take(&mut self.spent)
     }
 }

@@ -6,110 +6,18 @@
 
 use std::sync::Arc;
 
-use crate::bytecode::{Move, Reg};
-use crate::ir::Ty;
+use dovetail_ir::Ty;
 
-pub const WARP: usize = 32;
-pub type Warp = [u32; WARP];
-/// The masks of this many warps fill a vector, and lists of masks are padded to whole vectors.
-pub const MASKS: usize = 8;
-
-/// Runs `work`, which must be inlined, with the widest vector instructions that the machine has.
-/// The bound makes a closure `FnOnce`: any other kind is called through a shim that is not inlined.
-#[inline(always)]
-pub fn vectorised<R>(simd: pulp::Arch, work: impl FnOnce() -> R) -> R {
-    simd.dispatch(work)
-}
-
-/// The lanes that `mask` has.
-#[inline(always)]
-pub fn bits(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize % WARP);
-        mask &= mask.wrapping_sub(1);
-        lane
-    })
-}
-
-/// Takes from `new` the lanes that `mask` has.
-#[inline(always)]
-pub fn blend(old: &mut Warp, new: &Warp, mask: u32) {
-    const BITS: Warp = {
-        let (mut bits, mut lane) = ([0; WARP], 0);
-        while lane < WARP {
-            bits[lane] = 1 << lane;
-            lane += 1;
-        }
-        bits
-    };
-    for lane in 0..WARP {
-        let taken = if mask & BITS[lane] != 0 { u32::MAX } else { 0 };
-        old[lane] = new[lane] & taken | old[lane] & !taken;
-    }
-}
-
-/// The shape of a group.
-pub struct Geometry {
-    pub size: [u32; 3],
-    pub items: u32,
-    /// The local ids of each warp, by axis.
-    pub ids: Vec<[Warp; 3]>,
-    /// The lanes of each warp that hold a work-item.
-    pub full: Vec<u32>,
-}
-
-impl Geometry {
-    pub fn new(size: [u32; 3]) -> Geometry {
-        let items = size.iter().product::<u32>();
-        let warps = (items as usize).div_ceil(WARP);
-        let (mut ids, mut full) =
-            (vec![[[0; WARP]; 3]; warps], vec![0; warps.next_multiple_of(MASKS)]);
-        let mut id = [0; 3];
-        for lane in 0..items as usize {
-            full[lane / WARP] |= 1 << (lane % WARP);
-            (0..3).for_each(|axis| ids[lane / WARP][axis][lane % WARP] = id[axis]);
-            for axis in 0..3 {
-                id[axis] = if id[axis] + 1 == size[axis] { 0 } else { id[axis] + 1 };
-                if id[axis] != 0 {
-                    break;
-                }
-            }
-        }
-        Geometry { size, items, ids, full }
-    }
-
-    #[inline]
-    pub fn id(&self, lane: usize) -> [u32; 3] {
-        let [x, y, z] = &self.ids[lane / WARP];
-        [x[lane % WARP], y[lane % WARP], z[lane % WARP]]
-    }
-}
+use super::active::Geometry;
+use super::affine::Affine;
+use crate::bytecode::{Move, Plane, Reg};
+use crate::warp::{MASKS, WARP, Warp, blend, vectorised};
 
 /// Ordered so that the `|` of operands' forms has the bit of the most general.
 pub mod form {
     pub const UNIFORM: u8 = 0;
     pub const AFFINE: u8 = 1;
     pub const VARYING: u8 = 2;
-}
-
-/// `base + steps . local id`, wrapping at the value's width, which is 32 or 64 bits.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Affine {
-    pub base: u64,
-    pub steps: [i32; 3],
-}
-
-impl Affine {
-    #[inline]
-    pub fn uniform(base: u64) -> Affine {
-        Affine { base, steps: [0; 3] }
-    }
-
-    #[inline]
-    pub fn at(&self, id: [u32; 3]) -> u64 {
-        let term = |axis: usize| i64::from(self.steps[axis]) * i64::from(id[axis]);
-        self.base.wrapping_add_signed(term(0) + term(1) + term(2))
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -125,16 +33,9 @@ pub struct Tag {
     pub value: Affine,
     pub form: u8,
     filled: Filled,
-    pub class: Ty,
+    class: Ty,
     /// The index of its first warp in the file.
     at: u32,
-}
-
-/// Where the warps of an operand are: at `at + warp * step`.
-#[derive(Clone, Copy)]
-pub struct Plane {
-    pub at: usize,
-    pub step: usize,
 }
 
 /// A copy of one register.
@@ -161,12 +62,12 @@ fn room(class: Ty, warps: usize) -> usize {
 
 #[derive(Clone)]
 pub struct Registers {
-    pub tags: Vec<Tag>,
+    tags: Vec<Tag>,
     words: Vec<u32>,
     /// Words before the first cache line.
     skip: usize,
     pub warps: usize,
-    pub geometry: Arc<Geometry>,
+    geometry: Arc<Geometry>,
     pub simd: pulp::Arch,
 }
 
@@ -193,6 +94,13 @@ impl Registers {
     #[inline(always)]
     pub fn tag(&self, register: Reg) -> &Tag {
         &self.tags[register as usize]
+    }
+
+    /// The value of `register`, if its tag says that all lanes have the same.
+    #[inline(always)]
+    pub fn uniform(&self, register: Reg) -> Option<u64> {
+        let tag = self.tag(register);
+        (tag.form == form::UNIFORM).then_some(tag.value.base)
     }
 
     #[inline(always)]

@@ -1,18 +1,16 @@
-//! Loops that wait.
+//! Tells a loop that waits from one that works.
 //!
 //! After a turn that changed no register, the next one is *probed*: its stores are compared with
-//! what they overwrite, and its loads are noted. If it changes nothing either, no later turn will
-//! until someone else writes. Such work-items step aside as a strand of their own, with a copy of
-//! the registers, so that the rest of their group can run. When all strands wait, the group parks.
+//! what they overwrite, and its loads are noted. If it changes nothing either, it is *idle*, and so
+//! will every later turn be until someone else writes.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use dovetail_model::{Region, Spin};
+use dovetail_ir::BlockId;
+use dovetail_model::{Memory, Region, Spin};
 
-use super::control::Strand;
-use super::single::read_bits;
-use super::{Halt, Run, Step};
-use crate::bytecode::Edge;
+use crate::bytes::read_bits;
 
 /// Turns after which a waiting loop gives way even though it changes something, such as a count.
 const PATIENCE: u32 = 256;
@@ -21,8 +19,8 @@ const MAX_POLLED: usize = 1 << 14;
 const MAX_BACKOFF: u32 = 256;
 
 #[derive(Clone, Default)]
-pub struct Watch {
-    pub probe: Option<Probe>,
+pub struct SpinDetector {
+    probe: Option<Probe>,
     /// Turns to let pass before the next probe, and how many after the next one that fails.
     rest: u32,
     backoff: u32,
@@ -31,209 +29,126 @@ pub struct Watch {
 }
 
 #[derive(Clone, Default)]
-pub struct Probe {
-    blocks: std::ops::Range<u32>,
+struct Probe {
+    blocks: Range<BlockId>,
     items: u32,
     /// What each read of global memory gave.
     polled: BTreeMap<Region, u64>,
     plain: bool,
-    pub line: u32,
+    line: u32,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum State {
-    Ready,
-    /// Since the group's count of writes was this.
-    Spinning(u64),
-    AtBarrier,
+/// What the end of a turn shows.
+#[derive(PartialEq, Eq)]
+pub enum Verdict {
+    Working,
+    /// The next turn is probed.
+    Suspect,
+    Idle,
 }
 
-impl Strand {
+impl SpinDetector {
     #[inline(always)]
-    pub fn is_probing(&self) -> bool {
-        self.watch.probe.as_ref().is_some_and(|probe| probe.blocks.contains(&self.block))
+    pub fn has_probe(&self) -> bool {
+        self.probe.is_some()
     }
 
-    /// Forgets a probe of a loop that was left.
     #[inline(always)]
-    pub fn enter_loop(&mut self) {
-        if self.watch.probe.is_some() && !self.is_probing() {
-            self.watch = Watch::default();
+    pub fn is_probing(&self, block: BlockId) -> bool {
+        self.probe.as_ref().is_some_and(|probe| probe.blocks.contains(&block))
+    }
+
+    /// The source line of the first poll of a probe that covers `block`, or else that of its loop.
+    pub fn line(&self, block: BlockId) -> Option<u32> {
+        self.probe.as_ref().filter(|_| self.is_probing(block)).map(|probe| probe.line)
+    }
+
+    /// A loop is entered from `block`. Forgets a probe of a loop that was left.
+    #[inline(always)]
+    pub fn enter_loop(&mut self, block: BlockId) {
+        if self.has_probe() && !self.is_probing(block) {
+            *self = SpinDetector::default();
         }
     }
 
     /// Ends the probe: the loop is at work.
     pub fn note_progress(&mut self) {
-        let watch = &mut self.watch;
-        if watch.probe.take().is_some() {
-            watch.backoff = (watch.backoff * 2 + 1).min(MAX_BACKOFF);
-            watch.rest = watch.backoff;
+        if self.probe.take().is_some() {
+            self.backoff = (self.backoff * 2 + 1).min(MAX_BACKOFF);
+            self.rest = self.backoff;
         }
     }
 
     pub fn note_poll(&mut self, region: Region, bits: u64, plain: bool, line: u32) {
-        let Some(probe) = &mut self.watch.probe else { return };
+        let Some(probe) = &mut self.probe else { return };
         probe.plain |= plain;
         probe.line = if probe.polled.is_empty() { line } else { probe.line };
         if *probe.polled.entry(region).or_insert(bits) != bits || probe.polled.len() > MAX_POLLED {
             self.note_progress();
         }
     }
-}
 
-impl Run<'_> {
-    pub fn watched_turn(&mut self, edge: &Edge, index: u32) -> Step {
-        let (around, strand) = (&self.code.loops[index as usize], &mut self.frame.strand);
-        let line = self.code.lines[strand.pc as usize];
-        let mut moves = self.code.moves(edge).iter();
-        let unchanged = !around.counts
-            && moves.all(|m| strand.registers.agree(m.to, m.from, strand.active.lanes()));
-        self.follow(edge);
-
-        let Strand { watch, active, pending, .. } = &mut self.frame.strand;
-        let own = watch.probe.as_ref().filter(|probe| probe.blocks == around.blocks);
-        if unchanged && own.is_some_and(|probe| probe.items == active.items) {
-            (watch.rest, watch.backoff) = (0, 0);
-            return self.step_aside(State::Spinning(self.frame.writes));
+    /// `items` work-items have ended a turn of the loop of `blocks`, with their registers `unchanged` or not.
+    pub fn end_turn(
+        &mut self,
+        blocks: &Range<BlockId>,
+        items: u32,
+        unchanged: bool,
+        line: u32,
+    ) -> Verdict {
+        let own = self.probe.as_ref().filter(|probe| probe.blocks == *blocks);
+        if unchanged && own.is_some_and(|probe| probe.items == items) {
+            (self.rest, self.backoff) = (0, 0);
+            return Verdict::Idle;
         }
         if own.is_some() {
-            watch.probe = None;
+            self.probe = None;
         }
-        if unchanged && watch.rest > 0 {
-            watch.rest -= 1;
-        } else if unchanged && self.deferred.is_some() {
-            // A probe compares stores with the old bytes, which a group that runs ahead may lack.
-            return Err(Halt::Shared);
-        } else if unchanged {
-            watch.probe = Some(Probe {
-                blocks: around.blocks.clone(),
-                items: active.items,
-                line,
-                ..Probe::default()
-            });
+        if !unchanged || self.rest > 0 {
+            self.rest -= u32::from(unchanged);
+            return Verdict::Working;
         }
-        if around.waits && !(pending.is_empty() && self.frame.aside.is_empty()) {
-            watch.steady =
-                (active.items, if watch.steady.0 == active.items { watch.steady.1 + 1 } else { 0 });
-            if watch.steady.1 == PATIENCE {
-                watch.steady.1 = 0;
-                return self.step_aside(State::Ready);
-            }
-        }
-        Ok(())
+        self.probe = Some(Probe { blocks: blocks.clone(), items, line, ..Probe::default() });
+        Verdict::Suspect
     }
 
-    /// Lets other work-items of the group run in place of the active ones.
-    fn step_aside(&mut self, state: State) -> Step {
-        let strand = &mut self.frame.strand;
-        if strand.pending.is_empty() {
-            return self.switch(Some(state));
-        }
-        let parted = Strand { pending: Vec::new(), waiting: Vec::new(), ..strand.clone() };
-        strand.watch = Watch::default();
-        self.frame.aside.push((parted, state));
-        self.run_earliest();
-        Ok(())
+    /// Counts a turn of a waiting loop, and says whether its `items` work-items should give way.
+    pub fn is_out_of_patience(&mut self, items: u32) -> bool {
+        let turns = if self.steady.0 == items { self.steady.1 + 1 } else { 0 };
+        self.steady = (items, turns % PATIENCE);
+        turns == PATIENCE
     }
 
-    fn can_run(&self, strand: &Strand, state: State) -> bool {
-        let outdated = |(region, bits): (&Region, &u64)| {
-            read_bits(self.memory[region.buffer].bytes(), region.start, region.len) != *bits
+    /// Whether anything that the idle turn read has changed since.
+    pub fn is_outdated(&self, memory: &Memory) -> bool {
+        let differs = |(region, bits): (&Region, &u64)| {
+            read_bits(memory.read(*region), 0, region.len) != *bits
         };
-        match state {
-            State::Ready => true,
-            State::Spinning(writes) => {
-                writes != self.frame.writes
-                    || strand.watch.probe.iter().any(|p| p.polled.iter().any(outdated))
-            }
-            State::AtBarrier => false,
-        }
+        self.probe.iter().any(|probe| probe.polled.iter().any(differs))
     }
 
-    /// Goes on with the first strand that can run. `state` is that of the present one, or none if it
-    /// has ended. If none can run, the group ends, parks or faults.
-    pub fn switch(&mut self, state: Option<State>) -> Step {
-        self.frame.meter.settle(&self.frame.strand.active);
-        let aside = &self.frame.aside;
-        let runnable = aside.iter().position(|(strand, state)| self.can_run(strand, *state));
-        let can_stay = state.is_some_and(|state| self.can_run(&self.frame.strand, state));
-        let spins = |state: &State| matches!(state, State::Spinning(_));
-        let next = match runnable {
-            None if can_stay || state.as_ref().is_some_and(spins) => None,
-            None if state.is_none() && aside.is_empty() => return Err(Halt::Done),
-            None => Some(aside.iter().position(|(_, state)| spins(state))),
-            index => Some(index),
-        };
-        if let Some(index) = next {
-            let Some(index) = index else {
-                if state.is_none() {
-                    self.frame.strand = self.frame.aside.remove(0).0;
-                }
-                return Err(self.divergent_barrier());
-            };
-            let next = self.frame.aside.remove(index).0;
-            let previous = std::mem::replace(&mut self.frame.strand, next);
-            self.frame.aside.extend(state.map(|state| (previous, state)));
-        }
-        let parked = (runnable.is_none() && !can_stay).then(|| self.spin());
-        if let Some(probe) = &mut self.frame.strand.watch.probe {
+    /// The work-items run again after others have, from the start of the block `from` or from inside one.
+    pub fn resume(&mut self, from: Option<BlockId>) {
+        if let Some(probe) = &mut self.probe {
             probe.polled.clear();
             // A probe that others interrupted proves nothing.
-            probe.items =
-                if self.frame.strand.pc == self.code.blocks[probe.blocks.start as usize].start {
-                    probe.items
-                } else {
-                    0
-                };
+            probe.items = if from == Some(probe.blocks.start) { probe.items } else { 0 };
         }
-        parked.map_or(Ok(()), |spin| Err(Halt::Parked(Box::new(spin))))
     }
+}
 
-    fn spin(&self) -> Spin {
-        let spinning = self.frame.aside.iter().filter(|(_, state)| *state != State::AtBarrier);
-        let strands = spinning.map(|(strand, _)| strand).chain([&self.frame.strand]);
-        let mut spin = Spin::default();
-        for probe in strands.filter_map(|strand| strand.watch.probe.as_ref()) {
-            spin.plain |= probe.plain;
-            spin.polled.extend(probe.polled.keys());
-        }
-        spin.polled.sort_unstable();
-        spin.polled.dedup_by(|next, run| {
-            let joins = next.buffer == run.buffer && next.start <= run.start + run.len;
-            run.len = if joins { run.len.max(next.start + next.len - run.start) } else { run.len };
-            joins
-        });
-        spin
+/// What the idle loops of `detectors` wait for.
+pub fn awaited<'a>(detectors: impl Iterator<Item = &'a SpinDetector>) -> Spin {
+    let mut spin = Spin::default();
+    for probe in detectors.filter_map(|detector| detector.probe.as_ref()) {
+        spin.plain |= probe.plain;
+        spin.polled.extend(probe.polled.keys());
     }
-
-    /// Some work-items have reached a barrier. True once those that were set aside make them all.
-    pub fn gather_at_barrier(&mut self) -> Result<bool, Halt> {
-        let frame = &mut *self.frame;
-        if frame.aside.is_empty() {
-            return Err(self.divergent_barrier());
-        }
-        frame.meter.settle(&frame.strand.active);
-        let pc = frame.strand.pc;
-        for (other, _) in frame
-            .aside
-            .extract_if(.., |(other, state)| *state == State::AtBarrier && other.pc == pc)
-        {
-            frame
-                .strand
-                .registers
-                .adopt(&other.registers, &other.active.lanes().collect::<Vec<_>>());
-            frame
-                .strand
-                .active
-                .mask
-                .iter_mut()
-                .zip(&other.active.mask)
-                .for_each(|(mask, more)| *mask |= more);
-            frame.strand.active.update();
-        }
-        if frame.strand.active.items == frame.geometry.items {
-            return Ok(true);
-        }
-        self.step_aside(State::AtBarrier).map(|()| false)
-    }
+    spin.polled.sort_unstable();
+    spin.polled.dedup_by(|next, run| {
+        let joins = next.buffer == run.buffer && next.start <= run.start + run.len;
+        run.len = if joins { run.len.max(next.start + next.len - run.start) } else { run.len };
+        joins
+    });
+    spin
 }

@@ -2,12 +2,16 @@
 //!
 //! The answer depends only on the offsets relative to a line, so it is remembered by that.
 
-use std::ops::{AddAssign, Mul};
+use std::ops::AddAssign;
 
-use super::Run;
-use super::address::{Pattern, SPARSE, Store};
-use super::registers::{WARP, Warp, bits, blend, vectorised};
-use crate::bytecode::Site;
+use dovetail_model::Counters;
+
+use super::active::Active;
+use super::pattern::{Pattern, Rows, SPARSE};
+use crate::accelerators::{Accelerator, Switches};
+use crate::address_map::Store;
+use crate::executable::MemoryOp;
+use crate::warp::{WARP, Warp, bits, blend, consecutive, vectorised};
 
 const LINE: u32 = 128;
 const REMEMBERED: usize = 2048;
@@ -15,9 +19,25 @@ const SLOTS: usize = 256;
 
 #[derive(Clone, Copy, Default)]
 pub struct Traffic {
-    pub sectors: u32,
-    pub lines: u32,
-    pub passes: u32,
+    sectors: u32,
+    lines: u32,
+    passes: u32,
+}
+
+impl Traffic {
+    /// Counts `pieces` instructions on global memory, each of which asks for this.
+    #[inline(always)]
+    pub fn add_to(self, counters: &mut Counters, writes: bool, pieces: u32) {
+        let all = |one: u32| u64::from(one) * u64::from(pieces);
+        counters.lines += all(self.lines);
+        counters.global_passes += all(self.passes);
+        if writes {
+            counters.sectors_stored += all(self.sectors);
+            counters.lines_stored += all(self.lines);
+        } else {
+            counters.sectors_loaded += all(self.sectors);
+        }
+    }
 }
 
 impl AddAssign for Traffic {
@@ -29,21 +49,35 @@ impl AddAssign for Traffic {
     }
 }
 
-impl Mul<u32> for Traffic {
-    type Output = Traffic;
-
-    #[inline(always)]
-    fn mul(self, times: u32) -> Traffic {
-        Traffic {
-            sectors: self.sectors * times,
-            lines: self.lines * times,
-            passes: self.passes * times,
-        }
-    }
-}
-
 /// All that the traffic of a strided access depends on.
 type Key = [u64; 4];
+
+/// The key of a strided access in a group of `size`, and its place in the memo.
+#[inline(always)]
+fn key_of(rows: &Rows, size: [u32; 3], is_local: bool, width: u32, least: u32) -> (Key, usize) {
+    let pack = |[x, y, z]: [u32; 3]| u64::from(x) | u64::from(y) << 14 | u64::from(z) << 28;
+    let step = |axis: usize| u64::from(rows.steps[axis] as u32);
+    // Only the passes of a local access count, and those are the same from any word.
+    let start = if is_local { LINE + rows.first % 4 } else { rows.first % LINE };
+    let key = [
+        step(0) << 32 | step(1),
+        step(2) << 32 | u64::from(size[0] << 16 | size[1]),
+        pack(rows.extent.first) << 20 | u64::from(start | width << 8 | least << 16),
+        pack(rows.extent.size),
+    ];
+    let mixed = key[0] ^ key[1].rotate_left(7) ^ key[2].rotate_left(13) ^ key[3].rotate_left(41);
+    let hash = (mixed ^ mixed >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    (key, (hash >> 40) as usize % REMEMBERED)
+}
+
+/// An access of the active work-items.
+pub struct Counted<'a> {
+    pub op: &'a MemoryOp,
+    pub store: Store,
+    pub pattern: &'a Pattern,
+    pub active: &'a Active,
+    pub offsets: &'a mut [Warp],
+}
 
 #[derive(Clone, Copy, Default)]
 struct Slot {
@@ -53,12 +87,14 @@ struct Slot {
 }
 
 pub struct Analyser {
+    /// Both memos compare their whole keys.
     strided: Box<[(Key, Traffic); REMEMBERED]>,
     /// By the offsets from the first lane's line, which are all ones for an idle lane.
     scattered: Vec<(Warp, Traffic)>,
     /// A hash table for one warp, which a new stamp empties.
     slots: [Slot; SLOTS],
     stamp: u64,
+    simd: pulp::Arch,
 }
 
 impl Default for Analyser {
@@ -68,21 +104,137 @@ impl Default for Analyser {
             scattered: vec![([u32::MAX; WARP], Traffic::default()); REMEMBERED / 4],
             slots: [Slot::default(); SLOTS],
             stamp: 0,
+            simd: pulp::Arch::new(),
         }
     }
 }
 
-/// Whether each lane follows the one before it by `step`.
-#[inline(always)]
-pub fn consecutive(offsets: &Warp, step: u32) -> bool {
-    if offsets[WARP - 1].wrapping_sub(offsets[0]) != step * (WARP as u32 - 1) {
-        return false;
-    }
-    offsets.windows(2).fold(0, |differing, pair| differing | pair[1].wrapping_sub(pair[0]) ^ step)
-        == 0
-}
-
 impl Analyser {
+    /// Counts a load or a store. `offsets` has those of a scattered one, and may be overwritten.
+    #[inline(always)]
+    pub fn count(&mut self, access: Counted, counters: &mut Counters, switches: &Switches) {
+        let Counted { op, store, pattern, active, offsets } = access;
+        let is_local = match store {
+            Store::Private => return self.count_private(op, *pattern, active, offsets, counters),
+            Store::Constant(_) => return,
+            _ if op.hoisted => return,
+            _ => store == Store::Local,
+        };
+        // Even a broadcast of a wide value takes several passes.
+        let (least, warps) = ((op.width >> (2 + u32::from(is_local))).max(1), active.warps);
+        let traffic = match pattern {
+            Pattern::Uniform(_) => Traffic { sectors: warps, lines: warps, passes: warps * least },
+            Pattern::Strided(rows) if switches.allow(Accelerator::TrafficMemo) => {
+                let (key, index) = key_of(rows, active.size, is_local, op.width, least);
+                let known = &self.strided[index].0;
+                if known[0] != key[0]
+                    || known[1] != key[1]
+                    || known[2] != key[2]
+                    || known[3] != key[3]
+                {
+                    self.strided[index] = (
+                        key,
+                        self.of_warps(*pattern, active, offsets, [op.width, least], switches),
+                    );
+                } else {
+                    switches.note_used(Accelerator::TrafficMemo);
+                }
+                self.strided[index].1
+            }
+            _ => self.of_warps(*pattern, active, offsets, [op.width, least], switches),
+        };
+        if is_local {
+            counters.local_passes += u64::from(traffic.passes) * u64::from(op.pieces);
+            counters.local_accesses += u64::from(warps) * u64::from(op.pieces);
+        } else {
+            traffic.add_to(counters, op.kind.writes(), op.pieces);
+        }
+    }
+
+    #[inline(never)]
+    fn count_private(
+        &mut self,
+        op: &MemoryOp,
+        pattern: Pattern,
+        active: &Active,
+        offsets: &mut [Warp],
+        counters: &mut Counters,
+    ) {
+        let stored = if op.kind.writes() { u64::from(op.bytes.div_ceil(4)) } else { 0 };
+        if let Pattern::Uniform(_) = pattern {
+            let quarters = active.masks().flat_map(|(_, mask)| mask.to_le_bytes());
+            counters.private_sectors_stored +=
+                stored * quarters.filter(|it| *it != 0).count() as u64;
+            return;
+        }
+        pattern.expand(active, offsets);
+        for (warp, mask) in active.masks() {
+            let (mut words, mut sectors) = (0, 0);
+            self.stamp += 1;
+            for lane in bits(mask) {
+                let quarters = self.slot(offsets[warp][lane] / 4);
+                words += u64::from(*quarters == 0);
+                sectors += u64::from(*quarters >> (lane / 8) == 0);
+                *quarters |= 1 << (lane / 8);
+            }
+            counters.extra_passes += words - 1;
+            counters.private_sectors_stored += sectors * stored;
+        }
+    }
+
+    /// Counts an atomic, whose offsets must be listed.
+    pub fn count_atomic(&mut self, access: Counted, counters: &mut Counters, switches: &Switches) {
+        let Counted { op, store, active, offsets, .. } = access;
+        for (warp, mask) in active.masks() {
+            let (offsets, made) =
+                (&offsets[warp], if op.per_warp { 1 << mask.trailing_zeros() } else { mask });
+            match store {
+                Store::Local if !op.counts => {
+                    let mut banks = [0u8; WARP];
+                    bits(made).for_each(|lane| banks[offsets[lane] as usize / 4 % WARP] += 1);
+                    counters.local_atomic_passes += u64::from(banks.into_iter().fold(0, u8::max));
+                }
+                Store::Private | Store::Constant(_) => {}
+                Store::Local | Store::Global(_) => {
+                    let traffic = self.of_warp(offsets, made, op.bytes, switches);
+                    if store == Store::Local {
+                        counters.local_atomic_passes += u64::from(traffic.passes);
+                        continue;
+                    }
+                    counters.global_atomics += u64::from(mask.count_ones());
+                    counters.sectors_updated += u64::from(traffic.sectors);
+                    counters.global_atomic_passes +=
+                        u64::from(self.most_on_one_address(offsets, made));
+                }
+            }
+        }
+    }
+
+    /// One instruction of each active warp, which moves `width` bytes a lane in at least `least` passes.
+    #[inline(never)]
+    fn of_warps(
+        &mut self,
+        pattern: Pattern,
+        active: &Active,
+        offsets: &mut [Warp],
+        [width, least]: [u32; 2],
+        switches: &Switches,
+    ) -> Traffic {
+        pattern.expand(active, offsets);
+        vectorised(
+            self.simd,
+            #[inline(always)]
+            || {
+                let mut total = Traffic::default();
+                for (warp, mask) in active.masks() {
+                    let traffic = self.of_warp(&offsets[warp], mask, width, switches);
+                    total += Traffic { passes: traffic.passes.max(least), ..traffic };
+                }
+                total
+            },
+        )
+    }
+
     /// The value for `key`, which starts as 0.
     #[inline(always)]
     fn slot(&mut self, key: u32) -> &mut u32 {
@@ -98,7 +250,13 @@ impl Analyser {
 
     /// One instruction, which moves `width` bytes for each lane of `mask`.
     #[inline(always)]
-    pub fn of_warp(&mut self, offsets: &Warp, mask: u32, width: u32) -> Traffic {
+    pub fn of_warp(
+        &mut self,
+        offsets: &Warp,
+        mask: u32,
+        width: u32,
+        switches: &Switches,
+    ) -> Traffic {
         if mask & (mask - 1) == 0 {
             return Traffic { sectors: 1, lines: 1, passes: 1 };
         }
@@ -107,8 +265,8 @@ impl Analyser {
             let span = |unit: u32| last / unit - first / unit + 1;
             return Traffic { sectors: span(32), lines: span(LINE), passes: span(4).div_ceil(32) };
         }
-        if mask.count_ones() <= SPARSE {
-            return self.count(offsets, mask);
+        if mask.count_ones() <= SPARSE || !switches.allow(Accelerator::TrafficMemo) {
+            return self.tally(bits(mask).map(|lane| offsets[lane]));
         }
         let (mut key, mut relative) = ([u32::MAX; WARP], *offsets);
         let line = offsets[mask.trailing_zeros() as usize % WARP] / LINE * LINE;
@@ -121,21 +279,51 @@ impl Analyser {
         if self.scattered[index].0.iter().zip(&key).fold(0, |differing, (a, b)| differing | a ^ b)
             != 0
         {
-            self.scattered[index] = (key, self.count(offsets, mask));
+            self.scattered[index] = (key, self.tally(bits(mask).map(|lane| offsets[lane])));
+        } else {
+            switches.note_used(Accelerator::TrafficMemo);
         }
         self.scattered[index].1
     }
 
+    /// One instruction, from the offsets of a warp's active lanes.
     #[inline(always)]
-    fn count(&mut self, offsets: &Warp, mask: u32) -> Traffic {
-        let mut tally = Tally::new(self);
-        for lane in bits(mask) {
-            tally.add(offsets[lane]);
+    pub fn of_few(&mut self, offsets: &[u32]) -> Traffic {
+        if offsets.len() == 1 {
+            return Traffic { sectors: 1, lines: 1, passes: 1 };
         }
-        tally.traffic
+        // Few lanes mostly go to different lines, which is certain if their hashes differ.
+        let (mut hashes, mut banks, mut passes) = (0u64, [0u8; WARP], 0);
+        for offset in offsets {
+            hashes |= 1 << ((offset / LINE).wrapping_mul(0x9e37_79b1) >> 26);
+            banks[*offset as usize / 4 % WARP] += 1;
+            passes = passes.max(banks[*offset as usize / 4 % WARP]);
+        }
+        match hashes.count_ones() {
+            lines if lines as usize == offsets.len() => {
+                Traffic { sectors: lines, lines, passes: passes.into() }
+            }
+            _ => self.tally(offsets.iter().copied()),
+        }
     }
 
-    pub fn most_on_one_address(&mut self, offsets: &Warp, mask: u32) -> u32 {
+    /// The words of a wide access are aligned, so its first one stands for them all.
+    #[inline(always)]
+    fn tally(&mut self, offsets: impl Iterator<Item = u32>) -> Traffic {
+        let (mut traffic, mut banks) = (Traffic::default(), [0u8; WARP]);
+        self.stamp += 1;
+        for offset in offsets {
+            let (word, words) = (offset / 4 % 32, self.slot(offset / LINE));
+            traffic.lines += u32::from(*words == 0);
+            traffic.sectors += u32::from(*words >> (word & !7) & 0xff == 0);
+            banks[word as usize] += (!*words >> word & 1) as u8;
+            traffic.passes = traffic.passes.max(banks[word as usize].into());
+            *words |= 1 << word;
+        }
+        traffic
+    }
+
+    fn most_on_one_address(&mut self, offsets: &Warp, mask: u32) -> u32 {
         self.stamp += 1;
         let count = |lane: usize| {
             let count = self.slot(offsets[lane]);
@@ -143,152 +331,5 @@ impl Analyser {
             *count
         };
         bits(mask).map(count).fold(0, u32::max)
-    }
-}
-
-/// Counts one warp's access, lane by lane.
-pub struct Tally<'a> {
-    analyser: &'a mut Analyser,
-    banks: [u8; WARP],
-    pub traffic: Traffic,
-}
-
-impl Tally<'_> {
-    #[inline(always)]
-    pub fn new(analyser: &mut Analyser) -> Tally<'_> {
-        analyser.stamp += 1;
-        Tally { analyser, banks: [0; WARP], traffic: Traffic::default() }
-    }
-
-    /// The words of a wide access are aligned, so its first one stands for them all.
-    #[inline(always)]
-    pub fn add(&mut self, offset: u32) {
-        let (word, words) = (offset / 4 % 32, self.analyser.slot(offset / LINE));
-        self.traffic.lines += u32::from(*words == 0);
-        self.traffic.sectors += u32::from(*words >> (word & !7) & 0xff == 0);
-        self.banks[word as usize] += (!*words >> word & 1) as u8;
-        self.traffic.passes = self.traffic.passes.max(self.banks[word as usize].into());
-        *words |= 1 << word;
-    }
-}
-
-impl Run<'_> {
-    #[inline(always)]
-    pub fn count_traffic(&mut self, site: &Site, store: Store, pattern: &Pattern) {
-        let (is_local, warps) = (store == Store::Local, self.frame.strand.active.warps);
-        if store == Store::Private {
-            return self.count_indexing(site, *pattern);
-        }
-        if site.hoisted || matches!(store, Store::Constant(_)) {
-            return;
-        }
-        let width = site.width.min(site.bytes.next_power_of_two());
-        let pieces = u64::from((site.bytes + width - 1) >> width.trailing_zeros());
-        // Even a broadcast of a wide value takes several passes.
-        let least = (width >> (2 + u32::from(is_local))).max(1);
-        let traffic = match pattern {
-            Pattern::Uniform(_) => Traffic { sectors: warps, lines: warps, passes: warps * least },
-            Pattern::Scattered => self.traffic_of_offsets(width, least),
-            Pattern::Strided(first, steps, extent) => {
-                let pack =
-                    |[x, y, z]: [u32; 3]| u64::from(x) | u64::from(y) << 14 | u64::from(z) << 28;
-                let [x, y, z] =
-                    [steps[0] as u32 as u64, steps[1] as u32 as u64, steps[2] as u32 as u64];
-                // Only the passes of a local access count, and those are the same from any word.
-                let start = if is_local { LINE + first % 4 } else { first % LINE };
-                let small = u64::from(start | width << 8 | least << 16);
-                let key = [
-                    x << 32 | y,
-                    z << 32 | u64::from(self.size[0] << 16 | self.size[1]),
-                    pack(extent.first) << 20 | small,
-                    pack(extent.size),
-                ];
-                let mixed = key[0]
-                    ^ key[1].rotate_left(7)
-                    ^ key[2].rotate_left(13)
-                    ^ key[3].rotate_left(41);
-                let hash = (mixed ^ mixed >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-                let index = (hash >> 40) as usize % REMEMBERED;
-                let known = &self.scratch.traffic.strided[index].0;
-                if known[0] != key[0]
-                    || known[1] != key[1]
-                    || known[2] != key[2]
-                    || known[3] != key[3]
-                {
-                    pattern.expand(
-                        &self.frame.geometry,
-                        &self.frame.strand.active,
-                        &mut self.scratch.offsets,
-                    );
-                    self.scratch.traffic.strided[index] =
-                        (key, self.traffic_of_offsets(width, least));
-                }
-                self.scratch.traffic.strided[index].1
-            }
-        };
-        if is_local {
-            self.counters.local_passes += u64::from(traffic.passes) * pieces;
-            self.counters.local_accesses += u64::from(warps) * pieces;
-        } else {
-            self.add_global_traffic(site.kind.writes(), traffic, pieces);
-        }
-    }
-
-    #[inline(always)]
-    pub fn add_global_traffic(&mut self, writes: bool, traffic: Traffic, pieces: u64) {
-        let (counters, all) = (&mut self.counters, |one: u32| u64::from(one) * pieces);
-        let (sectors, lines, passes) =
-            (all(traffic.sectors), all(traffic.lines), all(traffic.passes));
-        counters.lines += lines;
-        counters.global_passes += passes;
-        if writes {
-            counters.sectors_stored += sectors;
-            counters.lines_stored += lines;
-        } else {
-            counters.sectors_loaded += sectors;
-        }
-    }
-
-    /// An access to a private array.
-    pub fn count_indexing(&mut self, site: &Site, pattern: Pattern) {
-        let (active, counters, scratch) =
-            (&self.frame.strand.active, &mut self.counters, &mut *self.scratch);
-        let stored = if site.kind.writes() { u64::from(site.bytes.div_ceil(4)) } else { 0 };
-        if let Pattern::Uniform(_) = pattern {
-            let quarters = active.masks().flat_map(|(_, mask)| mask.to_le_bytes());
-            counters.private_sectors_stored +=
-                stored * quarters.filter(|it| *it != 0).count() as u64;
-            return;
-        }
-        pattern.expand(&self.frame.geometry, active, &mut scratch.offsets);
-        for (warp, mask) in active.masks() {
-            let (mut words, mut sectors) = (0, 0);
-            scratch.traffic.stamp += 1;
-            for lane in bits(mask) {
-                let quarters = scratch.traffic.slot(scratch.offsets[warp][lane] / 4);
-                words += u64::from(*quarters == 0);
-                sectors += u64::from(*quarters >> (lane / 8) == 0);
-                *quarters |= 1 << (lane / 8);
-            }
-            counters.extra_passes += words - 1;
-            counters.private_sectors_stored += sectors * stored;
-        }
-    }
-
-    #[inline(never)]
-    fn traffic_of_offsets(&mut self, width: u32, least: u32) -> Traffic {
-        vectorised(
-            self.frame.strand.registers.simd,
-            #[inline(always)]
-            || {
-                let mut total = Traffic::default();
-                for (warp, mask) in self.frame.strand.active.masks() {
-                    let traffic =
-                        self.scratch.traffic.of_warp(&self.scratch.offsets[warp], mask, width);
-                    total += Traffic { passes: traffic.passes.max(least), ..traffic };
-                }
-                total
-            },
-        )
     }
 }

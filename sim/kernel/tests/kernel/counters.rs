@@ -3,6 +3,7 @@
 use dovetail_kernel::{Argument, Program};
 use dovetail_model::{AccessKind, Class, Counters, NdRange, Region};
 
+use crate::comparison::Launch;
 use crate::support::{Machine, launch, program};
 
 const SOURCE: &str = "#define ID get_local_id(0)
@@ -58,7 +59,9 @@ fn kernels() -> Program {
 fn run(kernel: &str, first: i32) -> (Machine, Region, Region) {
     let mut machine = Machine::default();
     let (input, out) = (machine.ints(&[first; 4096]), machine.ints(&[0; 256]));
-    machine.run(&*launch(&kernels(), kernel, (1, 64), &[input, out])).unwrap();
+    let (kernel, arguments) =
+        (kernels().kernel(kernel).unwrap(), [input, out].map(Argument::Buffer));
+    Launch::new(&kernel, NdRange::linear(1, 64), &arguments).run_everywhere(&mut machine).unwrap();
     (machine, input, out)
 }
 

@@ -3,7 +3,7 @@
 use dovetail_kernel::Program;
 use dovetail_model::{Child, DeviceEvent, DeviceQueue, EnqueueError, Fault, FaultKind, WaitFlag};
 
-use crate::support::{Machine, VERSIONS, compiler, launch};
+use crate::support::{BOTH, Machine, VERSIONS, compiler, launch_on};
 
 #[derive(Default)]
 struct Queue {
@@ -45,15 +45,23 @@ impl DeviceQueue for Queue {
     }
 }
 
-/// Runs `kernel` and all its descendants, under each compiler.
+/// Runs `kernel` and all its descendants, under each compiler and both interpreters.
 fn run(kernel: &str, items: u32, options: &str, check: &dyn Fn(Result<Vec<i32>, Fault>, Queue)) {
     let path =
         std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/kernel/cases/blocks.cl");
-    for version in VERSIONS {
+    for (version, executor) in
+        VERSIONS.into_iter().flat_map(|it| BOTH.map(|executor| (it, executor)))
+    {
         let bytes = compiler(version).compile(&path, &format!("-cl-std=CL2.0 {options}")).unwrap();
         let (mut machine, mut queue) = (Machine::default(), Queue::default());
         let buffers = [machine.ints(&[0; 3]), machine.ints(&[0])];
-        let work = launch(&Program::from_spirv(&bytes).unwrap(), kernel, (1, items), &buffers);
+        let work = launch_on(
+            executor,
+            &Program::from_spirv(&bytes).unwrap(),
+            kernel,
+            (1, items),
+            &buffers,
+        );
         let [out, unused] = work.shape().buffers[..] else { panic!("there are two buffers") };
         assert!(out.written && out.read == (kernel == "nested") && !unused.read && !unused.written);
         let (mut result, mut next) = (machine.run_with(&*work, &mut queue), 0);

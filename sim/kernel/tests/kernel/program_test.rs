@@ -2,7 +2,8 @@
 //! comment its launches and what they must give.
 //!
 //! Our own files may also say `expect_fault` or `expect_refusal`, with a part of the message, and
-//! `expect_print`.
+//! `expect_print`. Every launch runs under every executor, and all must agree with the reference, but
+//! for the counters of a test that says `spins: true`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -10,6 +11,7 @@ use std::path::Path;
 use dovetail_kernel::{Argument, Compiler, Image, Program};
 use dovetail_model::{Access, NdRange, Region, Work};
 
+use crate::comparison::Launch;
 use crate::support::Machine;
 use crate::values::{Tolerance, Type};
 
@@ -152,16 +154,26 @@ impl Test<'_> {
         }
         let variables = program.variables().map(|bytes| machine.bytes(bytes));
         let arguments: Vec<_> = arguments.into_values().collect();
-        let work = kernel.and_then(|kernel| {
-            kernel.bind(self.range(kernel.required_group_size()), &arguments, variables)
+        let bound = kernel.and_then(|kernel| {
+            let range = self.range(kernel.required_group_size());
+            Ok((kernel.bind(range, &arguments, variables)?, kernel, range))
         });
-        let (message, key) = match work.map(|work| machine.run(&*work).map(|()| work)) {
+        let (message, key) = match bound {
             Err(refusal) => (refusal.to_string(), "expect_refusal"),
-            Ok(Err(fault)) => (format!("{}: {fault}", fault.kind.name()), "expect_fault"),
-            Ok(Ok(_)) if self.get("expect_fault").or(self.get("expect_refusal")).is_some() => {
-                return Err("it ran to its end".to_owned());
+            Ok((work, kernel, range)) => {
+                let spins = self.get("spins") == Some("true");
+                let launch =
+                    Launch { kernel: &kernel, range, arguments: &arguments, variables, spins };
+                match launch.try_everywhere(&mut machine)? {
+                    Err(fault) => (format!("{}: {fault}", fault.kind.name()), "expect_fault"),
+                    Ok(()) if self.get("expect_fault").or(self.get("expect_refusal")).is_some() => {
+                        return Err("it ran to its end".to_owned());
+                    }
+                    Ok(()) => {
+                        return self.check(&machine, &expected).and(foreseen(&*work, &machine));
+                    }
+                }
             }
-            Ok(Ok(work)) => return self.check(&machine, &expected).and(foreseen(&*work, &machine)),
         };
         self.get(key).filter(|part| message.contains(part)).map(drop).ok_or(message)
     }

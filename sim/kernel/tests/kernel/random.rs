@@ -1,10 +1,11 @@
-//! Seeded random kernels, against a plain evaluation of one work-item at a time.
+//! Seeded random kernels, under every executor and against a plain evaluation of one work-item at a time.
 
 use std::collections::BTreeSet;
 
-use dovetail_kernel::Argument;
+use dovetail_kernel::{Accelerator, Argument};
 use dovetail_model::{AccessKind, NdRange};
 
+use crate::comparison::Launch;
 use crate::support::{Machine, Random, program};
 
 const VARIABLES: usize = 4;
@@ -209,8 +210,9 @@ fn check(seed: u64) {
     let program = program(&kernels.iter().enumerate().map(source).collect::<String>(), "-w");
     let inputs: Vec<u32> =
         (0..INPUTS).map(|index| (random.below(1 << 32) >> (index % 32)) as u32).collect();
+    let mut unused = Accelerator::ALL.to_vec();
     for (index, statements) in kernels.iter().enumerate() {
-        for [width, height] in [[64, 1], [16, 4], [7, 6], [1, 1]] {
+        for (shape, [width, height]) in [[64, 1], [16, 4], [7, 6], [1, 1]].into_iter().enumerate() {
             let mut machine = Machine {
                 slice_instructions: [None, None, Some(1), Some(100)][random.below(4)],
                 ..Machine::default()
@@ -227,7 +229,13 @@ fn check(seed: u64) {
                 Argument::Value(n.to_le_bytes().into()),
             ];
             let kernel = program.kernel(&format!("k{index}")).unwrap();
-            machine.run(&*kernel.bind(range, &arguments, None).unwrap()).unwrap();
+            // All executors would take too long for all four shapes.
+            if (index + seed as usize) % 4 == shape {
+                Launch::new(&kernel, range, &arguments).run_everywhere(&mut machine).unwrap();
+                unused.retain(|one| !machine.used.contains(*one));
+            } else {
+                machine.run(&*kernel.bind(range, &arguments, None).unwrap()).unwrap();
+            }
 
             let (mut expected, mut read) = (Vec::new(), BTreeSet::new());
             for (y, x) in (0..3 * height).flat_map(|y| (0..3 * width).map(move |x| (y, x))) {
@@ -270,6 +278,7 @@ fn check(seed: u64) {
             );
         }
     }
+    assert_eq!(unused, [Accelerator::Threads], "seed {seed}");
 }
 
 #[test]

@@ -1,8 +1,8 @@
-//! Why and where a slice stops.
+//! Why and where a slice stops, in both interpreters.
 
 use dovetail_model::{Region, Stop};
 
-use crate::support::{Machine, launch, program};
+use crate::support::{BOTH, Machine, launch, launch_on, program};
 
 const SOURCE: &str = "
 kernel void plain(global int* flag) { while (flag[1] == 0) {} flag[0] = 7; }
@@ -35,89 +35,109 @@ kernel void long_sum(global int* out) {
 
 #[test]
 fn every_kind_of_spin_parks_without_writing_and_goes_on_once_its_flag_is_set() {
-    let program = program(SOURCE, "");
-    for kernel in
-        ["plain", "with_volatile", "with_add", "with_exchange", "one_for_all", "with_barriers"]
-    {
-        let mut machine = Machine::default();
-        let flag = machine.ints(&[0, 0]);
-        let (work, version) =
-            (launch(&program, kernel, (1, 64), &[flag]), machine.memory[flag.buffer].version());
-        assert!(work.shape().buffers[0].polled, "{kernel}");
-        let Stop::Parked(paused, spin) = machine.start(&*work, 0) else {
-            panic!("{kernel} does not park")
-        };
-        assert_eq!(
-            (spin.polled, spin.plain),
-            (vec![Region { start: 4, len: 4, ..flag }], kernel == "plain")
-        );
-        let Stop::Parked(paused, _) = machine.resume(paused) else {
-            panic!("{kernel} does not park again")
-        };
-        assert_eq!(machine.memory[flag.buffer].version(), version, "{kernel}");
-        machine.write(flag, 1, 1);
-        assert!(matches!(machine.resume(paused), Stop::Done), "{kernel}");
-        assert_eq!(machine.read(flag), [7, 1]);
+    for executor in BOTH {
+        let program = program(SOURCE, "");
+        for kernel in
+            ["plain", "with_volatile", "with_add", "with_exchange", "one_for_all", "with_barriers"]
+        {
+            let mut machine = Machine::default();
+            let flag = machine.ints(&[0, 0]);
+            let (work, version) = (
+                launch_on(executor, &program, kernel, (1, 64), &[flag]),
+                machine.memory[flag.buffer].version(),
+            );
+            assert!(work.shape().buffers[0].polled, "{kernel}");
+            let Stop::Parked(paused, spin) = machine.start(&*work, 0) else {
+                panic!("{kernel} does not park")
+            };
+            assert_eq!(
+                (spin.polled, spin.plain),
+                (vec![Region { start: 4, len: 4, ..flag }], kernel == "plain")
+            );
+            let Stop::Parked(paused, _) = machine.resume(paused) else {
+                panic!("{kernel} does not park again")
+            };
+            assert_eq!(machine.memory[flag.buffer].version(), version, "{kernel}");
+            machine.write(flag, 1, 1);
+            assert!(matches!(machine.resume(paused), Stop::Done), "{kernel}");
+            assert_eq!(machine.read(flag), [7, 1]);
+        }
     }
 }
 
 #[test]
 fn a_loop_that_polls_nothing_is_endless() {
-    let mut machine = Machine::default();
-    let work = launch(&program(SOURCE, ""), "endless", (1, 4), &[machine.ints(&[6])]);
-    let Stop::Parked(paused, spin) = machine.start(&*work, 0) else { panic!("it does not park") };
-    assert_eq!((spin.polled, paused.position()), (vec![], "work-item 0 at test.cl:20".to_owned()));
+    for executor in BOTH {
+        let mut machine = Machine::default();
+        let work =
+            launch_on(executor, &program(SOURCE, ""), "endless", (1, 4), &[machine.ints(&[6])]);
+        let Stop::Parked(paused, spin) = machine.start(&*work, 0) else {
+            panic!("it does not park")
+        };
+        assert_eq!(
+            (spin.polled, paused.position()),
+            (vec![], "work-item 0 at test.cl:20".to_owned())
+        );
+    }
 }
 
 #[test]
 fn a_slice_stops_before_each_access_to_a_watched_buffer() {
-    let mut machine = Machine::default();
-    let (flag, out) = (machine.ints(&[0, 0, 5]), machine.ints(&[0]));
-    machine.memory[flag.buffer].watched = true;
-    let mut stop =
-        machine.start(&*launch(&program(SOURCE, ""), "publish", (1, 1), &[flag, out]), 0);
-    for expected in [[0, 0, 5], [2, 0, 5], [2, 0, 5]] {
-        let Stop::Shared(paused) = stop else { panic!("it does not stop") };
-        assert_eq!((machine.read(flag), machine.read(out)), (expected.to_vec(), vec![1]));
-        stop = machine.resume(paused);
+    for executor in BOTH {
+        let mut machine = Machine::default();
+        let (flag, out) = (machine.ints(&[0, 0, 5]), machine.ints(&[0]));
+        machine.memory[flag.buffer].watched = true;
+        let mut stop = machine
+            .start(&*launch_on(executor, &program(SOURCE, ""), "publish", (1, 1), &[flag, out]), 0);
+        for expected in [[0, 0, 5], [2, 0, 5], [2, 0, 5]] {
+            let Stop::Shared(paused) = stop else { panic!("it does not stop") };
+            assert_eq!((machine.read(flag), machine.read(out)), (expected.to_vec(), vec![1]));
+            stop = machine.resume(paused);
+        }
+        assert!(matches!(stop, Stop::Done) && machine.read(flag) == [2, 5, 5]);
     }
-    assert!(matches!(stop, Stop::Done) && machine.read(flag) == [2, 5, 5]);
 }
 
 #[test]
 fn a_write_between_two_polls_of_one_turn_is_never_missed() {
-    for stops_before_the_write in 0..4 {
-        let mut machine = Machine::default();
-        let flags = machine.ints(&[0; 3]);
-        machine.memory[flags.buffer].watched = true;
-        let mut stop =
-            machine.start(&*launch(&program(SOURCE, ""), "two_flags", (1, 1), &[flags]), 0);
-        for stops in 0.. {
-            machine.write(flags, 0, (stops >= stops_before_the_write).into());
-            let Stop::Shared(paused) = stop else { break };
-            stop = machine.resume(paused);
-            assert!(!matches!(stop, Stop::Parked(..)), "parked with its flag set");
+    for executor in BOTH {
+        for stops_before_the_write in 0..4 {
+            let mut machine = Machine::default();
+            let flags = machine.ints(&[0; 3]);
+            machine.memory[flags.buffer].watched = true;
+            let mut stop = machine.start(
+                &*launch_on(executor, &program(SOURCE, ""), "two_flags", (1, 1), &[flags]),
+                0,
+            );
+            for stops in 0.. {
+                machine.write(flags, 0, (stops >= stops_before_the_write).into());
+                let Stop::Shared(paused) = stop else { break };
+                stop = machine.resume(paused);
+                assert!(!matches!(stop, Stop::Parked(..)), "parked with its flag set");
+            }
         }
     }
 }
 
 #[test]
 fn results_and_counters_do_not_depend_on_the_length_of_slices() {
-    let run = |slice_instructions| {
-        let mut machine = Machine { slice_instructions, ..Machine::default() };
-        let out = machine.ints(&[0; 40]);
-        let work = launch(&program(SOURCE, ""), "long_sum", (1, 40), &[out]);
-        assert_eq!(
-            matches!(machine.start(&*work, 0), Stop::Spent(_)),
-            slice_instructions.is_some()
-        );
-        machine.counters = Default::default();
-        machine.run(&*work).unwrap();
-        (machine.read(out), machine.counters)
-    };
-    let whole = run(None);
-    assert_eq!(whole.0[1], 49 * 50 * 99 / 6);
-    [1, 7, 1000].into_iter().for_each(|length| assert_eq!(run(Some(length)), whole));
+    for executor in BOTH {
+        let run = |slice_instructions| {
+            let mut machine = Machine { slice_instructions, ..Machine::default() };
+            let out = machine.ints(&[0; 40]);
+            let work = launch_on(executor, &program(SOURCE, ""), "long_sum", (1, 40), &[out]);
+            assert_eq!(
+                matches!(machine.start(&*work, 0), Stop::Spent(_)),
+                slice_instructions.is_some()
+            );
+            machine.counters = Default::default();
+            machine.run(&*work).unwrap();
+            (machine.read(out), machine.counters)
+        };
+        let whole = run(None);
+        assert_eq!(whole.0[1], 49 * 50 * 99 / 6);
+        [1, 7, 1000].into_iter().for_each(|length| assert_eq!(run(Some(length)), whole));
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 
-use dovetail_kernel::{Argument, Compiler, Program};
+use dovetail_kernel::{Accelerators, Argument, Compiler, Executor, Program};
 use dovetail_model::{
     Access, AccessKind, Buffer, Context, Counters, DeviceQueue, Element, Fault, FaultKind, Memory,
     NdRange, NoDeviceQueue, Paused, Region, Result, Stop, Threads, Work,
@@ -42,6 +42,8 @@ pub struct Machine {
     pub slice_instructions: Option<u64>,
     pub threads: Threads,
     pub upcoming: Vec<u32>,
+    /// By the launch that last ran [everywhere](crate::comparison).
+    pub used: Accelerators,
 }
 
 impl Machine {
@@ -136,11 +138,25 @@ impl Machine {
 pub fn launch(
     program: &Program,
     kernel: &str,
+    size: (u64, u32),
+    buffers: &[Region],
+) -> Arc<dyn Work> {
+    launch_on(Executor::default(), program, kernel, size, buffers)
+}
+
+/// The reference, and the fast interpreter with all accelerators.
+pub const BOTH: [Executor; 2] = [Executor::Reference, Executor::Fast(Accelerators::ALL)];
+
+pub fn launch_on(
+    executor: Executor,
+    program: &Program,
+    kernel: &str,
     (groups, items): (u64, u32),
     buffers: &[Region],
 ) -> Arc<dyn Work> {
     let arguments: Vec<_> = buffers.iter().copied().map(Argument::Buffer).collect();
-    program.kernel(kernel).unwrap().bind(NdRange::linear(groups, items), &arguments, None).unwrap()
+    let kernel = program.kernel(kernel).unwrap().with_executor(executor);
+    kernel.bind(NdRange::linear(groups, items), &arguments, None).unwrap()
 }
 
 /// SplitMix64.

@@ -126,7 +126,7 @@ impl Module {
         }
         let mut bytes = vec![0; size as usize];
         if let Ok(initial) = inst.word(3) {
-            self.write_constant(initial, &mut bytes)?;
+            self.initialisers_address_globals |= self.write_constant(initial, &mut bytes)?;
         }
         if space == Space::Constant || notes.constant {
             self.constant_data.push(ConstantData { name, bytes });
@@ -138,7 +138,8 @@ impl Module {
         Ok(Content::Address(Object::Globals, start as u64))
     }
 
-    fn write_constant(&self, id: Id, bytes: &mut [u8]) -> Result<()> {
+    /// Says whether it wrote the address of a global variable.
+    fn write_constant(&self, id: Id, bytes: &mut [u8]) -> Result<bool> {
         let Constant { ty, content } = self.constant(id)?;
         let size = self.ty(*ty)?.size as usize;
         let bytes = bytes.get_mut(..size).ok_or_else(|| malformed("an initialiser is too long"))?;
@@ -146,9 +147,9 @@ impl Module {
             Content::Wide(halves) => {
                 let values = halves.iter().flat_map(|half| half.to_le_bytes());
                 bytes.iter_mut().zip(values).for_each(|(byte, value)| *byte = value);
-                return Ok(());
+                return Ok(false);
             }
-            Content::Zero => return Ok(()),
+            Content::Zero => return Ok(false),
             Content::Bits(bits) => *bits,
             Content::Address(Object::Constant(index), offset) => {
                 pointer::to(pointer::Kind::Constant, *index, 0).wrapping_add(*offset)
@@ -157,14 +158,14 @@ impl Module {
                 pointer::to(pointer::Kind::Global, pointer::GLOBALS, 0).wrapping_add(*offset)
             }
             Content::Composite(members) => {
-                return members.iter().enumerate().try_for_each(|(index, member)| {
+                return members.iter().enumerate().try_fold(false, |any, (index, member)| {
                     let offset = self.member(*ty, index as u64)?.0;
-                    self.write_constant(*member, &mut bytes[offset as usize..])
+                    Ok(self.write_constant(*member, &mut bytes[offset as usize..])? | any)
                 });
             }
             _ => return Err(ReadError::Initialiser),
         };
         bytes.iter_mut().zip(bits.to_le_bytes()).for_each(|(byte, value)| *byte = value);
-        Ok(())
+        Ok(matches!(content, Content::Address(Object::Globals, _)))
     }
 }

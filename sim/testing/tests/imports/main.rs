@@ -14,7 +14,7 @@ use dovetail_testing::repository;
 
 use self::graph::Crate;
 
-const CRATES: &[&str] = &["policies", "sim/engine", "sim/ir", "sim/spirv"];
+const CRATES: &[&str] = &["policies", "sim/engine", "sim/ir", "sim/kernel", "sim/spirv"];
 
 #[test]
 fn modules_import_one_way() {

@@ -1,4 +1,4 @@
-//! What has been written, since a shift began, to the buffers that its groups read.
+//! What has been written, since a batch began, to the buffers that its groups read.
 
 use dovetail_model::{Access, AccessKind, BufferId, Span};
 

@@ -1,7 +1,7 @@
 //! The buffers that helpers work on.
 //!
 //! A buffer that the launch only reads is lent. For one that it only writes, any bytes will do. For
-//! one that it reads and writes, each helper has a copy, which is brought up to date between shifts.
+//! one that it reads and writes, each helper has a copy, which is brought up to date between batches.
 
 use std::time::Duration;
 
@@ -41,17 +41,17 @@ struct Tracked {
     /// The buffer's, after the last write that was noted.
     version: u64,
     replicas: Vec<Replica>,
-    /// What shifts would have gained that were not worth a fresh copy.
-    forgone: Duration,
+    /// What batches would have gained that were not worth a fresh copy.
+    missed_gain: Duration,
 }
 
 #[derive(Default)]
 pub struct Copies {
     /// By buffer.
     tracked: Vec<Tracked>,
-    /// The buffers of the open shift, and the helpers that have them.
+    /// The buffers of the open batch, and the helpers that have them.
     in_use: SmallVec<[(BufferId, Use); 6]>,
-    equipped: usize,
+    supplied: usize,
     /// By helper, the largest last.
     blanks: Vec<Vec<Buffer>>,
     bytes: usize,
@@ -121,13 +121,13 @@ impl Copies {
         }
     }
 
-    /// Notes a write to the real buffer, which only the copy of `author` has already.
+    /// Notes a write to the real buffer, which only the copy of `writer` has already.
     #[inline]
-    pub fn note_write(&mut self, access: &Access, author: Option<usize>, memory: &Memory) {
+    pub fn note_write(&mut self, access: &Access, writer: Option<usize>, memory: &Memory) {
         let (tracked, real) = (&mut self.tracked[access.buffer.index()], &memory[access.buffer]);
         tracked.version = real.version();
         for (helper, replica) in tracked.replicas.iter_mut().enumerate() {
-            if author != Some(helper) {
+            if writer != Some(helper) {
                 replica.note_stale(access.span, real.bytes().len());
             }
         }
@@ -153,7 +153,7 @@ impl Copies {
         launch.shape.buffers.iter().any(|it| it.written && is_lent(it.region.buffer))
     }
 
-    /// How many of `helpers` can be given the buffers of `launch`, for a shift that saves `gain`.
+    /// How many of `helpers` can be given the buffers of `launch`, for a batch that saves `gain`.
     pub fn afford(
         &mut self,
         launch: &Launch,
@@ -171,27 +171,28 @@ impl Copies {
         for (buffer, _) in uses.iter().filter(|it| it.1 == Use::Copied) {
             let tracked = &mut self.tracked[buffer.index()];
             let following = tracked.replicas.iter().take_while(|it| it.follows).count();
-            tracked.forgone += gain;
-            let fresh = tracked.forgone.as_nanos() as usize * BYTES_PER_NS / size(*buffer).max(1);
+            tracked.missed_gain += gain;
+            let fresh =
+                tracked.missed_gain.as_nanos() as usize * BYTES_PER_NS / size(*buffer).max(1);
             helpers = helpers.min(following + fresh);
         }
         helpers
     }
 
     pub fn begin(&mut self, launch: &Launch, helpers: usize) {
-        (self.in_use, self.equipped) = (uses(launch), helpers);
+        (self.in_use, self.supplied) = (uses(launch), helpers);
         self.blanks.resize_with(self.blanks.len().max(helpers), Vec::new);
         for (buffer, usage) in &self.in_use {
             let tracked = &mut self.tracked[buffer.index()];
-            tracked.forgone = Duration::ZERO;
+            tracked.missed_gain = Duration::ZERO;
             if *usage == Use::Copied && tracked.replicas.len() < helpers {
                 tracked.replicas.resize_with(helpers, Replica::default);
             }
         }
     }
 
-    /// Puts the shift's buffers into `own`, the memory of `helper`.
-    pub fn equip(&mut self, helper: usize, own: &mut Memory, real: &mut Memory) {
+    /// Puts the batch's buffers into `own`, the memory of `helper`.
+    pub fn supply(&mut self, helper: usize, own: &mut Memory, real: &mut Memory) {
         while own.buffers().len() < real.buffers().len() {
             own.add(Buffer::default());
         }
@@ -213,11 +214,11 @@ impl Copies {
         }
     }
 
-    pub fn equipped(&self) -> usize {
-        self.equipped
+    pub fn supplied(&self) -> usize {
+        self.supplied
     }
 
-    /// Takes back what `helper` was equipped with.
+    /// Takes back what `helper` was supplied with.
     pub fn collect(&mut self, helper: usize, own: &mut Memory) {
         for &(buffer, usage) in &self.in_use {
             let used = std::mem::take(&mut own[buffer]);
@@ -233,6 +234,6 @@ impl Copies {
     /// Once all is collected.
     pub fn end(&mut self) {
         self.in_use.clear();
-        self.equipped = 0;
+        self.supplied = 0;
     }
 }

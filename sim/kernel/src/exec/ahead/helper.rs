@@ -8,79 +8,79 @@ use std::time::Duration;
 
 use dovetail_model::{Access, AccessKind, Counters, Memory, NoDeviceQueue};
 
+use super::batch::Batch;
 use super::changes::Changes;
 use super::outcome::Outcomes;
-use super::shift::Shift;
-use super::spin;
-use crate::exec::{Halt, Start, Surroundings, run, with_scratch};
+use super::wait::spin;
+use crate::exec::slice::{Surroundings, run_whole};
 
-/// How long an idle helper stays awake for the next shift.
+/// How long an idle helper stays awake for the next batch.
 const PATIENCE: Duration = Duration::from_micros(300);
 
 pub struct Helper {
-    post: Arc<Post>,
+    shared: Arc<Shared>,
     thread: Option<JoinHandle<()>>,
 }
 
 #[derive(Default)]
-struct Post {
+struct Shared {
     /// The helper holds it while it works.
-    desk: Mutex<Desk>,
+    workspace: Mutex<Workspace>,
     assignments: AtomicUsize,
     quits: AtomicBool,
 }
 
 #[derive(Default)]
-struct Desk {
+struct Workspace {
     /// With the helper's number.
-    shift: Option<(Arc<Shift>, usize)>,
+    batch: Option<(Arc<Batch>, usize)>,
     memory: Memory,
-    /// What the helper itself has written in this shift.
+    /// What the helper itself has written in this batch.
     changes: Changes,
 }
 
 impl Helper {
     /// None if the system refuses another thread.
     pub fn spawn() -> Option<Helper> {
-        let post = Arc::new(Post::default());
-        let own = post.clone();
+        let shared = Arc::new(Shared::default());
+        let own = shared.clone();
         let thread = std::thread::Builder::new().spawn(move || own.serve()).ok()?;
-        Some(Helper { post, thread: Some(thread) })
+        Some(Helper { shared, thread: Some(thread) })
     }
 
-    pub fn assign(&self, shift: &Arc<Shift>, number: usize, equip: impl FnOnce(&mut Memory)) {
-        let mut desk = self.post.desk();
-        equip(&mut desk.memory);
-        desk.shift = Some((shift.clone(), number));
-        drop(desk);
+    pub fn assign(&self, batch: &Arc<Batch>, number: usize, supply: impl FnOnce(&mut Memory)) {
+        let mut workspace = self.shared.workspace();
+        supply(&mut workspace.memory);
+        workspace.batch = Some((batch.clone(), number));
+        drop(workspace);
         self.wake();
     }
 
     /// Waits for the end of the helper's present chunk.
-    pub fn dismiss(&self, collect: impl FnOnce(&mut Memory)) {
-        let mut desk = self.post.desk();
-        desk.shift = None;
-        collect(&mut desk.memory);
+    pub fn stop(&self, collect: impl FnOnce(&mut Memory)) {
+        let mut workspace = self.shared.workspace();
+        workspace.batch = None;
+        collect(&mut workspace.memory);
     }
 
     fn wake(&self) {
-        self.post.assignments.fetch_add(1, Ordering::Release);
+        self.shared.assignments.fetch_add(1, Ordering::Release);
         self.thread.iter().for_each(|handle| handle.thread().unpark());
     }
 }
 
 impl Drop for Helper {
     fn drop(&mut self) {
-        self.post.quits.store(true, Ordering::Relaxed);
+        self.shared.quits.store(true, Ordering::Relaxed);
         self.wake();
         drop(self.thread.take().map(JoinHandle::join));
     }
 }
 
-impl Post {
-    fn desk(&self) -> MutexGuard<'_, Desk> {
-        spin(PATIENCE, || self.desk.try_lock().ok())
-            .unwrap_or_else(|| self.desk.lock().unwrap_or_else(PoisonError::into_inner))
+impl Shared {
+    fn workspace(&self) -> MutexGuard<'_, Workspace> {
+        spin(PATIENCE, || self.workspace.try_lock().ok())
+            .unwrap_or_else(|| self.workspace.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     fn serve(&self) {
@@ -90,7 +90,7 @@ impl Post {
             match spin(PATIENCE, news) {
                 Some(assignments) => {
                     seen = assignments;
-                    self.desk().work();
+                    self.workspace().work();
                 }
                 None => std::thread::park(),
             }
@@ -98,46 +98,38 @@ impl Post {
     }
 }
 
-impl Desk {
+impl Workspace {
     fn work(&mut self) {
-        let Some((shift, number)) = self.shift.take() else { return };
-        self.changes.restart(&shift.launch);
-        let mut claimed = shift.exchange(None, true);
+        let Some((batch, number)) = self.batch.take() else { return };
+        self.changes.restart(&batch.launch);
+        let mut claimed = batch.exchange(None, true);
         while let Some((chunk, mut outcomes)) = claimed {
             outcomes.clear();
             outcomes.helper = number;
-            let mut groups = shift.groups(chunk).iter();
-            let all = || groups.all(|group| self.run_ahead(&shift, *group, &mut outcomes));
+            let mut groups = batch.groups(chunk).iter();
+            let all = || groups.all(|group| self.run_ahead(&batch, *group, &mut outcomes));
             // The chunk is handed in whatever happens. A bug shows again where the group runs next.
             let succeeded = catch_unwind(AssertUnwindSafe(all)).unwrap_or(false);
-            claimed = shift.exchange(Some((chunk, outcomes)), succeeded);
+            claimed = batch.exchange(Some((chunk, outcomes)), succeeded);
         }
     }
 
     /// False unless the group ends within its first slice, having seen nothing of another's.
-    fn run_ahead(&mut self, shift: &Shift, group: u32, outcomes: &mut Outcomes) -> bool {
-        let (launch, first_access) = (&*shift.launch, outcomes.accesses.len());
-        let first_update = outcomes.updates.len();
-        let ended = with_scratch(|scratch| {
-            let mut frame = scratch.pool.take(launch, &launch.words, group);
-            let mut counters = Counters::default();
-            let around = Surroundings {
-                counters: &mut counters,
-                words: &launch.words,
-                memory: &mut self.memory,
-                queue: &mut NoDeviceQueue,
-                printed: &mut outcomes.printed,
-                instructions: shift.instructions,
-                deferred: Some(&mut outcomes.updates),
-            };
-            let halt = run(launch, &mut frame, scratch, around, Start::First);
-            matches!(halt, Halt::Done).then(|| {
-                frame.footprint.finish(&mut scratch.bitmap, &mut outcomes.accesses);
-                scratch.pool.give_back(frame);
-                counters
-            })
-        });
-        let Some(counters) = ended else { return false };
+    fn run_ahead(&mut self, batch: &Batch, group: u32, outcomes: &mut Outcomes) -> bool {
+        let (first_access, first_update) = (outcomes.accesses.len(), outcomes.updates.len());
+        let mut counters = Counters::default();
+        let around = Surroundings {
+            memory: &mut self.memory,
+            queue: &mut NoDeviceQueue,
+            printed: &mut outcomes.printed,
+            counters: &mut counters,
+            footprint: &mut outcomes.accesses,
+            instructions: batch.instructions,
+            deferred: Some(&mut outcomes.updates),
+        };
+        if !run_whole(&batch.launch, group, around) {
+            return false;
+        }
         let footprint = &outcomes.accesses[first_access..];
         if outcomes.updates.len() > first_update && mixes_updates(footprint) {
             return false;

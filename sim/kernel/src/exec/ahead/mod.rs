@@ -4,126 +4,133 @@
 //! wrote. When such a group is started, its writes are made unless something has changed what it
 //! read, and then it runs again. So timing decides what runs ahead, and never what comes out.
 //!
-//! Helpers work on one *open* shift. Where launches take turns, it is *parked* in favour of another,
+//! Helpers work on one *open* batch. Where launches take turns, it is *suspended* in favour of another,
 //! and keeps what they have finished.
 
+mod batch;
 mod changes;
 mod copies;
-mod foreman;
 mod helper;
 mod marks;
 mod outcome;
-mod pace;
+mod progress;
 mod rows;
-mod shift;
+mod timing;
+mod wait;
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use dovetail_model::{Access, AccessKind, Context, Memory, Stop};
 use rustc_hash::FxHashMap;
 
+use self::batch::Batch;
 use self::copies::Copies;
-use self::foreman::{Foreman, Leftovers};
 use self::helper::Helper;
-use self::pace::{Pace, Roster};
-use self::shift::Shift;
-use super::start_directly;
+use self::progress::{Progress, Reusable};
+use self::timing::{Started, Timing};
+use super::slice;
+use crate::accelerators::{Accelerator, Accelerators};
 use crate::launch::Launch;
 
 /// Every write is noted for each of them.
-const MOST_SHIFTS: usize = 6;
+const MOST_BATCHES: usize = 6;
 
 /// The helpers of one pass, and what is known about its kernels and buffers.
 #[derive(Default)]
-struct Crew {
-    helpers: Vec<Helper>,
+struct Helpers {
+    threads: Vec<Helper>,
     copies: Copies,
     /// Oldest first. Only the last can be open.
-    shifts: Vec<Foreman>,
-    leftovers: Vec<Leftovers>,
+    batches: Vec<Progress>,
+    reusable: Vec<Reusable>,
     /// By code.
-    paces: FxHashMap<u64, Pace>,
+    timings: FxHashMap<u64, Timing>,
     /// By launch, until all its groups have started.
-    rosters: FxHashMap<u64, Roster>,
-    /// No shift begins before this, so that what went badly takes a small share of the time.
-    wary_until: Option<Instant>,
+    started: FxHashMap<u64, Started>,
+    /// No batch begins before this, so that what went badly takes a small share of the time.
+    off_until: Option<Instant>,
 }
 
-pub fn start(launch: &Launch, group: u32, context: &mut Context<'_>) -> Stop {
-    let watched = launch.shape.buffers.iter().any(|it| context.memory[it.region.buffer].watched);
-    if watched || launch.kernel.unit().effects.calls_queue {
-        return start_directly(launch, &launch.words, group, context);
+/// Runs the first slice of `group`, or commits what a helper has made of it.
+pub fn start_with_helpers(launch: &Arc<Launch>, group: u32, context: &mut Context<'_>) -> Stop {
+    if context.threads.count() == 1
+        || !launch.kernel.execution.enabled().contains(Accelerator::Threads)
+        || launch.shape.buffers.iter().any(|it| context.memory[it.region.buffer].watched)
+        || launch.kernel.compiled().effects.calls_queue
+    {
+        return slice::start(launch, &launch.words, group, context);
     }
-    let mut crew: Box<Crew> = context.threads.take_kept().unwrap_or_default();
-    let stop = crew.start(launch, group, context);
-    context.threads.keep(crew);
+    let mut helpers: Box<Helpers> = context.threads.take_kept().unwrap_or_default();
+    let stop = helpers.start(launch, group, context);
+    context.threads.keep(helpers);
     stop
 }
 
-impl Crew {
-    fn start(&mut self, launch: &Launch, group: u32, context: &mut Context<'_>) -> Stop {
-        let lose = |buffer| self.shifts.iter_mut().for_each(|shift| shift.changes.lose(buffer));
+impl Helpers {
+    fn start(&mut self, launch: &Arc<Launch>, group: u32, context: &mut Context<'_>) -> Stop {
+        let lose = |buffer| self.batches.iter_mut().for_each(|batch| batch.changes.lose(buffer));
         self.copies.catch_up(launch, context.memory, lose);
-        let listed = self.shift_for(launch, group, context);
-        let roster = self.rosters.entry(launch.id).or_insert_with(|| Roster::new(launch));
-        if roster.start(group) {
-            self.rosters.remove(&launch.id);
+        let listed = self.batch_for(launch, group, context);
+        let started = self.started.entry(launch.id).or_insert_with(|| Started::new(launch));
+        if started.start(group) {
+            self.started.remove(&launch.id);
         }
         let before = context.footprint.len();
         let committed = listed.and_then(|at| self.commit(at, launch, group, context));
         let stop = match committed {
             Some(_) => Stop::Done,
             None => {
-                self.pace(launch).time(|| start_directly(launch, &launch.words, group, context))
+                self.timing(launch).time(|| slice::start(launch, &launch.words, group, context))
             }
         };
         if let Stop::Done = stop {
-            let author = committed.filter(|_| listed == self.open());
-            self.note_writes(&context.footprint[before..], author, context.memory);
+            let writer = committed.filter(|_| listed == self.open());
+            self.note_writes(&context.footprint[before..], writer, context.memory);
         }
-        for (at, shift) in self.shifts.iter_mut().enumerate() {
-            if listed == Some(at) { shift.pass(group) } else { shift.note_stranger() }
+        for (at, batch) in self.batches.iter_mut().enumerate() {
+            if listed == Some(at) { batch.pass(group) } else { batch.note_other_group() }
         }
-        while let Some(at) = self.shifts.iter().position(|shift| !shift.is_wanted()) {
-            self.end_shift(at, context.memory);
+        while let Some(at) = self.batches.iter().position(|batch| !batch.is_wanted()) {
+            self.end_batch(at, context.memory);
         }
         stop
     }
 
-    fn pace(&mut self, launch: &Launch) -> &mut Pace {
-        self.paces.entry(launch.kernel.unit().code.id).or_default()
+    fn timing(&mut self, launch: &Launch) -> &mut Timing {
+        self.timings.entry(launch.kernel.compiled().code.id).or_default()
     }
 
     fn open(&self) -> Option<usize> {
-        (self.copies.equipped() > 0).then(|| self.shifts.len() - 1)
+        (self.copies.supplied() > 0).then(|| self.batches.len() - 1)
     }
 
-    /// The shift that has `group`, which may be a new one. Helpers then hold nothing that it writes.
-    fn shift_for(
+    /// The batch that has `group`, which may be a new one. Helpers then hold nothing that it writes.
+    fn batch_for(
         &mut self,
-        launch: &Launch,
+        launch: &Arc<Launch>,
         group: u32,
         context: &mut Context<'_>,
     ) -> Option<usize> {
-        let listed = self.shifts.iter().rposition(|shift| shift.has(launch, group));
+        let listed = self.batches.iter().rposition(|batch| batch.has(launch, group));
         if let Some(open) = self.open().filter(|open| listed != Some(*open)) {
             if self.copies.has_lent_what_is_written(launch) {
                 let started = Instant::now();
-                self.park(context.memory);
-                self.beware(2 * started.elapsed());
-            } else if listed.is_none() && self.shifts[open].shift.is_deserted() {
-                self.park(context.memory);
+                self.suspend(context.memory);
+                self.back_off(2 * started.elapsed());
+            } else if listed.is_none() && self.batches[open].batch.helpers_have_stopped() {
+                self.suspend(context.memory);
             }
         }
         if listed.is_none() && self.open().is_none() {
-            self.begin_shift(launch, group, context);
+            self.begin_batch(launch, group, context);
             return self.open();
         }
         listed
     }
 
-    fn beware(&mut self, time: Duration) {
-        self.wary_until = self.wary_until.max(Some(Instant::now() + time));
+    fn back_off(&mut self, time: Duration) {
+        self.off_until = self.off_until.max(Some(Instant::now() + time));
     }
 
     /// Makes the writes of `group`, if a helper has run it on what memory holds now. Gives that helper.
@@ -135,122 +142,107 @@ impl Crew {
         context: &mut Context<'_>,
     ) -> Option<usize> {
         let is_open = self.open() == Some(at);
-        let found = self.shifts[at].find(group)?;
-        let pace = self.paces.entry(launch.kernel.unit().code.id).or_default();
+        let found = self.batches[at].find(group)?;
+        let timing = self.timings.entry(launch.kernel.compiled().code.id).or_default();
         match &found.outcome {
             Some(outcome) => {
-                outcome.commit(launch, context);
-                pace.note_useful();
+                outcome.commit(context);
+                launch.kernel.execution.note_used(Accelerators::NONE.with(Accelerator::Threads));
+                timing.note_useful();
             }
             None => {
-                pace.note_wasted(1);
+                timing.note_wasted(1);
                 if is_open {
                     self.copies.note_unmade(found.helper, found.footprint, context.memory);
                 }
             }
         }
         let (helper, delay) = (found.outcome.map(|_| found.helper), found.delay);
-        if helper.is_none() && is_open && pace.is_resting() {
-            self.shifts[at].shift.close();
+        if helper.is_none() && is_open && timing.is_resting() {
+            self.batches[at].batch.close();
         }
-        delay.into_iter().for_each(|delay| self.beware(4 * delay));
+        delay.into_iter().for_each(|delay| self.back_off(4 * delay));
         helper
     }
 
-    /// Notes the writes of a group, which the helper `author` of the open shift may have run.
-    fn note_writes(&mut self, footprint: &[Access], author: Option<usize>, memory: &Memory) {
+    /// Notes the writes of a group, which the helper `writer` of the open batch may have run.
+    fn note_writes(&mut self, footprint: &[Access], writer: Option<usize>, memory: &Memory) {
         for access in footprint.iter().filter(|access| access.kind.writes()) {
             let mut is_first = false;
-            for shift in &mut self.shifts {
-                is_first = shift.changes.note(access.buffer, access.span);
+            for batch in &mut self.batches {
+                is_first = batch.changes.note(access.buffer, access.span);
             }
-            let author = author.filter(|_| is_first && access.kind != AccessKind::Update);
-            self.copies.note_write(access, author, memory);
+            let writer = writer.filter(|_| is_first && access.kind != AccessKind::Update);
+            self.copies.note_write(access, writer, memory);
         }
     }
 
-    fn begin_shift(&mut self, launch: &Launch, first: u32, context: &mut Context<'_>) {
+    fn begin_batch(&mut self, launch: &Arc<Launch>, first: u32, context: &mut Context<'_>) {
         let (threads, memory) = (context.threads.count(), &mut *context.memory);
-        let Some(each) = self.pace(launch).worth_sharing(context.upcoming.len()) else { return };
-        if self.wary_until.is_some_and(|until| Instant::now() < until) {
+        let Some(each) = self.timing(launch).worth_sharing(context.upcoming.len()) else { return };
+        if self.off_until.is_some_and(|until| Instant::now() < until) {
             return;
         }
-        self.wary_until = None;
-        let wanted = pace::helpers(each, context.upcoming.len()).min(threads - 1);
-        let missing = wanted.saturating_sub(self.helpers.len());
-        self.helpers.extend(std::iter::from_fn(Helper::spawn).take(missing));
+        self.off_until = None;
+        let wanted = timing::helpers(each, context.upcoming.len()).min(threads - 1);
+        let missing = wanted.saturating_sub(self.threads.len());
+        self.threads.extend(std::iter::from_fn(Helper::spawn).take(missing));
         let gain = each.mul_f32(context.upcoming.len() as f32 / 2.0);
-        let helpers = self.copies.afford(launch, wanted.min(self.helpers.len()), gain, memory);
+        let helpers = self.copies.afford(launch, wanted.min(self.threads.len()), gain, memory);
         if helpers == 0 {
-            return self.pace(launch).rest_for(context.upcoming.len());
+            return self.timing(launch).rest_for(context.upcoming.len());
         }
-        let roster = self.rosters.get(&launch.id);
+        let started = self.started.get(&launch.id);
         let is_new = |group: &u32| {
             *group != first
-                && roster.is_none_or(|roster| !roster.has(*group))
-                && !self.shifts.iter().any(|shift| shift.has(launch, *group))
+                && started.is_none_or(|started| !started.has(*group))
+                && !self.batches.iter().any(|batch| batch.has(launch, *group))
         };
         let groups = [first].into_iter().chain(context.upcoming.iter().copied().filter(is_new));
         let started = Instant::now();
-        let shift = Shift::new(launch, groups, each, helpers, context.slice_instructions);
+        let batch = Batch::new(launch, groups, each, helpers, context.slice_instructions);
         // Most of a long list may have started already.
-        self.beware(4 * started.elapsed());
-        if shift.groups.len() == 1 {
+        self.back_off(4 * started.elapsed());
+        if batch.groups.len() == 1 {
             return;
         }
-        if self.shifts.len() == MOST_SHIFTS {
-            self.end_shift(0, memory);
+        if self.batches.len() == MOST_BATCHES {
+            self.end_batch(0, memory);
         }
-        let foreman = Foreman::new(shift, self.leftovers.pop().unwrap_or_default());
+        let progress = Progress::new(batch, self.reusable.pop().unwrap_or_default());
         self.copies.begin(launch, helpers);
-        for (index, helper) in self.helpers[..helpers].iter().enumerate() {
-            helper.assign(&foreman.shift, index, |own| self.copies.equip(index, own, memory));
+        for (index, helper) in self.threads[..helpers].iter().enumerate() {
+            helper.assign(&progress.batch, index, |own| self.copies.supply(index, own, memory));
         }
-        self.shifts.push(foreman);
+        self.batches.push(progress);
     }
 
     /// Stops the helpers, and takes back their buffers.
-    fn park(&mut self, memory: &Memory) {
+    fn suspend(&mut self, memory: &Memory) {
         let Some(open) = self.open() else { return };
-        self.shifts[open].shift.close();
-        for index in 0..self.copies.equipped() {
-            self.helpers[index].dismiss(|own| self.copies.collect(index, own));
+        self.batches[open].batch.close();
+        for index in 0..self.copies.supplied() {
+            self.threads[index].stop(|own| self.copies.collect(index, own));
         }
-        self.shifts[open].park(|helper, unmade| self.copies.note_unmade(helper, unmade, memory));
+        self.batches[open]
+            .suspend(|helper, unmade| self.copies.note_unmade(helper, unmade, memory));
         self.copies.end();
     }
 
-    fn end_shift(&mut self, at: usize, memory: &Memory) {
+    fn end_batch(&mut self, at: usize, memory: &Memory) {
         if self.open() == Some(at) {
-            self.park(memory);
+            self.suspend(memory);
         }
-        let foreman = self.shifts.remove(at);
-        let pace = self.pace(&foreman.shift.launch);
-        let (unused, leftovers) = foreman.end();
-        pace.note_wasted(unused);
-        self.leftovers.push(leftovers);
+        let progress = self.batches.remove(at);
+        let timing = self.timing(&progress.batch.launch);
+        let (unused, reusable) = progress.end();
+        timing.note_wasted(unused);
+        self.reusable.push(reusable);
     }
 }
 
-impl Drop for Crew {
+impl Drop for Helpers {
     fn drop(&mut self) {
-        self.shifts.iter().for_each(|foreman| foreman.shift.close());
-    }
-}
-
-/// Spins until `attempt` gives something, or for `patience`. A sleeping thread would take longer to
-/// wake than most groups take to run.
-fn spin<T>(patience: Duration, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-    const BEFORE_YIELDING: Duration = Duration::from_micros(20);
-    if let Some(result) = attempt() {
-        return Some(result);
-    }
-    let started = Instant::now();
-    loop {
-        let (result, waited) = (attempt(), started.elapsed());
-        if result.is_some() || waited > patience {
-            return result;
-        }
-        if waited < BEFORE_YIELDING { std::hint::spin_loop() } else { std::thread::yield_now() }
+        self.batches.iter().for_each(|progress| progress.batch.close());
     }
 }

@@ -4,7 +4,6 @@ use dovetail_model::{Access, AccessKind, Context, Counters, Memory};
 
 use super::rows::{Packed, unpack};
 use crate::exec::atomics::Update;
-use crate::launch::Launch;
 
 /// Of the groups of one chunk, up to the first that could not run ahead. Its vectors are reused.
 #[derive(Default)]
@@ -78,12 +77,12 @@ impl Outcomes {
 }
 
 impl Outcome<'_> {
-    pub fn commit(&self, launch: &Launch, context: &mut Context<'_>) {
+    pub fn commit(&self, context: &mut Context<'_>) {
         let mut rest = self.bytes;
         for access in self.footprint.iter().filter(stores) {
             unpack(&mut rest, access.span, context.memory[access.buffer].bytes_mut());
         }
-        Update::make_all(self.updates, &launch.kernel.unit().code, context.memory);
+        Update::make_all(self.updates, context.memory);
         context.footprint.extend_from_slice(self.footprint);
         context.printed.push_str(self.printed);
         *context.counters = *self.counters;

@@ -2,6 +2,7 @@
 [config]
 global_size: 40
 local_size: 40
+spins: true
 
 [test]
 name: every work-item takes one lock in turn
@@ -29,7 +30,7 @@ arg_out: 0 buffer int[4] 3 3 3 3
 name: nobody ever sets the flag
 kernel_name: forsaken
 arg_in: 0 buffer int[1] 0
-expect_fault: deadlock: work-item 3 at waits.cl:85
+expect_fault: deadlock: work-item 3 at waits.cl:86
 
 [test]
 name: a work-item that stops waiting skips the barrier

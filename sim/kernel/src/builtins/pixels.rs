@@ -2,9 +2,7 @@
 
 use half::f16;
 
-use super::single::{read_bits, write_bits};
-use crate::Image;
-use crate::ir::Ty;
+use dovetail_ir::{Image, Ty};
 
 /// Red, green, blue and alpha: the bits of floats, or integers for an integer format.
 pub type Texel = [u32; 4];
@@ -107,11 +105,12 @@ impl Format {
         if transparent { [0; 4] } else { self.opaque_black() }
     }
 
-    pub fn read(self, pixel: &[u8]) -> Texel {
+    /// `read` gives the scalar of a size at an offset in the pixel.
+    pub fn read(self, read: impl Fn(u32, u32) -> u64) -> Texel {
         let (mut texel, ty) = (self.opaque_black(), self.width());
         let normal = |bits: u64, largest: u64| (bits as f32 / largest as f32).to_bits();
         if let Channel::Packed(_, widths) = self.channel {
-            let mut bits = read_bits(pixel, 0, ty.bytes());
+            let mut bits = read(0, ty.bytes());
             for component in (0..3).rev() {
                 let largest = (1 << widths[component]) - 1;
                 texel[component] = normal(bits & largest, largest);
@@ -120,7 +119,7 @@ impl Format {
             return texel;
         }
         for (index, components) in (0..).zip(self.order) {
-            let bits = read_bits(pixel, index * ty.bytes(), ty.bytes());
+            let bits = read(index * ty.bytes(), ty.bytes());
             let value = match self.channel {
                 Channel::SignedNormal(_) => {
                     (ty.signed(bits) as f32 / (ty.mask() / 2) as f32).max(-1.0).to_bits()
@@ -137,7 +136,8 @@ impl Format {
         texel
     }
 
-    pub fn write(self, pixel: &mut [u8], texel: Texel) {
+    /// `write` takes an offset in the pixel, a size and the bits.
+    pub fn write(self, texel: Texel, mut write: impl FnMut(u32, u32, u64)) {
         let ty = self.width();
         let scaled = |bits: u32, least: f32, largest: u64| {
             (f32::from_bits(bits).clamp(least, 1.0) * largest as f32).round_ties_even() as i64
@@ -147,7 +147,7 @@ impl Format {
             let pack = |bits: u64, at: usize| {
                 bits << widths[at] | scaled(texel[at], 0.0, (1 << widths[at]) - 1)
             };
-            return write_bits(pixel, 0, ty.bytes(), (0..3).fold(0, pack));
+            return write(0, ty.bytes(), (0..3).fold(0, pack));
         }
         for (index, components) in (0..).zip(self.order) {
             let (value, half) = (texel[components.trailing_zeros() as usize % 4], ty.mask() / 2);
@@ -160,7 +160,7 @@ impl Format {
                 Channel::Half => f16::from_f32(f32::from_bits(value)).to_bits().into(),
                 _ => u64::from(value).min(ty.mask()),
             };
-            write_bits(pixel, index * ty.bytes(), ty.bytes(), bits);
+            write(index * ty.bytes(), ty.bytes(), bits & ty.mask());
         }
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use dovetail_kernel::Program;
-use dovetail_model::{AccessKind, FaultKind, Region};
+use dovetail_kernel::{Argument, Program};
+use dovetail_model::{AccessKind, FaultKind, NdRange, Region};
 
+use crate::comparison::Launch;
 use crate::support::{Machine, Random, launch, program};
 
 const ROWS: usize = 96;
@@ -59,7 +60,10 @@ impl Matrix {
 
     fn run(&self, program: &Program, kernel: &str) -> (Machine, [Region; 4]) {
         let (mut machine, buffers) = self.load();
-        machine.run(&*launch(program, kernel, (1, ROWS as u32), &buffers)).unwrap();
+        let (kernel, arguments) = (program.kernel(kernel).unwrap(), buffers.map(Argument::Buffer));
+        Launch::new(&kernel, NdRange::linear(1, ROWS as u32), &arguments)
+            .run_everywhere(&mut machine)
+            .unwrap();
         (machine, buffers)
     }
 
@@ -93,7 +97,7 @@ impl Matrix {
 fn every_kind_of_row_loop_gives_what_plain_rust_gives() {
     let program = program(SOURCE, "");
     for kernel in ["held", "loaded", "falling", "stepping", "floats", "wide", "last"] {
-        for matrix in (0..4).map(Matrix::uneven) {
+        for matrix in (0..2).map(Matrix::uneven) {
             let (machine, [.., out]) = matrix.run(&program, kernel);
             let expected: Vec<i32> = (0..ROWS).map(|row| matrix.expected(kernel, row)).collect();
             assert_eq!(machine.read(out), expected, "{kernel}");

@@ -1,46 +1,47 @@
 //! `printf` (OpenCL C 1.2, 6.12.13).
 
+use dovetail_ir::{Ty, to_float};
 use dovetail_model::AccessKind;
 
-use super::{Halt, Run, Step};
-use crate::bytecode::Call;
-use crate::ir::{Ty, to_float};
+use super::call::{Call, ItemMemory};
+use crate::fault::Cause;
 
 const MAX_WIDTH: usize = 4096;
 /// Once a group has printed this much, `printf` fails, as it does when a device's buffer is full.
 const MAX_PRINTED: usize = 16 << 20;
 const FULL: &str = "[printf: this group is past the limit of 16 MiB, and prints no more]\n";
 
-impl Run<'_> {
-    pub fn printf(&mut self, call: &Call, lane: usize) -> Step {
-        let template = self.string(call, self.operand(call, 0, lane), lane)?;
-        let operand = |index: usize| (self.operand(call, index, lane), call.args[index].1);
-        let operands: Vec<_> = (1..call.args.len()).map(operand).collect();
-        let mut succeeded = false;
-        if self.frame.printed < MAX_PRINTED {
-            let text;
-            (text, succeeded) =
-                format(&template, &operands, &mut |at| self.string(call, at, lane))?;
-            self.frame.printed += text.len();
-            self.printed.push_str(&text);
-            if self.frame.printed >= MAX_PRINTED {
-                self.printed.push_str(FULL);
-            }
-        }
-        let result = if succeeded { 0 } else { u32::MAX.into() };
-        self.frame.strand.registers.put(call.results[0], lane, result);
-        Ok(())
-    }
+/// Where a group prints.
+pub struct Output<'a> {
+    pub text: &'a mut String,
+    /// What the group has printed in all its slices.
+    pub bytes: &'a mut usize,
+}
 
-    fn string(&mut self, call: &Call, pointer: u64, lane: usize) -> Result<String, Halt> {
-        let mut bytes = Vec::new();
-        loop {
-            let pointers = (pointer, pointer.wrapping_add(bytes.len() as u64));
-            let spot = self.traced_spot(call, lane, pointers, 1, AccessKind::Read)?;
-            match self.read(spot, 1) {
-                0 => return Ok(String::from_utf8_lossy(&bytes).into_owned()),
-                byte => bytes.push(byte as u8),
-            }
+pub fn call(call: &Call, memory: &mut dyn ItemMemory, output: &mut Output) -> Result<u64, Cause> {
+    const FAILURE: u64 = u32::MAX as u64;
+    let template = string(call, memory, call.operand(0))?;
+    if *output.bytes >= MAX_PRINTED {
+        return Ok(FAILURE);
+    }
+    let operands = call.operands.iter().copied().zip(call.types.iter().copied());
+    let operands: Vec<_> = operands.skip(1).collect();
+    let (text, succeeded) = format(&template, &operands, &mut |at| string(call, memory, at))?;
+    *output.bytes += text.len();
+    output.text.push_str(&text);
+    if *output.bytes >= MAX_PRINTED {
+        output.text.push_str(FULL);
+    }
+    Ok(if succeeded { 0 } else { FAILURE })
+}
+
+fn string(call: &Call, memory: &mut dyn ItemMemory, pointer: u64) -> Result<String, Cause> {
+    let mut bytes = Vec::new();
+    loop {
+        let at = call.touch(memory, (pointer, bytes.len() as u64), 1, AccessKind::Read)?;
+        match memory.read(at, 1) {
+            0 => return Ok(String::from_utf8_lossy(&bytes).into_owned()),
+            byte => bytes.push(byte as u8),
         }
     }
 }

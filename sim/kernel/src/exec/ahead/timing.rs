@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use crate::launch::Launch;
 
-/// Quicker groups take as long to commit as to run, and less work is not worth a shift.
+/// Quicker groups take as long to commit as to run, and less work is not worth a batch.
 const LEAST_GROUP: Duration = Duration::from_nanos(500);
-const LEAST_SHIFT: Duration = Duration::from_micros(20);
+const LEAST_BATCH: Duration = Duration::from_micros(20);
 /// Reading the clock would slow groups quicker than this, so only one in `SAMPLED` is timed.
 const QUICK: Duration = Duration::from_micros(8);
 const SAMPLED: u32 = 8;
@@ -15,14 +15,14 @@ const WASTE: usize = 16;
 const MOST_DEBT: usize = 4 * WASTE;
 
 #[derive(Default)]
-pub struct Pace {
+pub struct Timing {
     /// The running mean of a group's time.
     each: Duration,
     runs: u32,
     debt: usize,
 }
 
-impl Pace {
+impl Timing {
     pub fn time<T>(&mut self, run: impl FnOnce() -> T) -> T {
         self.runs = self.runs.wrapping_add(1);
         self.debt = self.debt.saturating_sub(1);
@@ -40,10 +40,10 @@ impl Pace {
         result
     }
 
-    /// A group's time, if this many are worth a shift.
+    /// A group's time, if this many are worth a batch.
     pub fn worth_sharing(&self, groups: usize) -> Option<Duration> {
         let all = self.each.saturating_mul(groups as u32);
-        (self.each >= LEAST_GROUP && all >= LEAST_SHIFT && !self.is_resting()).then_some(self.each)
+        (self.each >= LEAST_GROUP && all >= LEAST_BATCH && !self.is_resting()).then_some(self.each)
     }
 
     pub fn is_resting(&self) -> bool {
@@ -69,25 +69,25 @@ pub fn helpers(each: Duration, groups: usize) -> usize {
 }
 
 /// The groups of a launch that have started.
-pub struct Roster {
-    started: Vec<u64>,
+pub struct Started {
+    bits: Vec<u64>,
     left: u64,
 }
 
-impl Roster {
-    pub fn new(launch: &Launch) -> Roster {
+impl Started {
+    pub fn new(launch: &Launch) -> Started {
         let left = launch.shape.range.groups();
-        Roster { started: vec![0; left.div_ceil(64) as usize], left }
+        Started { bits: vec![0; left.div_ceil(64) as usize], left }
     }
 
     pub fn has(&self, group: u32) -> bool {
-        self.started[group as usize / 64] >> (group % 64) & 1 == 1
+        self.bits[group as usize / 64] >> (group % 64) & 1 == 1
     }
 
     /// True if `group` was the last.
     pub fn start(&mut self, group: u32) -> bool {
         self.left -= u64::from(!self.has(group));
-        self.started[group as usize / 64] |= 1 << (group % 64);
+        self.bits[group as usize / 64] |= 1 << (group % 64);
         self.left == 0
     }
 }

@@ -1,10 +1,18 @@
 //! The common operations as loops over whole warps, which the compiler turns into vector code.
-//! Each must give what [`evaluate`](crate::ir::evaluate) gives.
+//! Each must give what [`evaluate`](dovetail_ir::evaluate) gives.
 
-use super::registers::{Plane, WARP, Warp, vectorised};
-use crate::ir::{Conversion, Math, Number, Pure, Ty, quick_maths};
+use dovetail_ir::{Conversion, Math, Number, Pure, Ty, quick_maths};
 
-pub type LaneKernel = fn(&mut Job<'_>);
+use crate::warp::{BITS, WARP, Warp, vectorised};
+
+pub type VectorLoop = fn(&mut Job<'_>);
+
+/// Where the warps of an operand are: at `at + warp * step`.
+#[derive(Clone, Copy)]
+pub struct Plane {
+    pub at: usize,
+    pub step: usize,
+}
 
 /// One operation on the active warps.
 pub struct Job<'a> {
@@ -82,9 +90,10 @@ impl Lane for Truth {
 
     #[inline(always)]
     fn write(lanes: [Self; WARP], file: &mut [Warp], at: usize, warp: usize, _: usize) {
-        let mut mask = 0;
-        for (index, lane) in lanes.iter().enumerate() {
-            mask |= lane.0 & 1 << index;
+        // Where the compiler sees the bits, it treats some lanes apart and spoils the vector code.
+        let (mut mask, bits) = (0, std::hint::black_box(&BITS));
+        for lane in 0..WARP {
+            mask |= lanes[lane].0 & bits[lane];
         }
         file[at + warp / WARP][warp % WARP] = mask;
     }
@@ -120,7 +129,7 @@ fn map<A: Lane, B: Lane, C: Lane, R: Lane>(job: &mut Job<'_>, op: impl Fn(A, B, 
     );
 }
 
-macro_rules! kernel {
+macro_rules! over_lanes {
     ($t:ty, |$a:ident| $body:expr) => {
         |job| {
             map(
@@ -150,53 +159,53 @@ macro_rules! kernel {
     };
 }
 
-macro_rules! integer_kernels {
+macro_rules! integer_loops {
     ($op:expr, $unsigned:ty, $signed:ty) => {
         match $op {
-            Pure::Add | Pure::Offset => kernel!($unsigned, |a, b| a.wrapping_add(b)),
-            Pure::Sub => kernel!($unsigned, |a, b| a.wrapping_sub(b)),
-            Pure::Mul => kernel!($unsigned, |a, b| a.wrapping_mul(b)),
-            Pure::And => kernel!($unsigned, |a, b| a & b),
-            Pure::Or => kernel!($unsigned, |a, b| a | b),
-            Pure::Xor => kernel!($unsigned, |a, b| a ^ b),
-            Pure::Shl => kernel!($unsigned, |a, b| a.wrapping_shl(b as u32)),
-            Pure::LShr => kernel!($unsigned, |a, b| a.wrapping_shr(b as u32)),
-            Pure::AShr => kernel!($signed, |a, b| a.wrapping_shr(b as u32)),
-            Pure::Eq => kernel!($unsigned, |a, b| truth(a == b)),
-            Pure::Ne => kernel!($unsigned, |a, b| truth(a != b)),
-            Pure::ULt => kernel!($unsigned, |a, b| truth(a < b)),
-            Pure::ULe => kernel!($unsigned, |a, b| truth(a <= b)),
-            Pure::SLt => kernel!($signed, |a, b| truth(a < b)),
-            Pure::SLe => kernel!($signed, |a, b| truth(a <= b)),
+            Pure::Add | Pure::Offset => over_lanes!($unsigned, |a, b| a.wrapping_add(b)),
+            Pure::Sub => over_lanes!($unsigned, |a, b| a.wrapping_sub(b)),
+            Pure::Mul => over_lanes!($unsigned, |a, b| a.wrapping_mul(b)),
+            Pure::And => over_lanes!($unsigned, |a, b| a & b),
+            Pure::Or => over_lanes!($unsigned, |a, b| a | b),
+            Pure::Xor => over_lanes!($unsigned, |a, b| a ^ b),
+            Pure::Shl => over_lanes!($unsigned, |a, b| a.wrapping_shl(b as u32)),
+            Pure::LShr => over_lanes!($unsigned, |a, b| a.wrapping_shr(b as u32)),
+            Pure::AShr => over_lanes!($signed, |a, b| a.wrapping_shr(b as u32)),
+            Pure::Eq => over_lanes!($unsigned, |a, b| truth(a == b)),
+            Pure::Ne => over_lanes!($unsigned, |a, b| truth(a != b)),
+            Pure::ULt => over_lanes!($unsigned, |a, b| truth(a < b)),
+            Pure::ULe => over_lanes!($unsigned, |a, b| truth(a <= b)),
+            Pure::SLt => over_lanes!($signed, |a, b| truth(a < b)),
+            Pure::SLe => over_lanes!($signed, |a, b| truth(a <= b)),
             _ => return None,
         }
     };
 }
 
-macro_rules! float_kernels {
+macro_rules! float_loops {
     ($op:expr, $float:ty) => {
         match $op {
-            Pure::FAdd => kernel!($float, |a, b| a + b),
-            Pure::FSub => kernel!($float, |a, b| a - b),
-            Pure::FMul => kernel!($float, |a, b| a * b),
-            Pure::FDiv => kernel!($float, |a, b| a / b),
-            Pure::Fma => kernel!($float, |a, b, c| a.mul_add(b, c)),
-            Pure::FNeg => kernel!($float, |a| -a),
-            Pure::FAbs => kernel!($float, |a| a.abs()),
-            Pure::FMin => kernel!($float, |a, b| if (b < a) | a.is_nan() { b } else { a }),
-            Pure::FMax => kernel!($float, |a, b| if (b > a) | a.is_nan() { b } else { a }),
-            Pure::Sqrt => kernel!($float, |a| a.sqrt()),
-            Pure::Floor => kernel!($float, |a| a.floor()),
-            Pure::FEq => kernel!($float, |a, b| truth(a == b)),
-            Pure::FLt => kernel!($float, |a, b| truth(a < b)),
-            Pure::FLe => kernel!($float, |a, b| truth(a <= b)),
+            Pure::FAdd => over_lanes!($float, |a, b| a + b),
+            Pure::FSub => over_lanes!($float, |a, b| a - b),
+            Pure::FMul => over_lanes!($float, |a, b| a * b),
+            Pure::FDiv => over_lanes!($float, |a, b| a / b),
+            Pure::Fma => over_lanes!($float, |a, b, c| a.mul_add(b, c)),
+            Pure::FNeg => over_lanes!($float, |a| -a),
+            Pure::FAbs => over_lanes!($float, |a| a.abs()),
+            Pure::FMin => over_lanes!($float, |a, b| if (b < a) | a.is_nan() { b } else { a }),
+            Pure::FMax => over_lanes!($float, |a, b| if (b > a) | a.is_nan() { b } else { a }),
+            Pure::Sqrt => over_lanes!($float, |a| a.sqrt()),
+            Pure::Floor => over_lanes!($float, |a| a.floor()),
+            Pure::FEq => over_lanes!($float, |a, b| truth(a == b)),
+            Pure::FLt => over_lanes!($float, |a, b| truth(a < b)),
+            Pure::FLe => over_lanes!($float, |a, b| truth(a <= b)),
             _ => return None,
         }
     };
 }
 
 /// The loop for `op`, if it has one. `second` is the second operand, if that is a constant.
-pub fn lane_kernel(op: Pure, ty: Ty, from: Ty, second: Option<u64>) -> Option<LaneKernel> {
+pub fn vector_loop(op: Pure, ty: Ty, from: Ty, second: Option<u64>) -> Option<VectorLoop> {
     match op {
         _ if from == Ty::Bool => logic(op, ty),
         Pure::Trunc | Pure::ZExt | Pure::SExt => resize(op, ty, from),
@@ -212,21 +221,21 @@ pub fn lane_kernel(op: Pure, ty: Ty, from: Ty, second: Option<u64>) -> Option<La
     }
 }
 
-fn integer(op: Pure) -> Option<LaneKernel> {
-    Some(integer_kernels!(op, u32, i32))
+fn integer(op: Pure) -> Option<VectorLoop> {
+    Some(integer_loops!(op, u32, i32))
 }
 
 #[allow(clippy::unnecessary_cast)]
-fn wide_integer(op: Pure) -> Option<LaneKernel> {
-    Some(integer_kernels!(op, u64, i64))
+fn wide_integer(op: Pure) -> Option<VectorLoop> {
+    Some(integer_loops!(op, u64, i64))
 }
 
-fn float(op: Pure) -> Option<LaneKernel> {
-    Some(float_kernels!(op, f32))
+fn float(op: Pure) -> Option<VectorLoop> {
+    Some(float_loops!(op, f32))
 }
 
-fn double(op: Pure) -> Option<LaneKernel> {
-    Some(float_kernels!(op, f64))
+fn double(op: Pure) -> Option<VectorLoop> {
+    Some(float_loops!(op, f64))
 }
 
 /// The quotient of two whole numbers below 2^32 in size, which a double holds exactly.
@@ -243,45 +252,45 @@ fn shifted_quotient(a: i32, power: i32) -> i32 {
         .wrapping_shr(((power as f32).to_bits() >> 23).wrapping_sub(127))
 }
 
-fn only_32_bits(op: Pure, second: Option<u64>) -> Option<LaneKernel> {
+fn only_32_bits(op: Pure, second: Option<u64>) -> Option<VectorLoop> {
     let by_power_of_two =
         second.is_some_and(|divisor| divisor.is_power_of_two() && divisor < 1 << 31);
     Some(match op {
-        Pure::UMin => kernel!(u32, |a, b| a.min(b)),
-        Pure::UMax => kernel!(u32, |a, b| a.max(b)),
-        Pure::SMin => kernel!(i32, |a, b| a.min(b)),
-        Pure::SMax => kernel!(i32, |a, b| a.max(b)),
-        Pure::SDiv if by_power_of_two => kernel!(i32, |a, b| shifted_quotient(a, b)),
+        Pure::UMin => over_lanes!(u32, |a, b| a.min(b)),
+        Pure::UMax => over_lanes!(u32, |a, b| a.max(b)),
+        Pure::SMin => over_lanes!(i32, |a, b| a.min(b)),
+        Pure::SMax => over_lanes!(i32, |a, b| a.max(b)),
+        Pure::SDiv if by_power_of_two => over_lanes!(i32, |a, b| shifted_quotient(a, b)),
         Pure::SRem if by_power_of_two => {
-            kernel!(i32, |a, b| a
+            over_lanes!(i32, |a, b| a
                 .wrapping_sub(a.wrapping_add(a >> 31 & b.wrapping_sub(1)) & b.wrapping_neg()))
         }
-        Pure::UDiv => kernel!(u32, |a, b| quotient(a.into(), b.into())),
-        Pure::SDiv => kernel!(i32, |a, b| quotient(a.into(), b.into())),
+        Pure::UDiv => over_lanes!(u32, |a, b| quotient(a.into(), b.into())),
+        Pure::SDiv => over_lanes!(i32, |a, b| quotient(a.into(), b.into())),
         Pure::URem => {
-            kernel!(u32, |a, b| a.wrapping_sub(quotient(a.into(), b.into()).wrapping_mul(b)))
+            over_lanes!(u32, |a, b| a.wrapping_sub(quotient(a.into(), b.into()).wrapping_mul(b)))
         }
         Pure::SRem => {
-            kernel!(i32, |a, b| a
+            over_lanes!(i32, |a, b| a
                 .wrapping_sub((quotient(a.into(), b.into()) as i32).wrapping_mul(b)))
         }
-        Pure::UMulHi => kernel!(u32, |a, b| ((u64::from(a) * u64::from(b)) >> 32) as u32),
-        Pure::Rotate => kernel!(u32, |a, b| a.rotate_left(b)),
-        Pure::Popcount => kernel!(u32, |a| a.count_ones()),
-        Pure::Ceil => kernel!(f32, |a| a.ceil()),
-        Pure::FTrunc => kernel!(f32, |a| a.trunc()),
-        Pure::Rint => kernel!(f32, |a| a.round_ties_even()),
+        Pure::UMulHi => over_lanes!(u32, |a, b| ((u64::from(a) * u64::from(b)) >> 32) as u32),
+        Pure::Rotate => over_lanes!(u32, |a, b| a.rotate_left(b)),
+        Pure::Popcount => over_lanes!(u32, |a| a.count_ones()),
+        Pure::Ceil => over_lanes!(f32, |a| a.ceil()),
+        Pure::FTrunc => over_lanes!(f32, |a| a.trunc()),
+        Pure::Rint => over_lanes!(f32, |a| a.round_ties_even()),
         Pure::Math(function) => return quick(function),
         _ => return None,
     })
 }
 
 /// The caller computes anew the lanes that come out as NaN.
-fn quick(function: Math) -> Option<LaneKernel> {
+fn quick(function: Math) -> Option<VectorLoop> {
     macro_rules! by_name {
         ($($name:ident),*) => {
             match function.name() {
-                $(stringify!($name) => Some(kernel!(f32, |a, b| quick_maths::$name(a, b))),)*
+                $(stringify!($name) => Some(over_lanes!(f32, |a, b| quick_maths::$name(a, b))),)*
                 _ => None,
             }
         };
@@ -289,7 +298,7 @@ fn quick(function: Math) -> Option<LaneKernel> {
     quick_maths::with_quick_maths!(by_name)
 }
 
-fn logic(op: Pure, ty: Ty) -> Option<LaneKernel> {
+fn logic(op: Pure, ty: Ty) -> Option<VectorLoop> {
     #[inline(always)]
     fn on_masks(job: &mut Job<'_>, op: impl Fn(u32, u32) -> u32) {
         let words = job.file.as_flattened_mut();
@@ -324,34 +333,34 @@ fn logic(op: Pure, ty: Ty) -> Option<LaneKernel> {
     })
 }
 
-fn resize(op: Pure, ty: Ty, from: Ty) -> Option<LaneKernel> {
+fn resize(op: Pure, ty: Ty, from: Ty) -> Option<VectorLoop> {
     Some(match (op, from, ty) {
-        (Pure::Trunc, _, Ty::I8) => kernel!(u32, |a| a & 0xff),
-        (Pure::Trunc, _, Ty::I16) => kernel!(u32, |a| a & 0xffff),
-        (Pure::ZExt, _, Ty::I64) => kernel!(u32, |a| u64::from(a)),
-        (Pure::Trunc | Pure::ZExt, ..) => kernel!(u32, |a| a),
-        (_, Ty::I32, _) => kernel!(i32, |a| i64::from(a)),
-        (_, Ty::I8, Ty::I32) => kernel!(u32, |a| i32::from(a as i8)),
-        (_, Ty::I16, Ty::I32) => kernel!(u32, |a| i32::from(a as i16)),
+        (Pure::Trunc, _, Ty::I8) => over_lanes!(u32, |a| a & 0xff),
+        (Pure::Trunc, _, Ty::I16) => over_lanes!(u32, |a| a & 0xffff),
+        (Pure::ZExt, _, Ty::I64) => over_lanes!(u32, |a| u64::from(a)),
+        (Pure::Trunc | Pure::ZExt, ..) => over_lanes!(u32, |a| a),
+        (_, Ty::I32, _) => over_lanes!(i32, |a| i64::from(a)),
+        (_, Ty::I8, Ty::I32) => over_lanes!(u32, |a| i32::from(a as i8)),
+        (_, Ty::I16, Ty::I32) => over_lanes!(u32, |a| i32::from(a as i16)),
         _ => return None,
     })
 }
 
-fn convert(conversion: Conversion, ty: Ty, from: Ty) -> Option<LaneKernel> {
+fn convert(conversion: Conversion, ty: Ty, from: Ty) -> Option<VectorLoop> {
     use Number::{Float, Signed, Unsigned};
     if conversion != Conversion::plain(conversion.from, conversion.to) {
         return None;
     }
     Some(match (conversion.from, from, conversion.to, ty) {
-        (Signed, Ty::I32, Float, Ty::I32) => kernel!(i32, |a| a as f32),
-        (Unsigned, Ty::I8 | Ty::I16 | Ty::I32, Float, Ty::I32) => kernel!(u32, |a| a as f32),
-        (Signed, Ty::I32, Float, Ty::I64) => kernel!(i32, |a| f64::from(a)),
-        (Unsigned, Ty::I64, Float, Ty::I32) => kernel!(u64, |a| a as f32),
-        (Float, Ty::I32, Signed, Ty::I32) => kernel!(f32, |a| a as i32),
-        (Float, Ty::I32, Unsigned, Ty::I32) => kernel!(f32, |a| a as u32),
-        (Float, Ty::I32, Unsigned, Ty::I8) => kernel!(f32, |a| u32::from(a as u8)),
-        (Float, Ty::I32, Float, Ty::I64) => kernel!(f32, |a| f64::from(a)),
-        (Float, Ty::I64, Float, Ty::I32) => kernel!(f64, |a| a as f32),
+        (Signed, Ty::I32, Float, Ty::I32) => over_lanes!(i32, |a| a as f32),
+        (Unsigned, Ty::I8 | Ty::I16 | Ty::I32, Float, Ty::I32) => over_lanes!(u32, |a| a as f32),
+        (Signed, Ty::I32, Float, Ty::I64) => over_lanes!(i32, |a| f64::from(a)),
+        (Unsigned, Ty::I64, Float, Ty::I32) => over_lanes!(u64, |a| a as f32),
+        (Float, Ty::I32, Signed, Ty::I32) => over_lanes!(f32, |a| a as i32),
+        (Float, Ty::I32, Unsigned, Ty::I32) => over_lanes!(f32, |a| a as u32),
+        (Float, Ty::I32, Unsigned, Ty::I8) => over_lanes!(f32, |a| u32::from(a as u8)),
+        (Float, Ty::I32, Float, Ty::I64) => over_lanes!(f32, |a| f64::from(a)),
+        (Float, Ty::I64, Float, Ty::I32) => over_lanes!(f64, |a| a as f32),
         _ => return None,
     })
 }

@@ -1,4 +1,4 @@
-//! A shift: groups of one launch that are expected to start soon, shared out in chunks.
+//! A batch: groups of one launch that are expected to start soon, shared out in chunks.
 //!
 //! The thread that starts groups runs a chunk itself unless a helper has claimed it. Helpers leave
 //! it the next few, so it has work until theirs are finished, and the shares follow the speeds.
@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::outcome::Outcomes;
-use super::spin;
+use super::wait::spin;
 use crate::launch::Launch;
 
 /// A chunk is worth taking the lock, and short enough to end a launch evenly.
@@ -24,7 +24,7 @@ const MOST_KEPT: usize = 32 << 20;
 /// A helper that is later than this, beyond its work, has most likely lost its core.
 const LATE: Duration = Duration::from_millis(1);
 
-pub struct Shift {
+pub struct Batch {
     pub launch: Arc<Launch>,
     pub instructions: u64,
     pub groups: Vec<u32>,
@@ -40,17 +40,17 @@ pub enum Claim {
     Refused(usize),
 }
 
-/// On cache lines of its own, since the rest of a shift is only read.
+/// On cache lines of its own, since the rest of a batch is only read.
 #[derive(Default)]
 #[repr(align(64))]
 struct Shared {
-    board: Mutex<Board>,
+    queue: Mutex<Queue>,
     deliveries: AtomicUsize,
     stopped: AtomicUsize,
 }
 
 #[derive(Default)]
-struct Board {
+struct Queue {
     unclaimed: VecDeque<usize>,
     delivered: Vec<(usize, Outcomes)>,
     spare: Vec<Outcomes>,
@@ -58,23 +58,23 @@ struct Board {
     is_closed: bool,
 }
 
-impl Shift {
+impl Batch {
     pub fn new(
-        launch: &Launch,
+        launch: &Arc<Launch>,
         groups: impl Iterator<Item = u32>,
         each: Duration,
         helpers: usize,
         instructions: u64,
-    ) -> Shift {
+    ) -> Batch {
         let fitting = CHUNK.div_duration_f32(each).ceil() as usize;
         let groups: Vec<u32> = groups.take(MOST_CHUNKS * helpers * fitting).collect();
         let per_chunk = fitting.min(groups.len() / LEAST_CHUNKS).max(1);
         let shared = Shared::default();
-        Shift { launch: launch.shared(), instructions, groups, per_chunk, each, helpers, shared }
+        Batch { launch: launch.clone(), instructions, groups, per_chunk, each, helpers, shared }
     }
 
-    fn board(&self) -> MutexGuard<'_, Board> {
-        self.shared.board.lock().unwrap_or_else(PoisonError::into_inner)
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.shared.queue.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn groups(&self, chunk: usize) -> &[u32] {
@@ -88,30 +88,30 @@ impl Shift {
         finished: Option<(usize, Outcomes)>,
         goes_on: bool,
     ) -> Option<(usize, Outcomes)> {
-        let mut board = self.board();
+        let mut queue = self.queue();
         if let Some(finished) = finished {
-            board.kept_bytes += finished.1.size();
-            board.delivered.push(finished);
+            queue.kept_bytes += finished.1.size();
+            queue.delivered.push(finished);
             self.shared.deliveries.fetch_add(1, Ordering::Relaxed);
         }
-        if !goes_on || board.is_closed || board.kept_bytes > MOST_KEPT || board.unclaimed.is_empty()
+        if !goes_on || queue.is_closed || queue.kept_bytes > MOST_KEPT || queue.unclaimed.is_empty()
         {
             self.shared.stopped.fetch_add(1, Ordering::Relaxed);
             return None;
         }
-        let next = LEAD.min(board.unclaimed.len() - 1);
-        let chunk = board.unclaimed.remove(next)?;
-        Some((chunk, board.spare.pop().unwrap_or_default()))
+        let next = LEAD.min(queue.unclaimed.len() - 1);
+        let chunk = queue.unclaimed.remove(next)?;
+        Some((chunk, queue.spare.pop().unwrap_or_default()))
     }
 
     /// Whether all helpers have stopped by themselves.
-    pub fn is_deserted(&self) -> bool {
+    pub fn helpers_have_stopped(&self) -> bool {
         self.shared.stopped.load(Ordering::Relaxed) == self.helpers
     }
 
     /// Lets helpers claim `chunks`, and fill the `spare` outcomes.
     pub fn open(&self, chunks: Range<usize>, spare: Vec<Outcomes>) {
-        *self.board() = Board { unclaimed: chunks.collect(), spare, ..Board::default() };
+        *self.queue() = Queue { unclaimed: chunks.collect(), spare, ..Queue::default() };
     }
 
     /// For the thread that starts groups: gives up `spare`, receives what is finished, and asks
@@ -122,10 +122,10 @@ impl Shift {
         spare: &mut Vec<Outcomes>,
         mut receive: impl FnMut(usize, Outcomes),
     ) -> Claim {
-        let mut board = self.board();
-        board.spare.append(spare);
-        board.delivered.drain(..).for_each(|(chunk, outcomes)| receive(chunk, outcomes));
-        match board.unclaimed.binary_search(&chunk).map(|at| board.unclaimed.remove(at)) {
+        let mut queue = self.queue();
+        queue.spare.append(spare);
+        queue.delivered.drain(..).for_each(|(chunk, outcomes)| receive(chunk, outcomes));
+        match queue.unclaimed.binary_search(&chunk).map(|at| queue.unclaimed.remove(at)) {
             Ok(_) => Claim::Granted,
             Err(_) => Claim::Refused(self.shared.deliveries.load(Ordering::Relaxed)),
         }
@@ -144,12 +144,12 @@ impl Shift {
 
     /// Leaves the helpers nothing more to claim.
     pub fn close(&self) {
-        self.board().is_closed = true;
+        self.queue().is_closed = true;
     }
 
     /// Once the helpers have stopped: receives what is finished, and gives the spare outcomes.
     pub fn clear(&self, mut receive: impl FnMut(usize, Outcomes)) -> Vec<Outcomes> {
-        let Board { delivered, spare, .. } = std::mem::take(&mut *self.board());
+        let Queue { delivered, spare, .. } = std::mem::take(&mut *self.queue());
         delivered.into_iter().for_each(|(chunk, outcomes)| receive(chunk, outcomes));
         spare
     }

@@ -1,0 +1,271 @@
+//! From a launch's addresses to bytes of memory.
+//!
+//! An address names an allocation. Within a buffer, an access must also stay inside an *object*: a
+//! buffer, sub-buffer or image that is an argument, and from which the access's pointer may derive.
+
+use std::sync::Arc;
+
+use dovetail_ir::Image;
+use dovetail_ir::analysis::Origins;
+use dovetail_ir::pointer::{self, Kind};
+use dovetail_model::{BufferId, Region, Span};
+use smallvec::SmallVec;
+
+use crate::executable::{Layout, Storage};
+
+/// One array of bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Store {
+    Global(BufferId),
+    /// That of the group.
+    Local,
+    /// That of the work-item.
+    Private,
+    Constant(u32),
+}
+
+/// A byte of a store.
+#[derive(Clone, Copy)]
+pub struct Location {
+    pub store: Store,
+    pub offset: u64,
+}
+
+impl Location {
+    pub fn plus(self, bytes: u32) -> Location {
+        Location { offset: self.offset + u64::from(bytes), ..self }
+    }
+
+    /// The `bytes` bytes from here, as a footprint holds them. None outside global memory.
+    pub fn in_buffer(self, bytes: u32) -> Option<(BufferId, Span)> {
+        let Store::Global(buffer) = self.store else { return None };
+        let start = u32::try_from(self.offset).expect("a buffer is smaller than 4 GiB");
+        Some((buffer, Span::contiguous(start, bytes)))
+    }
+}
+
+/// What an access must stay inside: `len` bytes from `start` of a store.
+#[derive(Clone, Copy, Debug)]
+pub struct Object {
+    pub store: Store,
+    pub start: u64,
+    pub len: u64,
+    /// The address of its first byte.
+    pub pointer: u64,
+}
+
+impl Object {
+    fn locate(&self, pointer: u64, bytes: u32) -> Option<Location> {
+        let offset = pointer.wrapping_sub(self.pointer);
+        let fits = offset <= self.len.checked_sub(bytes.into())?;
+        fits.then(|| Location { store: self.store, offset: self.start + offset })
+    }
+}
+
+/// A buffer, sub-buffer or image that the host gave to a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct GlobalObject {
+    pub region: Region,
+    /// The address of its first byte.
+    pub pointer: u64,
+    /// None for the program's variables.
+    pub argument: Option<u32>,
+    pub origin: Origins,
+    /// Whether the launch's shape admits reads, and writes. The interpreters hold kernels to that.
+    pub readable: bool,
+    pub writable: bool,
+    pub image: Option<Image>,
+    pub is_constant: bool,
+}
+
+impl GlobalObject {
+    fn bounds(&self) -> Object {
+        let Region { buffer, start, len } = self.region;
+        Object {
+            store: Store::Global(buffer),
+            start: start.into(),
+            len: len.into(),
+            pointer: self.pointer,
+        }
+    }
+}
+
+/// What one work-item asks of memory.
+#[derive(Clone, Copy)]
+pub struct Request {
+    /// The pointer from which `pointer` was derived. It decides the allocation.
+    pub base: u64,
+    pub pointer: u64,
+    pub bytes: u32,
+    pub writes: bool,
+    /// The arguments that the instruction may go to.
+    pub reach: Origins,
+}
+
+/// Why a request fails.
+#[derive(Clone, Copy, Debug)]
+pub enum BadAddress {
+    /// With the offset in the object.
+    Outside(Object, i64),
+    ReadOnly(Object),
+    /// A child uses the private or local memory of its parent.
+    Captured(Kind),
+    /// The buffer with this number, if there is one, is not an object that the instruction may use.
+    NotGiven(u32),
+    Null,
+    NoObject,
+}
+
+#[derive(Clone)]
+pub struct AddressMap {
+    /// Children share them, so captured pointers hold.
+    pub globals: Arc<[GlobalObject]>,
+    layout: Arc<Layout>,
+    /// The start and the size of each local argument and variable.
+    locals: SmallVec<[(u32, u32); 4]>,
+    local_bytes: u32,
+    depth: u32,
+    /// A child's arguments are not the host's, so it may go to any of those.
+    extra_reach: Origins,
+}
+
+impl AddressMap {
+    /// `local_arguments` has the bytes of each, and `depth` is that of the launch.
+    pub fn new(
+        globals: Arc<[GlobalObject]>,
+        layout: Arc<Layout>,
+        local_arguments: &[u32],
+        depth: u32,
+    ) -> AddressMap {
+        let (mut locals, mut local_bytes) = (SmallVec::new(), Storage::end(&layout.locals));
+        for bytes in local_arguments {
+            locals.push((local_bytes, *bytes));
+            local_bytes += bytes.next_multiple_of(Storage::ALIGN);
+        }
+        locals.extend(layout.locals.iter().map(|variable| (variable.start, variable.bytes)));
+        let extra_reach = if depth > 0 { Origins::ANY } else { Origins::NONE };
+        AddressMap { globals, layout, locals, local_bytes, depth, extra_reach }
+    }
+
+    /// The size of a group's [`Store::Local`].
+    pub fn local_bytes(&self) -> usize {
+        self.local_bytes as usize
+    }
+
+    /// The size of a work-item's [`Store::Private`].
+    pub fn private_bytes(&self) -> usize {
+        Storage::end(&self.layout.privates) as usize
+    }
+
+    /// The object of an argument, or with none that of the program's variables.
+    pub fn given_as(&self, argument: Option<u32>) -> Option<&GlobalObject> {
+        self.globals.iter().find(|object| object.argument == argument)
+    }
+
+    /// The address of the program's variables.
+    pub fn variables(&self) -> u64 {
+        self.given_as(None).map_or(0, |object| object.pointer)
+    }
+
+    /// The image whose address is `pointer`.
+    pub fn image(&self, pointer: u64, reach: Origins, writes: bool) -> Option<Image> {
+        let named =
+            |it: &&GlobalObject| it.pointer == pointer && it.origin.meets(reach | self.extra_reach);
+        self.globals
+            .iter()
+            .filter(named)
+            .filter(|it| it.writable || !writes)
+            .find_map(|it| it.image)
+    }
+
+    /// The objects in the allocation of `base` that an instruction may use in that way.
+    fn candidates(
+        &self,
+        base: u64,
+        reach: Origins,
+        writes: bool,
+    ) -> impl Iterator<Item = Object> + Clone {
+        let (allocation, reach) = (pointer::allocation(base), reach | self.extra_reach);
+        let admits = move |it: &&GlobalObject| {
+            it.origin.meets(reach)
+                && pointer::allocation(it.pointer) == allocation
+                && if writes { it.writable } else { it.readable }
+        };
+        self.globals.iter().filter(admits).map(GlobalObject::bounds)
+    }
+
+    /// The object that an access from `base` is most likely meant for. If it stays inside this one,
+    /// it is valid.
+    pub fn object(&self, base: u64, reach: Origins, writes: bool) -> Option<Object> {
+        let (kind, index) = (pointer::kind(base), pointer::index(base));
+        let (store, start, len) = match kind {
+            Kind::Global => {
+                let mut first = None;
+                for object in self.candidates(base, reach, writes) {
+                    if base.wrapping_sub(object.pointer) < object.len {
+                        return Some(object);
+                    }
+                    first = first.or(Some(object));
+                }
+                return first;
+            }
+            Kind::Local => {
+                let (start, len) = *self.locals.get(index as usize)?;
+                (Store::Local, start, len.into())
+            }
+            Kind::Private => {
+                let variable = self.layout.privates.get(index as usize)?;
+                (Store::Private, variable.start, variable.bytes.into())
+            }
+            Kind::Constant if !writes => {
+                (Store::Constant(index), 0, *self.layout.constants.get(index as usize)?)
+            }
+            _ => return None,
+        };
+        let pointer = pointer::to(kind, index, self.depth);
+        (pointer == pointer::allocation(base)).then_some(Object {
+            store,
+            start: start.into(),
+            len,
+            pointer,
+        })
+    }
+
+    /// Whether [`AddressMap::object`] gives the same for every base in the allocation of this one.
+    pub fn is_unambiguous(&self, base: u64, reach: Origins, writes: bool) -> bool {
+        self.candidates(base, reach, writes).count() <= 1
+    }
+
+    /// Where the first byte of `request` lies.
+    pub fn locate(&self, request: Request) -> Result<Location, BadAddress> {
+        let Request { base, pointer, bytes, writes, reach } = request;
+        let Some(object) = self.object(base, reach, writes) else {
+            return Err(self.refusal(request));
+        };
+        let in_another = || {
+            // Several parts of one buffer may be meant. An argument itself means none that lies apart.
+            let mut all = self.candidates(base, reach, writes);
+            let is_argument = all.clone().any(|it| it.pointer == base);
+            let is_meant = |it: &Object| !is_argument || base.wrapping_sub(it.pointer) <= it.len;
+            all.find_map(|it| it.locate(pointer, bytes).filter(|_| is_meant(&it)))
+        };
+        let outside = BadAddress::Outside(object, pointer.wrapping_sub(object.pointer) as i64);
+        object.locate(pointer, bytes).or_else(in_another).ok_or(outside)
+    }
+
+    /// Why `request` has no object.
+    fn refusal(&self, Request { base, reach, .. }: Request) -> BadAddress {
+        let kind = pointer::kind(base);
+        let is_foreign =
+            pointer::allocation(base) != pointer::to(kind, pointer::index(base), self.depth);
+        match (self.object(base, reach, false), pointer::buffer_of(base)) {
+            (Some(object), _) => BadAddress::ReadOnly(object),
+            (None, Some(buffer)) => BadAddress::NotGiven(buffer),
+            _ if matches!(kind, Kind::Local | Kind::Private) && is_foreign && self.depth > 0 => {
+                BadAddress::Captured(kind)
+            }
+            _ if pointer::allocation(base) == 0 => BadAddress::Null,
+            _ => BadAddress::NoObject,
+        }
+    }
+}

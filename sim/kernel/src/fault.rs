@@ -1,0 +1,163 @@
+//! The faults of a simulated program, and their messages.
+
+use dovetail_ir::ParameterKind;
+use dovetail_ir::pointer::{self, Kind};
+use dovetail_model::{BufferId, Fault, FaultKind, Memory};
+
+use crate::address_map::{BadAddress, Object, Request, Store};
+use crate::launch::Launch;
+
+/// What a work-item did that its language forbids.
+pub struct ProgramFault {
+    /// Its linear local id.
+    pub item: usize,
+    pub line: u32,
+    pub cause: Cause,
+}
+
+pub enum Cause {
+    Access(Request, BadAddress),
+    Unreachable,
+    /// Only `arrived` work-items reached a barrier, and `absent` is the first that did not.
+    DivergentBarrier {
+        arrived: usize,
+        absent: usize,
+    },
+    InvalidImage,
+    PixelOutside {
+        pixel: [i32; 2],
+        size: [u32; 2],
+    },
+    InvalidEvent,
+    InvalidStatus,
+}
+
+impl Cause {
+    #[cold]
+    pub fn at(self, item: usize, line: u32) -> Box<ProgramFault> {
+        Box::new(ProgramFault { item, line, cause: self })
+    }
+
+    fn kind(&self) -> FaultKind {
+        match self {
+            Cause::Access(_, BadAddress::Captured(_)) => FaultKind::Undefined,
+            Cause::Access(..) | Cause::PixelOutside { .. } => FaultKind::OutOfBounds,
+            Cause::DivergentBarrier { .. } => FaultKind::DivergentBarrier,
+            _ => FaultKind::Undefined,
+        }
+    }
+}
+
+impl ProgramFault {
+    /// The whole account, for a fault in the group with the ids `group`.
+    #[cold]
+    pub fn report(&self, launch: &Launch, group: [u32; 3], memory: &Memory) -> Fault {
+        let cause = match self.cause {
+            Cause::Access(request, problem) => bad_access(launch, memory, request, problem),
+            Cause::Unreachable => {
+                "it reached code that the compiler took for unreachable".to_owned()
+            }
+            Cause::DivergentBarrier { arrived, absent } => format!(
+                "only {arrived} of the group's {} work-items reached this barrier, and {} did not; all \
+                 must reach it, in the same turn of any loop",
+                launch.shape.range.local_size(group).iter().product::<u32>(),
+                work_item(launch, group, absent)
+            ),
+            Cause::InvalidImage => "it uses an image that is not valid".to_owned(),
+            Cause::PixelOutside { pixel: [x, y], size: [width, height] } => {
+                format!(
+                    "a write to pixel ({x}, {y}) of an image of {width} x {height} is out of bounds"
+                )
+            }
+            Cause::InvalidEvent => "it uses an event that is not valid".to_owned(),
+            Cause::InvalidStatus => {
+                "only a user event can be set, once, to CL_COMPLETE or a negative status".to_owned()
+            }
+        };
+        let (name, ids) = (&launch.shape.kernel.name, tuple(launch, group.map(u64::from)));
+        let position = position(launch, group, self.item, self.line);
+        Fault::new(self.cause.kind(), format!("kernel `{name}`, group {ids}, {position}: {cause}"))
+    }
+}
+
+/// A work-item and a source line, for people.
+pub fn position(launch: &Launch, group: [u32; 3], item: usize, line: u32) -> String {
+    format!("{} at {}", work_item(launch, group, item), launch.shape.kernel.place(line))
+}
+
+fn work_item(launch: &Launch, group: [u32; 3], item: usize) -> String {
+    let (range, item) = (&launch.shape.range, item as u32);
+    let [width, height, _] = range.local_size(group);
+    let local = [item % width, item / width % height, item / width / height];
+    let global = std::array::from_fn(|axis| {
+        range.offset[axis]
+            + u64::from(group[axis]) * u64::from(range.local[axis])
+            + u64::from(local[axis])
+    });
+    format!("work-item {}", tuple(launch, global))
+}
+
+/// The used dimensions of an id.
+fn tuple(launch: &Launch, id: [u64; 3]) -> String {
+    let used: Vec<_> =
+        id.iter().take(launch.shape.range.dimensions as usize).map(u64::to_string).collect();
+    if used.len() == 1 { used.concat() } else { format!("({})", used.join(", ")) }
+}
+
+fn bad_access(launch: &Launch, memory: &Memory, request: Request, problem: BadAddress) -> String {
+    let access = format!(
+        "{} of {} byte{}",
+        if request.writes { "a write" } else { "a read" },
+        request.bytes,
+        if request.bytes == 1 { "" } else { "s" }
+    );
+    match problem {
+        BadAddress::Outside(object, offset) => format!(
+            "{access} at byte {offset} of {}, which has {} bytes, is out of bounds",
+            name_of(launch, memory, object),
+            object.len
+        ),
+        BadAddress::ReadOnly(object) => format!(
+            "{access} to {}, which is only for reading, is out of bounds",
+            name_of(launch, memory, object)
+        ),
+        BadAddress::Captured(kind) => format!(
+            "{access} through a captured pointer to the {} memory of its parent, which a child cannot \
+             use; capture the values, or pass them in global memory",
+            if kind == Kind::Local { "local" } else { "private" }
+        ),
+        BadAddress::NotGiven(buffer) if (buffer as usize) < memory.buffers().len() => format!(
+            "{access} through a pointer into the buffer `{}` is out of bounds; a pointer must derive \
+             from an argument, or be loaded from memory and lead into one",
+            memory[BufferId(buffer)].name
+        ),
+        BadAddress::Null => format!("{access} through a null pointer is out of bounds"),
+        BadAddress::NotGiven(_) | BadAddress::NoObject => {
+            format!("{access} through a pointer to no object is out of bounds")
+        }
+    }
+}
+
+fn name_of(launch: &Launch, memory: &Memory, object: Object) -> String {
+    let variable = |space: &str, name: &str| match name {
+        "" => format!("a {space} variable"),
+        _ => format!("the {space} variable `{name}`"),
+    };
+    let (layout, index) = (&launch.executable().layout, pointer::index(object.pointer) as usize);
+    match object.store {
+        Store::Private => variable("private", &layout.privates[index].name),
+        Store::Constant(_) => variable("constant", &launch.constants()[index].name),
+        Store::Local => {
+            let locals =
+                launch.kernel.parameters().iter().filter(|it| it.kind == ParameterKind::Local);
+            let arguments = locals.map(|it| format!("the local argument `{}`", it.name));
+            let variables = layout.locals.iter().map(|local| variable("local", &local.name));
+            arguments.chain(variables).nth(index).unwrap_or_default()
+        }
+        Store::Global(buffer) => {
+            let buffer = &memory[buffer];
+            let part = if object.len == buffer.bytes().len() as u64 { "" } else { "its part of " };
+            format!("{part}the buffer `{}`", buffer.name)
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The definition of every field of [`Counters`].
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use dovetail_ir::price::{BlockPrice, ONE};
+use dovetail_model::{Class, Counters};
+
+use crate::address_map::Store;
+use crate::executable::MemoryOp;
+
+pub const WARP: usize = 32;
+
+/// A work-item, and the offset at which it accesses a store.
+pub type Lane = (usize, u64);
+
+/// Instructions, depth, global rounds and local rounds.
+type Path = [u64; 4];
+
+/// The prices of the blocks that a group has run, in fractions of an instruction.
+#[derive(Default)]
+pub struct Prices {
+    issued: [u64; Class::COUNT],
+    of_items: u64,
+    of_looping_items: u64,
+    /// Up to the last barrier, and then what each warp has run since.
+    path: Path,
+    since_barrier: BTreeMap<usize, Path>,
+    /// In whole instructions: what earlier slices have reported.
+    reported: Counters,
+}
+
+impl Prices {
+    /// `items` run a block. Gives the price for all their warps.
+    pub fn add(&mut self, price: &BlockPrice, items: &[usize]) -> u64 {
+        let instructions: u32 = price.issued.iter().sum();
+        let warps: BTreeSet<usize> = items.iter().map(|item| item / WARP).collect();
+        for warp in &warps {
+            add(&mut self.issued, price.issued);
+            let path = [instructions, price.depth, price.global_rounds, price.local_rounds];
+            add(self.since_barrier.entry(*warp).or_default(), path);
+        }
+        let of_items = u64::from(instructions) * items.len() as u64;
+        self.of_items += of_items;
+        self.of_looping_items += if price.looped { of_items } else { 0 };
+        u64::from(instructions) * warps.len() as u64
+    }
+
+    /// Up to now, by way of the first warp that has issued most since the last barrier.
+    fn slowest_path(&self) -> Path {
+        let busiest = self.since_barrier.values().rev().max_by_key(|path| path[0]);
+        let mut path = self.path;
+        add(&mut path, busiest.copied().unwrap_or_default());
+        path
+    }
+
+    pub fn pass_barrier(&mut self) {
+        self.path = self.slowest_path();
+        self.since_barrier.clear();
+    }
+
+    /// Sets in `slice` what the totals, rounded up, have gained since the last report.
+    pub fn report(&mut self, slice: &mut Counters) {
+        let gain = |total: u64, reported: &mut u64| {
+            let gain = total.div_ceil(ONE.into()).saturating_sub(*reported);
+            *reported += gain;
+            gain
+        };
+        let ([instructions, depth, global, local], old) = (self.slowest_path(), &mut self.reported);
+        slice.issued =
+            std::array::from_fn(|class| gain(self.issued[class], &mut old.issued[class]));
+        slice.item_instructions = gain(self.of_items, &mut old.item_instructions);
+        slice.looped_item_instructions =
+            gain(self.of_looping_items, &mut old.looped_item_instructions);
+        slice.path_instructions = gain(instructions, &mut old.path_instructions);
+        slice.path_depth = gain(depth, &mut old.path_depth);
+        slice.path_global_rounds = gain(global, &mut old.path_global_rounds);
+        slice.path_local_rounds = gain(local, &mut old.path_local_rounds);
+    }
+}
+
+fn add<const N: usize>(totals: &mut [u64; N], more: [impl Into<u64>; N]) {
+    totals.iter_mut().zip(more).for_each(|(total, more)| *total += more.into());
+}
+
+/// Counts an access, all of which is taken to go to the store of its first work-item. A work-item's
+/// first byte stands for all that one instruction of a device moves, since that is aligned.
+pub fn count_access(op: &MemoryOp, store: Store, lanes: &[Lane], counters: &mut Counters) {
+    let (width, pieces) = (u64::from(op.width), u64::from(op.pieces));
+    for warp in warps(lanes) {
+        match store {
+            _ if op.atomic.is_some() => count_atomic(op, store, warp, counters),
+            Store::Private => {
+                let sectors: BTreeSet<_> =
+                    warp.iter().map(|(item, at)| (at / 4, item / 8)).collect();
+                let words = if op.kind.writes() { op.bytes.div_ceil(4) } else { 0 };
+                counters.private_sectors_stored += sectors.len() as u64 * u64::from(words);
+                counters.extra_passes += distinct(warp, 4).len() as u64 - 1;
+            }
+            Store::Constant(_) => {}
+            _ if op.hoisted => {}
+            Store::Local => {
+                counters.local_accesses += pieces;
+                counters.local_passes += passes(warp).max(width / 8) * pieces;
+            }
+            Store::Global(_) => count_global(op.kind.writes(), warp, width, pieces, counters),
+        }
+    }
+}
+
+/// Counts the accesses to an image, as those of one word for each work-item.
+pub fn count_pixels(writes: bool, lanes: &[Lane], counters: &mut Counters) {
+    warps(lanes).for_each(|warp| count_global(writes, warp, 4, 1, counters));
+}
+
+fn count_global(writes: bool, warp: &[Lane], width: u64, pieces: u64, counters: &mut Counters) {
+    let [sectors, lines] = [32, 128].map(|size| distinct(warp, size).len() as u64 * pieces);
+    counters.lines += lines;
+    counters.global_passes += passes(warp).max(width / 4) * pieces;
+    if writes {
+        counters.sectors_stored += sectors;
+        counters.lines_stored += lines;
+    } else {
+        counters.sectors_loaded += sectors;
+    }
+}
+
+fn count_atomic(op: &MemoryOp, store: Store, warp: &[Lane], counters: &mut Counters) {
+    let made = if op.per_warp { &warp[..1] } else { warp };
+    let offsets = made.iter().map(|(_, offset)| *offset);
+    match store {
+        Store::Global(_) => {
+            counters.global_atomics += warp.len() as u64;
+            counters.sectors_updated += distinct(made, 32).len() as u64;
+            counters.global_atomic_passes += most_alike(offsets);
+        }
+        Store::Local if op.counts => counters.local_atomic_passes += passes(made),
+        Store::Local => counters.local_atomic_passes += most_alike(offsets.map(|at| at / 4 % 32)),
+        Store::Private | Store::Constant(_) => {}
+    }
+}
+
+fn warps(lanes: &[Lane]) -> impl Iterator<Item = &[Lane]> {
+    lanes.chunk_by(|a, b| a.0 / WARP == b.0 / WARP)
+}
+
+/// The pieces of `size` bytes that a warp goes to.
+fn distinct(warp: &[Lane], size: u64) -> BTreeSet<u64> {
+    warp.iter().map(|(_, offset)| offset / size).collect()
+}
+
+/// The most distinct words in one of 32 banks.
+fn passes(warp: &[Lane]) -> u64 {
+    most_alike(distinct(warp, 4).into_iter().map(|word| word % 32))
+}
+
+/// How often the commonest of `keys` occurs.
+fn most_alike(keys: impl Iterator<Item = u64>) -> u64 {
+    let mut counts = BTreeMap::new();
+    keys.for_each(|key| *counts.entry(key).or_insert(0) += 1);
+    counts.into_values().max().unwrap_or(0)
+}
