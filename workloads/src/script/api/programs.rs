@@ -22,6 +22,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         run: |call| Ok(i64::from(handle(call).kernel.info().registers).into()),
     },
     Function { usage: "kernel.with_registers(count)", run: with_registers },
+    Function { usage: "kernel.with_executor(name)", run: with_executor },
 ];
 
 #[derive(Clone)]
@@ -62,6 +63,12 @@ fn kernel(call: &Call) -> Result<Dynamic> {
 fn kernels(call: &Call) -> Result<Dynamic> {
     let program: ProgramHandle = call.receiver();
     Ok(program.built.program.kernel_names().into_iter().map(Into::into).collect::<Array>().into())
+}
+
+fn with_executor(call: &Call) -> Result<Dynamic> {
+    let KernelHandle { program, kernel } = handle(call);
+    let kernel = kernel.with_executor(call.argument(0).text()?.parse()?);
+    Ok(Dynamic::from(KernelHandle { program, kernel }))
 }
 
 fn with_registers(call: &Call) -> Result<Dynamic> {
