@@ -5,6 +5,7 @@
 mod accesses;
 mod choices;
 mod driver;
+mod executors;
 mod expressions;
 mod oracle;
 mod program;
@@ -96,6 +97,7 @@ impl Family<'_> {
                 let check = || {
                     simulation::check(&program, built.as_ref().unwrap(), &oracle, is_thorough);
                     if is_thorough {
+                        executors::check(&program, built.as_ref().unwrap(), &oracle);
                         simulation::check_script(&script, name);
                     }
                 };

@@ -53,6 +53,18 @@ pub enum Argument {
     Number(u32),
 }
 
+impl Argument {
+    /// As a kernel takes it.
+    pub fn bound(&self) -> dovetail_kernel::Argument {
+        match *self {
+            Argument::Buffer(region) => dovetail_kernel::Argument::Buffer(region),
+            Argument::Number(number) => {
+                dovetail_kernel::Argument::Value(number.to_le_bytes().into())
+            }
+        }
+    }
+}
+
 /// A rectangle, which lies within the pitch `span.stride`.
 #[derive(Clone, Copy)]
 pub struct Rows {

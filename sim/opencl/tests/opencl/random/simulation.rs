@@ -7,7 +7,7 @@ use dovetail_engine::{
     Area, Dependences, Device, GroupId, Host, HostProgram, Operation, Options, Pass, Recording,
     Workload,
 };
-use dovetail_kernel::Kernel;
+use dovetail_kernel::{Executor, Kernel};
 use dovetail_model::{Access, Buffer, Element, Limits, Result, Spec};
 use dovetail_workloads::Source;
 
@@ -17,15 +17,13 @@ use super::program::{Action, Argument, Program, Rows};
 
 const DEVICES: [&str; 3] = ["ideal:units=3", "h100:units=2,groups_per_unit=2", "h100"];
 
-/// The sets of `program`'s kernels to run it with, each with a name for messages. All must give the
-/// oracle's bytes and footprints.
-fn kernel_sets(program: &Program, built: &dovetail_kernel::Program) -> Vec<(String, Vec<Kernel>)> {
-    let kernels = program.source.kernels.iter().map(|kernel| built.kernel(&kernel.name).unwrap());
-    vec![("the executor".to_owned(), kernels.collect())]
+/// The executors to run `program` with. All must give the oracle's bytes and footprints.
+fn executors(is_thorough: bool) -> impl Iterator<Item = Executor> {
+    [Executor::default()].into_iter().chain(is_thorough.then_some(Executor::Reference))
 }
 
 /// Panics unless `program`, with the kernels that were `built` from its source, agrees with `oracle`.
-/// The access analysis takes most of the time, and is checked only if `analyse` says so.
+/// The access analysis and the reference interpreter take most of the time, and are checked only if `analyse` says so.
 pub fn check(
     program: &Arc<Program>,
     built: &dovetail_kernel::Program,
@@ -33,7 +31,10 @@ pub fn check(
     analyse: bool,
 ) {
     let choices = Choices::new(program.seed, Purpose::Runs);
-    for (name, kernels) in kernel_sets(program, built) {
+    for executor in executors(analyse) {
+        let name = format!("the executor `{executor}`");
+        let kernels = program.source.kernels.iter().map(|it| built.kernel(&it.name).unwrap());
+        let kernels = kernels.map(|kernel| kernel.with_executor(executor)).collect();
         let host = Commands { program: program.clone(), kernels, oracle: oracle.clone() };
         let workload = Workload::Program(Arc::new(host));
         let run = |policy: &str, reference: Option<&Arc<Recording>>| {
@@ -64,7 +65,7 @@ pub fn check(
         check_contains(&recording, Dependences::Arguments, oracle);
         run("dag:order=reverse", Some(&recording));
         run(choices.pick(&dovetail_policies::bundled()).name, Some(&recording));
-        if analyse {
+        if analyse && executor == Executor::default() {
             check_static_footprints(program, &recording, oracle);
             check_contains(&recording, Dependences::Static, oracle);
             run("dag:order=consumer,deps=static", Some(&recording));
@@ -172,15 +173,9 @@ struct Commands {
 impl Commands {
     fn operation(&self, action: &Action) -> Result<Operation> {
         let area = |rows: &Rows| Area { buffer: rows.buffer, spans: vec![rows.span] };
-        let argument = |argument: &Argument| match *argument {
-            Argument::Buffer(region) => dovetail_kernel::Argument::Buffer(region),
-            Argument::Number(number) => {
-                dovetail_kernel::Argument::Value(number.to_le_bytes().into())
-            }
-        };
         Ok(match action {
             Action::Launch { kernel, range, arguments } => {
-                let arguments: Vec<_> = arguments.iter().map(argument).collect();
+                let arguments: Vec<_> = arguments.iter().map(Argument::bound).collect();
                 Operation::Launch(self.kernels[*kernel].bind(*range, &arguments, None)?)
             }
             Action::Write { to, bytes } => {
