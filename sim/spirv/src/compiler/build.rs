@@ -31,7 +31,7 @@ const PRELUDE_FILE: &str = "dovetail-prelude.h";
 const KEEP_INLINE: &str = "-D__DOVETAIL_KEEP_INLINE";
 const DECLARE_ALL: &str = "-D__DOVETAIL_DECLARE_ALL";
 /// Part of the cache's key. Raise it whenever [`llvm::rewrite`] changes what it makes.
-const REVISION: u32 = 3;
+const REVISION: u32 = 4;
 
 /// LLVM IR, or the messages of `clang`.
 type Attempt = std::result::Result<String, String>;

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use super::built_ins::may_be_built_in;
+use super::reinterpret::fold_casts;
 use crate::reader::{DEFINED, IMPORTED, REFUSED, is_imported, unescape};
 
 /// The intrinsics that are left to the translator.
@@ -32,7 +33,7 @@ pub struct Definition {
 
 pub fn rewrite(source: &str) -> Rewritten {
     // `asm goto` takes two lines.
-    let source = source.replace("\n          to label ", " to label ");
+    let source = fold_casts(source).replace("\n          to label ", " to label ");
     let source = with_null_handle(with_null_handle(source, "DeviceEvent"), "ReserveId");
     let (names, empty_length) = (new_names(&source), empty_length(&source));
     let (mut text, mut declarations) = (String::new(), String::new());

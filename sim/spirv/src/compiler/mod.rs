@@ -8,6 +8,7 @@ mod error;
 mod llvm;
 mod options;
 mod process;
+mod reinterpret;
 mod toolchain;
 
 use std::path::{Path, PathBuf};

@@ -15,6 +15,11 @@ kernel_name: carried_vectors
 arg_in: 1 float 2049.5
 arg_in: 2 int 3
 arg_out: 0 buffer int[10] -128 127 2050 -2048 2048 0 2147483647 -1 -2050 255
+
+[test]
+name: a constant scalar can be reinterpreted as a vector
+kernel_name: reinterpreted
+arg_out: 0 buffer int[8] 5 -1 -128 1072693248 -64 2 60 1
 !*/
 
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
@@ -47,4 +52,14 @@ kernel void carried_vectors(global int* out, float f, int n) {
     }
     vstore8((int8)(c.x, c.y, up.x, up.y, down, none, most, wrapped), 0, out);
     out[8] = floored; out[9] = byte;
+}
+
+kernel void reinterpreted(global int* out) {
+    vstore2(as_int2(0xffffffff00000005UL), 0, out);
+    out[2] = as_char4(1.0f).z;
+    out[3] = as_int2(1.0).y;
+    out[4] = as_short2(as_float(0xffc00001)).y;
+    out[5] = as_float2(0x4000000000000000L).y;
+    out[6] = as_uchar2((half)1).y;
+    out[7] = as_uchar8(257L).s1;
 }
