@@ -99,8 +99,8 @@ pub struct LaunchRun {
     pub parent: Option<u32>,
     /// When it was enqueued.
     pub enqueued: Time,
-    /// When a group was first both ready and in a slot.
-    pub begun: Time,
+    /// When its first and its last group were both ready and in a slot.
+    pub begun: [Time; 2],
     /// The first start of a group.
     pub start: Time,
     /// The last end of one of its own groups.

@@ -188,7 +188,7 @@ fn launch_run(
         queue: task.queue(),
         parent,
         enqueued: history.enqueued,
-        begun: history.begun.min(start),
+        begun: if task.has_started() { history.begun } else { [start; 2] },
         start,
         end: if is_cut_short { makespan } else { history.end.max(start) },
         groups_per_unit: scheduler.residents.units(device).per_unit(task.classes[device.index()]),

@@ -206,14 +206,19 @@ impl Run<'_> {
     }
 }
 
-/// The host's own time that the devices wait for. Between two of its waits, that is all up to the
-/// last launch that starts as soon as it can arrive; while launches queue up, the host is ahead.
+/// The host's own time that the devices wait for. Between two of its waits, that is all up to the last
+/// launch that begins as soon as it arrives, with no earlier group still to begin. After that the host
+/// is ahead.
 fn awaited_host_time(schedule: &Schedule, devices: &[Device]) -> Time {
     let latency = devices.iter().map(|device| device.launch).max().unwrap_or_default();
-    let is_prompt =
-        |launch: &&LaunchRun| launch.parent.is_none() && launch.begun <= launch.enqueued + latency;
-    let prompt: Vec<Time> =
-        schedule.launches().iter().filter(is_prompt).map(|it| it.enqueued).collect();
+    let mut caught_up = Time::ZERO;
+    let is_prompt = |launch: &&LaunchRun| {
+        let begun = caught_up.max(launch.begun[0]);
+        caught_up = caught_up.max(launch.begun[1]);
+        begun <= launch.enqueued + latency
+    };
+    let own = schedule.launches().iter().filter(|launch| launch.parent.is_none());
+    let prompt: Vec<Time> = own.filter(is_prompt).map(|launch| launch.enqueued).collect();
     let stretches = schedule.host().split(|span| span.activity == "wait");
     let awaited = stretches.filter_map(|spans| {
         let (start, end) = (spans.first()?.start, spans.last()?.end);

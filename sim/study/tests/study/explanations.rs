@@ -71,3 +71,15 @@ fn the_sentence_names_no_dependences_where_there_are_none() {
     let figures = report(&Run::of("trivial:width=1,steps=1").device("ideal"));
     holds(figures["limit"].as_str().unwrap(), &["The longest group limits"]);
 }
+
+#[test]
+fn the_host_is_named_only_where_a_faster_one_would_help() {
+    for (workload, helps) in [("spmv", false), ("histogram", true)] {
+        let on = |device| report(&Run::of(workload).policy("dag").device(device));
+        let (usual, faster) = (on("h100"), on("h100:enqueue_ns=1800"));
+        let time = |figures: &serde_json::Value| figures["makespan_ns"].as_f64().unwrap();
+        assert_eq!(time(&faster) < 0.9 * time(&usual), helps, "{workload}");
+        let limit = usual["limit"].as_str().unwrap();
+        assert_eq!(limit.contains("The host limits"), helps, "{workload}: {limit}");
+    }
+}

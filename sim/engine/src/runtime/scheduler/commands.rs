@@ -427,10 +427,10 @@ impl Commands {
     pub(super) fn note_group_start(&mut self, id: TaskId, now: Time, start: Time) {
         let task = &mut self.tasks[id.index()];
         if !task.has_started() {
-            task.history.begun = now;
+            task.history.begun[0] = now;
             self.timed_starts.extend(task.timed.then_some(id));
         }
-        task.history.start = task.history.start.min(start);
+        (task.history.begun[1], task.history.start) = (now, task.history.start.min(start));
     }
 
     pub(super) fn note_transfer_start(&mut self, id: TaskId, start: Time) {

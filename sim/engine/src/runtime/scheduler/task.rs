@@ -80,8 +80,8 @@ pub(crate) struct Pending {
 #[derive(Clone, Copy)]
 pub(crate) struct History {
     pub enqueued: Time,
-    /// When a group was first both ready and in a slot.
-    pub begun: Time,
+    /// When its first and its last group so far were both ready and in a slot.
+    pub begun: [Time; 2],
     pub start: Time,
     pub end: Time,
     pub instructions: u64,
@@ -136,7 +136,7 @@ impl Task {
             followers: SmallVec::new(),
             history: History {
                 enqueued: Time::ZERO,
-                begun: Time::NEVER,
+                begun: [Time::ZERO; 2],
                 start: Time::NEVER,
                 end: Time::ZERO,
                 instructions: 0,
