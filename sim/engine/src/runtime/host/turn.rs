@@ -13,8 +13,10 @@ use crate::runtime::ids::TaskId;
 use crate::runtime::simulation::Simulation;
 use crate::schedule::HostSpan;
 
-/// Just under a main thread's, which is all that some systems allow. Only the part in use takes memory.
-const STACK_BYTES: usize = (8 << 20) - (256 << 10);
+/// As much as a main thread's. Only the part in use takes memory.
+const STACK_BYTES: usize = 8 << 20;
+/// Enough to get to that stack.
+const ENTRY_STACK_BYTES: usize = 256 << 10;
 
 /// What the event loop gives a host, and what it gets back.
 type Resumed = (Box<Simulation>, Result<bool, RunError>);
@@ -24,11 +26,13 @@ pub(super) type Coroutine = Generator<'static, Resumed, Suspended>;
 
 /// A host that runs `body` once it is first resumed. `body` gives the simulation back at its end.
 pub(super) fn coroutine(body: impl FnOnce(Turn) -> Box<Simulation> + Send + 'static) -> Coroutine {
-    Gn::new_opt(STACK_BYTES / size_of::<usize>(), || {
+    Gn::new_opt(ENTRY_STACK_BYTES / size_of::<usize>(), || {
         // The scoped form cannot be reached from a handle that a script keeps.
         #[expect(deprecated)]
         let first: Option<Resumed> = generator::get_yield();
-        (body(Turn { simulation: first.map(|first| first.0), spans: Vec::new() }), None)
+        let turn = Turn { simulation: first.map(|first| first.0), spans: Vec::new() };
+        // Parsers ask `stacker` how much stack is left, and it knows only the stacks that it made.
+        (stacker::grow(STACK_BYTES, || body(turn)), None)
     })
 }
 
