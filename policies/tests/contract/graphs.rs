@@ -93,3 +93,11 @@ fn chains_of_empty_kernels_take_what_they_do_on_an_h100() {
         assert!((ratio - 1.0).abs() < 0.07, "{row:?}: {ratio}");
     }
 }
+
+#[test]
+fn a_graph_shortens_no_gap_on_a_device_that_has_none() {
+    let workload = table((0..3).map(|at| (format!("k{at}"), 32, vec![(vec![1000], Vec::new())])));
+    let [graph, barrier] =
+        ["graph", "barrier"].map(|spec| run(&workload, spec, &machine(&["cpu"])));
+    assert_eq!(graph.schedule.makespan(), barrier.schedule.makespan());
+}

@@ -83,6 +83,9 @@ impl Prices {
         let queued = Prices { leave: device.queue_release, hop: device.queue_hop, ..signalling };
         match mechanism {
             Mechanism::Launch => Prices { hop: device.launch, ..plain },
+            Mechanism::GraphLaunch if device.graph_launch == Time::NEVER => {
+                Prices { hop: device.launch, ..plain }
+            }
             Mechanism::GraphLaunch => {
                 Prices { launch: device.graph_launch, hop: device.graph_launch, ..plain }
             }

@@ -68,7 +68,7 @@ keys! {
 
         /// From when a launch may begin to its first group.
         "launch_ns" launch: Time = Time::ZERO,
-        /// The same within a prebuilt graph of launches.
+        /// The same within a prebuilt graph of launches. With `unlimited` it is `launch_ns`.
         "graph_launch_ns" graph_launch: Time = Time::ZERO,
         /// From the end of a launch until the waiting groups of a prelaunched one go on.
         "prelaunch_ns" prelaunch: Time = Time::ZERO,
