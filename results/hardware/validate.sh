@@ -9,12 +9,15 @@ here=$(cd "$(dirname "$0")" && pwd)
 sim=${SIM:-$here/../../target/debug/sim}
 device=${1:?usage: validate.sh DEVICE [OPENCL]}
 cd "$here/kernels"
+# A million binary searches cut their array into more pieces than the default limit allows.
+limit=analysis_bytes=4000000000
 
 for set in ${SETS:-development held-out}; do
     result=$here/$device-$set.csv
     truth=(--from "$result")
     if [ $# -gt 1 ]; then truth=(--opencl "$2"); fi
     mapfile -t workloads < <(sed -n "s/^    \"\(.*\)\" => .*/--workload=$set.rhai:case=\1/p" "$set.rhai")
-    "$sim" validate "${workloads[@]}" "${truth[@]}" --device "$device" --format csv >"$result.new"
+    "$sim" validate "${workloads[@]}" "${truth[@]}" --device "$device" --limit "$limit" \
+        --format csv >"$result.new"
     mv "$result.new" "$result"
 done
