@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use dovetail_engine::{Bound, Dependences, Device, LaunchRun, Pass, Schedule, SlotTime};
+use dovetail_engine::{Bound, Dependences, Device, LaunchRun, Pass, Recording, Schedule, SlotTime};
 use dovetail_model::Time;
 
 /// What is in use for this much of the run explains it.
@@ -14,11 +14,17 @@ const TIGHT: f64 = 0.8;
 /// A sentence, with the share of the run that it accounts for.
 type Cause = (f64, String);
 
-pub(super) fn limit(pass: &Pass, devices: &[Device], bound: &Bound) -> String {
+/// `reference` has the traced graph already, which the pass's own recording would have to build.
+pub(super) fn limit(
+    pass: &Pass,
+    reference: &Recording,
+    devices: &[Device],
+    bound: &Bound,
+) -> String {
     // A device that the policy never used would drown the others in idle time.
     let mut slots = SlotTime::default();
     pass.devices.iter().filter(|usage| usage.groups > 0).for_each(|usage| slots += usage.slots);
-    let run = Run { pass, devices, bound, slots };
+    let run = Run { pass, reference, devices, bound, slots };
     let resource = run.busiest_resource();
     if pass.schedule.makespan() == Time::ZERO || (slots.total() == 0.0 && resource.0 < TIGHT) {
         return "No group takes any time, so the host and its transfers set the length of the run."
@@ -58,6 +64,7 @@ fn percent(share: f64) -> String {
 
 struct Run<'a> {
     pass: &'a Pass,
+    reference: &'a Recording,
     devices: &'a [Device],
     bound: &'a Bound,
     slots: SlotTime,
@@ -157,7 +164,7 @@ impl Run<'_> {
     /// for nothing but their producers, or if no schedule could avoid much of it.
     fn waiting(&self, share: &str) -> String {
         let (plan, path) = (&self.pass.plan, self.of_run(self.bound.critical_path));
-        let traced = || self.pass.recording.graph(Dependences::Traced);
+        let traced = || self.reference.graph(Dependences::Traced);
         let is_exact = |graph: &Arc<_>| {
             plan.window == u32::MAX
                 && (Arc::ptr_eq(graph, &traced()) || graph.edges() == traced().edges())

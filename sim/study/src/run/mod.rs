@@ -213,7 +213,7 @@ impl Subject {
                 shared_bound(pass.plan.spread)
             };
             report.add_success(&pass, comparison.as_ref(), bound, graph.edges());
-            report.limit = Some(explain::limit(&pass, &machine.devices, bound));
+            report.limit = Some(explain::limit(&pass, recording, &machine.devices, bound));
         }
         let mut outcome = self.outcome(report, &pass, machine, checked.err());
         if let (None, Some(reference), Some(observer)) =
