@@ -13,6 +13,8 @@ const TIGHT: f64 = 0.8;
 
 /// A sentence, with the share of the run that it accounts for.
 type Cause = (f64, String);
+/// Makes a sentence, given a share in per cent.
+type Wording = fn(&Run, &str) -> String;
 
 /// `reference` has the traced graph already, which the pass's own recording would have to build.
 pub(super) fn limit(
@@ -38,24 +40,25 @@ pub(super) fn limit(
     if tightest.0 >= TIGHT {
         return tightest.1;
     }
-    let idle = largest(run.idle_causes());
-    let idle = largest([(idle.0.min(1.0 - resource.0), idle.1), host]);
+    let (idle_share, idle_sentence) = run.largest_idle_cause();
+    let idle = idle_share.min(1.0 - resource.0);
     let running = run.of_slots(slots.running);
-    if resource.0 >= idle.0 && resource.0 >= running / 2.0 {
+    if resource.0 >= idle.max(host.0) && resource.0 >= running / 2.0 {
         resource.1
-    } else if idle.0 > running / 4.0 {
-        idle.1
+    } else if idle.max(host.0) > running / 4.0 {
+        if host.0 > idle { host.1 } else { idle_sentence(&run, &percent(idle_share)) }
     } else {
         let share = percent(running);
         format!("The groups' own work limits the run: they execute for {share} of the slot time.")
     }
 }
 
-/// The first of the largest.
 fn largest(causes: impl IntoIterator<Item = Cause>) -> Cause {
-    causes
-        .into_iter()
-        .fold(Cause::default(), |best, next| if next.0 > best.0 { next } else { best })
+    causes.into_iter().fold(Cause::default(), first_largest)
+}
+
+fn first_largest<T>(best: (f64, T), next: (f64, T)) -> (f64, T) {
+    if next.0 > best.0 { next } else { best }
 }
 
 fn percent(share: f64) -> String {
@@ -186,30 +189,30 @@ impl Run<'_> {
         )
     }
 
-    fn idle_causes(&self) -> [Cause; 5] {
+    /// Its share of the slot time, and its sentence, which may have to build a graph.
+    fn largest_idle_cause(&self) -> (f64, Wording) {
         let slots = &self.slots;
-        let cause = |part: f64, sentence: &dyn Fn(&str) -> String| {
-            (self.of_slots(part), sentence(&percent(self.of_slots(part))))
-        };
-        [
-            cause(slots.launch_gaps - slots.host, &|share| {
+        let causes: [(f64, Wording); 5] = [
+            (slots.launch_gaps - slots.host, |_, share| {
                 format!("Launch gaps limit the run: they take {share} of the slot time.")
             }),
-            cause(slots.dependences, &|share| self.waiting(share)),
-            cause(slots.overhead, &|share| {
+            (slots.dependences, |run, share| run.waiting(share)),
+            (slots.overhead, |_, share| {
                 format!(
                     "Scheduling limits the run: handing out and synchronising groups takes {share} of the slot time."
                 )
             }),
-            cause(slots.transfers, &|share| {
+            (slots.transfers, |_, share| {
                 format!("Transfers limit the run: slots wait for data for {share} of their time.")
             }),
-            cause(slots.tail, &|share| {
+            (slots.tail, |_, share| {
                 format!(
                     "Too few groups limit the run: slots are idle for {share} of their time while the last enqueued ones finish."
                 )
             }),
-        ]
+        ];
+        let shares = causes.map(|(part, wording)| (self.of_slots(part), wording));
+        shares.into_iter().fold((0.0, causes[0].1), first_largest)
     }
 }
 
