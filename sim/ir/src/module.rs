@@ -20,9 +20,8 @@ pub struct Module {
     pub constant_data: Vec<ConstantData>,
     /// The initial bytes of the program-scope global variables.
     pub globals: Vec<u8>,
-    /// Whether any variable starts out with the address of a global one, which is then in the
-    /// allocation [`GLOBALS`](crate::pointer::GLOBALS).
-    pub initialisers_address_globals: bool,
+    /// Where variables start out with the address of a global one.
+    pub relocations: Vec<Relocation>,
     /// How it was built.
     pub flags: BuildFlags,
     /// The source of its functions.
@@ -68,6 +67,16 @@ pub struct ConstantData {
     pub name: String,
     /// Its contents.
     pub bytes: Vec<u8>,
+}
+
+/// Eight bytes of an initialiser that hold an address in the allocation
+/// [`GLOBALS`](crate::pointer::GLOBALS), since the variables' buffer is not known when it is read.
+#[derive(Clone, Copy, Debug)]
+pub struct Relocation {
+    /// An index into [`Module::constant_data`], or none for [`Module::globals`].
+    pub constant: Option<u32>,
+    /// The first of the bytes there.
+    pub offset: u32,
 }
 
 impl Module {

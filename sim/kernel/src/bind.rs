@@ -60,9 +60,7 @@ pub fn bind(
     if let Some(bytes) = kernel.program.variables() {
         let region = variables.filter(|region| region.len as usize >= bytes.len());
         let mut object = global(kernel, region.ok_or(BindError::NoVariables)?, None)?;
-        if kernel.program.module().initialisers_address_globals {
-            object.pointer = pointer::to(Kind::Global, pointer::GLOBALS, 0);
-        }
+        object.pointer = kernel.program.variables_address().unwrap_or(object.pointer);
         globals.push(object);
     }
     let mut words = SmallVec::from_elem(0, offsets[parameters.len()] as usize / 8);

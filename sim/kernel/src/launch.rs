@@ -83,7 +83,7 @@ impl Launch {
     /// The program's constant variables.
     #[inline]
     pub fn constants(&self) -> &[ConstantData] {
-        &self.kernel.program.module().constant_data
+        self.kernel.program.constants()
     }
 
     /// The value of an [`Op::Argument`](dovetail_ir::Op::Argument) of the type `ty`.

@@ -4,17 +4,31 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use dovetail_ir::analysis::{self, Effects, Usage};
-use dovetail_ir::{Flow, Function, Module, Parameter, ParameterKind, Space, access, price};
-use dovetail_model::{Error, KernelInfo, Result, suggest};
+use dovetail_ir::{
+    ConstantData, Flow, Function, Module, Parameter, ParameterKind, Relocation, Space, access,
+    pointer, price,
+};
+use dovetail_model::{BufferId, Error, KernelInfo, Result, suggest};
 
 use crate::accelerators::{Accelerators, Execution, Executor};
 use crate::bytecode::{self, Code};
+use crate::bytes::{read_bits, write_bits};
 use crate::digest::hash_of;
 use crate::executable::Executable;
 
 /// A set of kernels. Clones share it.
 #[derive(Clone)]
-pub struct Program(Arc<Library>);
+pub struct Program {
+    library: Arc<Library>,
+    placed: Option<Arc<Placed>>,
+}
+
+/// The initial values of variables, with the addresses of the buffer that holds the global ones.
+struct Placed {
+    buffer: BufferId,
+    globals: Vec<u8>,
+    constants: Vec<ConstantData>,
+}
 
 struct Library {
     module: Module,
@@ -52,7 +66,8 @@ impl Program {
     /// The program that a reader made of `source`, by which its kernels are told from all others.
     pub fn from_module(module: Module, source: &[u8]) -> Program {
         let compiled = module.entries.iter().map(|_| OnceLock::new()).collect();
-        Program(Arc::new(Library { hash: hash_of((source, module.flags)), module, compiled }))
+        let library = Arc::new(Library { hash: hash_of((source, module.flags)), module, compiled });
+        Program { library, placed: None }
     }
 
     /// The names of the kernels, in the order of the source.
@@ -88,23 +103,57 @@ impl Program {
     /// The initial bytes of the program-scope global variables, if there are any. The host makes
     /// one buffer of them, and passes it to every [`Kernel::bind`].
     pub fn variables(&self) -> Option<&[u8]> {
-        Some(&self.module().globals[..]).filter(|bytes| !bytes.is_empty())
+        let bytes = self.placed.as_ref().map_or(&self.module().globals, |placed| &placed.globals);
+        Some(&bytes[..]).filter(|bytes| !bytes.is_empty())
+    }
+
+    /// The same program, for a host that keeps its [variables](Program::variables) at the start of
+    /// `buffer`. Without this, a program whose initialisers hold addresses of variables has those at a
+    /// fixed address, and cannot exchange pointers to them with another program.
+    pub fn placed_in(&self, buffer: BufferId) -> Program {
+        let module = self.module();
+        let start = pointer::into_buffer(buffer.0, 0).filter(|_| !module.relocations.is_empty());
+        let Some(start) = start else { return self.clone() };
+        let (mut globals, mut constants) = (module.globals.clone(), module.constant_data.clone());
+        for Relocation { constant, offset } in &module.relocations {
+            let bytes = constant.map_or(&mut globals, |at| &mut constants[at as usize].bytes);
+            let within = read_bits(bytes, *offset as usize, 8).wrapping_sub(pointer::GLOBALS_START);
+            write_bits(bytes, *offset as usize, 8, start.wrapping_add(within));
+        }
+        let placed = Some(Arc::new(Placed { buffer, globals, constants }));
+        Program { library: self.library.clone(), placed }
+    }
+
+    /// The address that the initialisers take for the global variables, if they hold any.
+    pub(crate) fn variables_address(&self) -> Option<u64> {
+        match &self.placed {
+            Some(placed) => pointer::into_buffer(placed.buffer.0, 0),
+            None => (!self.module().relocations.is_empty()).then_some(pointer::GLOBALS_START),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn constants(&self) -> &[ConstantData] {
+        self.placed.as_ref().map_or(&self.module().constant_data, |placed| &placed.constants)
     }
 
     pub(crate) fn module(&self) -> &Module {
-        &self.0.module
+        &self.library.module
     }
 
     #[inline]
     pub(crate) fn built(&self, entry: usize) -> &CompiledEntry {
-        match self.0.compiled[entry].get() {
+        match self.library.compiled[entry].get() {
             Some(Ok(compiled)) => compiled,
             _ => unreachable!("a kernel is made only once its family has compiled"),
         }
     }
 
     fn compile(&self, entry: usize) -> Result<&CompiledEntry> {
-        self.0.compiled[entry].get_or_init(|| self.build(entry)).as_ref().map_err(Error::clone)
+        self.library.compiled[entry]
+            .get_or_init(|| self.build(entry))
+            .as_ref()
+            .map_err(Error::clone)
     }
 
     fn build(&self, entry: usize) -> Result<CompiledEntry> {
@@ -132,7 +181,7 @@ impl Program {
         let code = bytecode::lower(&executable, &offsets, &spaces);
         let info = Arc::new(KernelInfo {
             name: module.entries[entry].name.clone(),
-            identity: hash_of((self.0.hash, entry)),
+            identity: hash_of((self.library.hash, entry)),
             registers: price::registers(&function, &flow),
             global_atomics: effects.global_atomics,
             enqueues: !effects.children.is_empty(),

@@ -21,6 +21,8 @@ pub const MAX_BUFFERS: u32 = (1 << NUMBER_BITS) - 1;
 /// The global allocation that a program's initialisers take for its variables, whose buffer is not
 /// known when it is read. Buffers follow.
 pub const GLOBALS: u32 = 0;
+/// The address of its first byte.
+pub const GLOBALS_START: u64 = (Kind::Global as u64) << (NUMBER_BITS + OFFSET_BITS);
 
 /// The memory that a pointer leads into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

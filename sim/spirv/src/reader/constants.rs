@@ -1,6 +1,6 @@
 //! Constants and program-scope variables.
 
-use dovetail_ir::{ConstantData, Object, ReadError, Space, Ty, Variable, pointer};
+use dovetail_ir::{ConstantData, Object, ReadError, Relocation, Space, Ty, Variable, pointer};
 use spirv::Op;
 
 use super::module::{Constant, Content, Id, Kind, Module};
@@ -124,48 +124,60 @@ impl Module {
                 "the program's variables are past the limit of 4096 or 256 MiB",
             ));
         }
-        let mut bytes = vec![0; size as usize];
+        let (mut bytes, mut addresses) = (vec![0; size as usize], Vec::new());
         if let Ok(initial) = inst.word(3) {
-            self.initialisers_address_globals |= self.write_constant(initial, &mut bytes)?;
+            self.write_constant(initial, &mut bytes, 0, &mut addresses)?;
         }
-        if space == Space::Constant || notes.constant {
+        let constant =
+            (space == Space::Constant || notes.constant).then_some(self.constant_data.len() as u32);
+        let start = constant.map_or(self.globals.len().next_multiple_of(align as usize), |_| 0);
+        let relocate = |at| Relocation { constant, offset: (start + at) as u32 };
+        self.relocations.extend(addresses.into_iter().map(relocate));
+        if let Some(index) = constant {
             self.constant_data.push(ConstantData { name, bytes });
-            return Ok(Content::Address(Object::Constant(self.constant_data.len() as u32 - 1), 0));
+            return Ok(Content::Address(Object::Constant(index), 0));
         }
-        let start = self.globals.len().next_multiple_of(align as usize);
         self.globals.resize(start, 0);
         self.globals.extend(bytes);
         Ok(Content::Address(Object::Globals, start as u64))
     }
 
-    /// Says whether it wrote the address of a global variable.
-    fn write_constant(&self, id: Id, bytes: &mut [u8]) -> Result<bool> {
+    /// Writes from `at` on, and adds to `addresses` where it wrote that of a global variable.
+    fn write_constant(
+        &self,
+        id: Id,
+        all: &mut [u8],
+        at: usize,
+        addresses: &mut Vec<usize>,
+    ) -> Result<()> {
         let Constant { ty, content } = self.constant(id)?;
         let size = self.ty(*ty)?.size as usize;
-        let bytes = bytes.get_mut(..size).ok_or_else(|| malformed("an initialiser is too long"))?;
+        let bytes =
+            all.get_mut(at..at + size).ok_or_else(|| malformed("an initialiser is too long"))?;
         let bits = match content {
             Content::Wide(halves) => {
                 let values = halves.iter().flat_map(|half| half.to_le_bytes());
                 bytes.iter_mut().zip(values).for_each(|(byte, value)| *byte = value);
-                return Ok(false);
+                return Ok(());
             }
-            Content::Zero => return Ok(false),
+            Content::Zero => return Ok(()),
             Content::Bits(bits) => *bits,
             Content::Address(Object::Constant(index), offset) => {
                 pointer::to(pointer::Kind::Constant, *index, 0).wrapping_add(*offset)
             }
-            Content::Address(Object::Globals, offset) => {
-                pointer::to(pointer::Kind::Global, pointer::GLOBALS, 0).wrapping_add(*offset)
+            Content::Address(Object::Globals, offset) if size == 8 => {
+                addresses.push(at);
+                pointer::GLOBALS_START.wrapping_add(*offset)
             }
             Content::Composite(members) => {
-                return members.iter().enumerate().try_fold(false, |any, (index, member)| {
+                return members.iter().enumerate().try_for_each(|(index, member)| {
                     let offset = self.member(*ty, index as u64)?.0;
-                    Ok(self.write_constant(*member, &mut bytes[offset as usize..])? | any)
+                    self.write_constant(*member, all, at + offset as usize, addresses)
                 });
             }
             _ => return Err(ReadError::Initialiser),
         };
         bytes.iter_mut().zip(bits.to_le_bytes()).for_each(|(byte, value)| *byte = value);
-        Ok(matches!(content, Content::Address(Object::Globals, _)))
+        Ok(())
     }
 }

@@ -47,7 +47,7 @@ pub fn read(
         files: module.files.clone(),
         constant_data: take(&mut module.constant_data),
         globals: take(&mut module.globals),
-        initialisers_address_globals: module.initialisers_address_globals,
+        relocations: take(&mut module.relocations),
         flags: module.flags,
         reader: Box::new(module),
     })

@@ -22,7 +22,7 @@ pub struct Module {
     pub constant_data: Vec<ConstantData>,
     /// The initial bytes of the program-scope global variables.
     pub globals: Vec<u8>,
-    pub initialisers_address_globals: bool,
+    pub relocations: Vec<dovetail_ir::Relocation>,
     pub flags: BuildFlags,
     pub words: Vec<u32>,
     pub types: FxHashMap<Id, Type>,

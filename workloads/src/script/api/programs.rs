@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dovetail_kernel::Kernel;
+use dovetail_kernel::{Kernel, Program};
 use dovetail_model::{Buffer, Element, Region, Result};
 use rhai::{Array, Dynamic};
 
@@ -28,6 +28,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 #[derive(Clone)]
 pub(super) struct ProgramHandle {
     pub built: Arc<LoadedProgram>,
+    program: Program,
     /// The program's global variables, which each `build` makes afresh.
     pub variables: Option<Region>,
 }
@@ -46,17 +47,17 @@ fn build(call: &Call) -> Result<Dynamic> {
     let options = call.optional(1).map(|options| options.text()).transpose()?.unwrap_or_default();
     let built = call.session.script.library.build(&call.argument(0).text()?, &options)?;
     let name = format!("{} variables", built.code.path.file_stem().unwrap_or_default().display());
-    let variables = built
-        .program
+    let program = built.program.placed_in(call.session.host.next_buffer());
+    let variables = program
         .variables()
         .map(|initial| call.session.add_buffer(Buffer::from_bytes(name, Element::U8, initial)));
     let variables = variables.transpose()?;
-    Ok(Dynamic::from(ProgramHandle { built, variables }))
+    Ok(Dynamic::from(ProgramHandle { built, program, variables }))
 }
 
 fn kernel(call: &Call) -> Result<Dynamic> {
     let program: ProgramHandle = call.receiver();
-    let kernel = program.built.program.kernel(&call.argument(0).text()?)?;
+    let kernel = program.program.kernel(&call.argument(0).text()?)?;
     Ok(Dynamic::from(KernelHandle { program, kernel }))
 }
 

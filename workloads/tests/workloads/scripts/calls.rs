@@ -132,3 +132,27 @@ fn random_buffers_follow_the_seed_and_the_name() {
     assert_eq!(draw("", 1), draw(r#"random("other", "f32", 9);"#, 1));
     assert_ne!(draw("", 1), draw("", 2));
 }
+
+#[test]
+fn initialisers_hold_the_addresses_of_their_own_build() {
+    let source = "global int mine = 3; global int* global at = &mine; global int* constant fixed = &mine;
+    kernel void give(global ulong* out) { out[0] = (ulong)at; out[1] = (ulong)fixed; *fixed += *at; }
+    kernel void take(global ulong* out) { out[2] = *(global int*)out[0]; }";
+    let script = |taker: &str| {
+        let scratch = with_script(&format!(
+            r#"let one = build("v.cl", "-cl-std=CL2.0"); let two = build("v.cl", "-cl-std=CL2.0");
+            let out = zeros("out", "u64", 3);
+            q.launch(one.kernel("give"), 1, 1, [out]);
+            q.launch({taker}.kernel("take"), 1, 1, [out]);
+            let got = q.read(out);
+            check(got[0] == got[1] && got[2] == 6);"#
+        ));
+        scratch.write("v.cl", source);
+        scratch
+    };
+    script("one").run("s.rhai").passes();
+    holds(
+        &script("two").run("s.rhai").fault("out-of-bounds"),
+        &["a pointer into the buffer `v variables`"],
+    );
+}

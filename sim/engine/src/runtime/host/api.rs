@@ -83,6 +83,11 @@ impl Host {
         self.call(|calls| calls.buffers.reserve(bytes, &calls.turn.options.limits))
     }
 
+    /// The id that the next buffer will get.
+    pub fn next_buffer(&self) -> BufferId {
+        BufferId(self.with(|calls| calls.buffers.records().len() as u32))
+    }
+
     /// Adds a buffer. It starts on every device, at no cost.
     pub fn add_buffer(&self, buffer: Buffer) -> Result<Region> {
         self.call(|calls| calls.add_buffer(buffer))
