@@ -32,7 +32,7 @@ pub use ids::{BufferId, CommandId, DeviceId, EventId, GroupId, QueueId, UnitId};
 pub use limits::Limits;
 pub use memory::{Buffer, Element, Memory};
 pub use nd_range::NdRange;
-pub use random::{random_stream, scramble};
+pub use random::{Bounds, fill_uniform, random_stream, scramble};
 pub use spec::{Parameter, Settings, Spec};
 pub use text::{excerpt, read_text};
 pub use threads::Threads;

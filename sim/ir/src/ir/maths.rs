@@ -4,6 +4,7 @@
 
 use std::f64::consts::PI;
 use std::fmt;
+use std::sync::LazyLock;
 
 use super::float::{from_float, to_float};
 use super::quick_maths;
@@ -23,6 +24,8 @@ enum Form {
 }
 
 use Form::*;
+
+type Quick = fn(f32, f32) -> f32;
 
 const FUNCTIONS: &[(&str, Form)] = &[
     ("acos", Unary(libm::acos)),
@@ -126,16 +129,15 @@ impl Math {
         }
     }
 
-    fn quick(self) -> Option<fn(f32, f32) -> f32> {
+    fn quick(self) -> Option<Quick> {
         macro_rules! by_name {
-            ($($name:ident),*) => {
-                match self.name() {
-                    $(stringify!($name) => Some(quick_maths::$name),)*
-                    _ => None,
-                }
-            };
+            ($($name:ident),*) => { [$((stringify!($name), quick_maths::$name as Quick)),*] };
         }
-        quick_maths::with_quick_maths!(by_name)
+        static BY_INDEX: LazyLock<Vec<Option<Quick>>> = LazyLock::new(|| {
+            let all = quick_maths::with_quick_maths!(by_name);
+            FUNCTIONS.iter().map(|(name, _)| Some(all.iter().find(|it| it.0 == *name)?.1)).collect()
+        });
+        BY_INDEX[usize::from(self.0)]
     }
 
     pub(super) fn apply(self, ty: Ty, a: u64, b: u64) -> u64 {
@@ -166,14 +168,20 @@ fn acosh(x: f64) -> f64 {
     if x < 1.0 { f64::NAN } else { libm::acosh(x) }
 }
 
+/// The remainder of `x` by 2, from -1 to 1. Both steps are exact.
+fn within_a_turn(x: f64) -> f64 {
+    const ROUNDER: f64 = (3u64 << 52) as f64;
+    if x.abs() < 1e15 { x - ((x + ROUNDER) - ROUNDER) } else { libm::remainder(x, 2.0) }
+}
+
 fn sinpi(x: f64) -> f64 {
-    let turn = libm::remainder(x, 2.0);
+    let turn = within_a_turn(x);
     let folded = if turn.abs() > 0.5 { 1f64.copysign(turn) - turn } else { turn };
     if folded == 0.0 { 0f64.copysign(x) } else { libm::sin(PI * folded) }
 }
 
 fn cospi(x: f64) -> f64 {
-    let turn = libm::remainder(x, 2.0).abs();
+    let turn = within_a_turn(x).abs();
     if turn < 0.25 { libm::cos(PI * turn) } else { libm::sin(PI * (0.5 - turn)) }
 }
 
@@ -226,6 +234,15 @@ fn rootn(x: f64, n: i32) -> f64 {
 mod quick_tests {
     use super::quick_maths::with_quick_maths;
     use super::{Math, Ty};
+
+    #[test]
+    fn a_turn_is_the_remainder_by_two() {
+        let halves = (-40..40).map(|halves| f64::from(halves) / 2.0);
+        for x in halves.chain((0..u64::MAX).step_by(999_999_999_999_989).map(f64::from_bits)) {
+            let (own, exact) = (super::within_a_turn(x), libm::remainder(x, 2.0));
+            assert!(own == exact || (own.is_nan() && exact.is_nan()), "{x}: {own}, not {exact}");
+        }
+    }
 
     #[test]
     fn each_is_within_one_ulp_of_the_double_precision_function() {

@@ -110,7 +110,17 @@ fn lane_by_lane(
 
 #[inline(never)]
 fn evaluate_each(operation: &Operation, registers: &mut Registers, active: &Active) {
-    active.lanes().for_each(|lane| evaluate_lane(operation, registers, lane));
+    let Operation { op, ty, from, result, args, .. } = *operation;
+    for (warp, mask) in active.masks() {
+        let (mut operands, mut results) = ([[0; WARP]; 3], [0; WARP]);
+        for (lanes, register) in operands.iter_mut().zip(args).take(op.arity()) {
+            registers.get_warp(register, warp, lanes);
+        }
+        for lane in bits(mask) {
+            results[lane] = evaluate(op, ty, from, [0, 1, 2].map(|at| operands[at][lane]));
+        }
+        registers.put_warp(result, warp, &results);
+    }
 }
 
 /// The vector loops of maths functions give NaN for what they do not cover.

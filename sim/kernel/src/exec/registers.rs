@@ -235,6 +235,34 @@ impl Registers {
         }
     }
 
+    /// The values of the lanes of one warp.
+    #[inline]
+    pub fn get_warp(&mut self, register: Reg, warp: usize, lanes: &mut [u64; WARP]) {
+        let (plane, class) = (self.operand(register), self.tag(register).class);
+        if class == Ty::Bool {
+            let mask = self.masks(plane.at)[warp];
+            return *lanes = std::array::from_fn(|lane| u64::from(mask >> lane & 1));
+        }
+        let at = plane.at + warp * plane.step;
+        let low = &self.file()[at];
+        let high = if class == Ty::I64 { &self.file()[at + self.warps] } else { &[0; WARP] };
+        *lanes = std::array::from_fn(|lane| u64::from(high[lane]) << 32 | u64::from(low[lane]));
+    }
+
+    /// Sets the lanes of one warp. The others keep their values only if the register was varying.
+    #[inline]
+    pub fn put_warp(&mut self, register: Reg, warp: usize, lanes: &[u64; WARP]) {
+        let (at, class, high) = (self.output(register), self.tag(register).class, self.warps);
+        if class == Ty::Bool {
+            let mask = lanes.iter().rfold(0, |mask, bit| mask << 1 | *bit as u32);
+            return self.masks_mut(at)[warp] = mask;
+        }
+        self.file_mut()[at + warp] = lanes.map(|bits| bits as u32);
+        if class == Ty::I64 {
+            self.file_mut()[at + high + warp] = lanes.map(|bits| (bits >> 32) as u32);
+        }
+    }
+
     /// Sets one lane. The others keep their values only if the register was varying.
     #[inline]
     pub fn put(&mut self, register: Reg, lane: usize, bits: u64) {

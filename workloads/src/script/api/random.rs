@@ -1,7 +1,6 @@
 //! Buffers of seeded random values.
 
-use dovetail_model::{Buffer, Element, Error, Result, random_stream};
-use rand::Rng;
+use dovetail_model::{Bounds, Buffer, Element, Error, Result, fill_uniform, random_stream};
 use rhai::Dynamic;
 
 use super::buffers::{BufferHandle, requested};
@@ -11,13 +10,6 @@ use crate::script::convert::{Sign, integer_range, is_float};
 pub(super) const FUNCTIONS: &[Function] =
     &[Function { usage: "random(name, type, count, options?)", run: random }];
 
-enum Bounds {
-    /// The least value, and one past the greatest.
-    Floats(f64, f64),
-    /// The least value, and the number of values.
-    Integers(i64, u128),
-}
-
 fn random(call: &Call) -> Result<Dynamic> {
     let (element, len) = requested(call)?;
     let bounds = bounds(&call.options(3, &["min", "max"])?, element)?;
@@ -26,7 +18,8 @@ fn random(call: &Call) -> Result<Dynamic> {
     let mut names = call.session.random_names.borrow_mut();
     let repeats = *names.entry(name.clone()).and_modify(|repeats| *repeats += 1).or_default();
     let mut stream = random_stream(call.session.host.seed(), &format!("buffer {repeats} {name}"));
-    let mut fill = |buffer: &mut Buffer| fill(buffer.bytes_mut(), element, &bounds, &mut stream);
+    let mut fill =
+        |buffer: &mut Buffer| fill_uniform(buffer.bytes_mut(), element, &bounds, &mut stream);
     BufferHandle::create(call, element, len, &mut fill).map(Dynamic::from)
 }
 
@@ -52,52 +45,6 @@ fn bounds(options: &Options, element: Element) -> Result<Bounds> {
     }
 }
 
-fn fill(bytes: &mut [u8], element: Element, bounds: &Bounds, stream: &mut impl Rng) {
-    // Blocks that stay in the cache between being drawn and being scaled.
-    let mut words = [0u64; 2048];
-    for block in bytes.chunks_mut(2 * words.len() * element.size().min(4)) {
-        let count = block.len() / element.size().min(4);
-        words[..count.div_ceil(2)].fill_with(|| stream.next_u64());
-        let draws: &[u32] = bytemuck::cast_slice(&words);
-        macro_rules! set {
-            ($values:expr) => {
-                for (out, value) in block.as_chunks_mut().0.iter_mut().zip($values) {
-                    *out = value.to_le_bytes();
-                }
-            };
-        }
-        match (bounds, element.size()) {
-            (&Bounds::Floats(min, max), 4) => {
-                let (scale, last) =
-                    ((max - min) / f64::from(1 << 24), (max as f32).next_down().max(min as f32));
-                set!(
-                    draws
-                        .iter()
-                        .map(|draw| ((min + f64::from(draw >> 8) * scale) as f32).min(last))
-                );
-            }
-            (&Bounds::Floats(min, max), _) => {
-                let (scale, last) = ((max - min) / (1u64 << 53) as f64, max.next_down().max(min));
-                set!(words.iter().map(|&draw| (min + (draw >> 11) as f64 * scale).min(last)));
-            }
-            (&Bounds::Integers(min, count), size) => {
-                let narrow =
-                    draws.iter().map(|&draw| min + ((u64::from(draw) * count as u64) >> 32) as i64);
-                match size {
-                    1 => set!(narrow.map(|value| value as u8)),
-                    2 => set!(narrow.map(|value| value as u16)),
-                    4 => set!(narrow.map(|value| value as u32)),
-                    _ => {
-                        set!(words.iter().map(|&draw| {
-                            min.wrapping_add(((u128::from(draw) * count) >> 64) as i64)
-                        }))
-                    }
-                }
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -110,7 +57,7 @@ mod tests {
             let bounds =
                 if is_float(element) { Bounds::Floats(3.0, 8.0) } else { Bounds::Integers(3, 5) };
             let mut bytes = vec![0; 10_001 * element.size()];
-            fill(&mut bytes, element, &bounds, &mut random_stream(0, "test"));
+            fill_uniform(&mut bytes, element, &bounds, &mut random_stream(0, "test"));
             let mut counts = [0; 5];
             for value in decode(&bytes, element) {
                 counts[number(&value).unwrap() as usize - 3] += 1;
