@@ -72,7 +72,9 @@ struct Trace<'a> {
 impl Trace<'_> {
     fn event(&mut self, (process, thread): Track, fields: fmt::Arguments) -> io::Result<()> {
         let separator = std::mem::replace(&mut self.separator, ",");
-        write!(self.out, "{separator}\n{{\"pid\":{process},\"tid\":{thread},{fields}}}")
+        // `format!` runs in the standard library's optimised code, and this crate is not optimised.
+        let line = format!("{separator}\n{{\"pid\":{process},\"tid\":{thread},{fields}}}");
+        self.out.write_all(line.as_bytes())
     }
 
     fn name_track(&mut self, track: Track, process: &str, thread: &str) -> io::Result<()> {
