@@ -188,6 +188,21 @@ impl Function {
         middle
     }
 
+    /// Replaces each operand in `block`, and those of its exit, by what `change` gives for it.
+    pub(crate) fn map_uses(
+        &mut self,
+        block: BlockId,
+        change: &mut dyn FnMut(&mut Function, Value) -> Value,
+    ) {
+        for value in self.blocks[block].insts.clone() {
+            self[value].args =
+                self[value].args.clone().into_iter().map(|arg| change(self, arg)).collect();
+        }
+        let mut exit = std::mem::take(&mut self.blocks[block].exit);
+        exit.map_operands(&mut |value| change(self, value));
+        self.blocks[block].exit = exit;
+    }
+
     /// The one value of this leaf.
     pub fn leaf(&mut self, op: Op, ty: Ty) -> Value {
         if let Some(value) = self.leaves.get(&(op, ty)) {

@@ -79,12 +79,7 @@ fn route(f: &mut Function, flow: &Flow, leaving: &BTreeMap<Value, BlockId>) {
             }
             _ => value,
         };
-        for value in f.blocks[block].insts.clone() {
-            f[value].args = f[value].args.clone().into_iter().map(|arg| reroute(f, arg)).collect();
-        }
-        let mut exit = std::mem::take(&mut f.blocks[block].exit);
-        exit.map_operands(&mut |value| reroute(f, value));
-        f.blocks[block].exit = exit;
+        f.map_uses(block, &mut reroute);
     }
     variables.connect(f, flow);
 }

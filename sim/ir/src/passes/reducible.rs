@@ -292,12 +292,7 @@ fn restore_dominance(f: &mut Function, flow: &Flow) {
             Some(_) => variables.at_start(f, flow, carried[&value], block),
             None => value,
         };
-        for value in f.blocks[block].insts.clone() {
-            f[value].args = f[value].args.clone().into_iter().map(|arg| reroute(f, arg)).collect();
-        }
-        let mut exit = std::mem::take(&mut f.blocks[block].exit);
-        exit.map_operands(&mut |value| reroute(f, value));
-        f.blocks[block].exit = exit;
+        f.map_uses(block, &mut reroute);
     }
     variables.connect(f, flow);
 }
