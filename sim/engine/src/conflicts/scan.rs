@@ -123,13 +123,21 @@ struct Scanner<'a> {
     scratch: Vec<Node>,
 }
 
+/// How many of `heads` are `head`, from the first on. Long stretches are compared in vectors.
+#[inline]
+fn leading(heads: &[u32], head: u32) -> usize {
+    let is_alike = |chunk: &&[u32; 8]| chunk.iter().fold(0, |odd, it| odd | (it ^ head)) == 0;
+    let whole = heads.as_chunks().0.iter().take_while(is_alike).count() * 8;
+    whole + heads[whole..].iter().take_while(|it| **it == head).count()
+}
+
 /// The first cell of each stretch of `run` that has one history, with its head.
 #[inline]
 fn histories(heads: &[u32], mut run: Range<usize>) -> impl Iterator<Item = (usize, u32)> {
     std::iter::from_fn(move || {
         let (first, rest) = (run.start, &heads[run.clone()]);
         let head = *rest.first()?;
-        run.start += rest.iter().take_while(|it| **it == head).count();
+        run.start += leading(rest, head);
         Some((first, head))
     })
 }
@@ -247,9 +255,9 @@ impl Scanner<'_> {
                     let older = if is_forgotten { NIL } else { head };
                     replacement = self.on_top_of(older, &entry, piece.buffer, run.start);
                 }
-                for cell in self.heads[run.clone()].iter_mut().take_while(|it| **it == head) {
-                    (*cell, run.start) = (replacement, run.start + 1);
-                }
+                let alike = leading(&self.heads[run.clone()], head);
+                self.heads[run.start..][..alike].fill(replacement);
+                run.start += alike;
             }
         }
     }

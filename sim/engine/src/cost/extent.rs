@@ -1,6 +1,7 @@
 //! A footprint boiled down to one extent for each buffer.
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use dovetail_model::{Access, AccessKind, BufferId, Span};
 use smallvec::SmallVec;
@@ -56,7 +57,7 @@ struct Gathering {
 /// One extent for each buffer of `footprint`.
 pub(crate) fn extents(footprint: &[Access]) -> SmallVec<[Extent; 4]> {
     let mut all: SmallVec<[Gathering; 8]> = SmallVec::new();
-    for access in footprint.iter().filter(|access| access.span.len > 0 && access.span.count > 0) {
+    for access in footprint.iter().filter(|access| !is_empty(access.span)) {
         let span = closed_up(access.span);
         let at =
             all.iter().rposition(|it| it.extent.buffer == access.buffer).unwrap_or_else(|| {
@@ -85,21 +86,26 @@ pub(crate) fn extents(footprint: &[Access]) -> SmallVec<[Extent; 4]> {
         *pieces += 1;
         *asked_bytes += u64::from(access.span.len) * u64::from(access.span.count);
     }
-    let finish = |Gathering { mut extent, tile, pieces, asked_bytes }: Gathering| {
+    let finish = |&Gathering { mut extent, tile, pieces, asked_bytes }: &Gathering| {
         [extent.bytes, extent.burst_bytes] = match tile {
             Some(tile) => [SECTOR, BURST].map(|grain| covered(tile, grain)),
             None => count_exactly(footprint, &extent),
         };
-        let strided = footprint.iter().find(|it| it.buffer == extent.buffer && it.span.count > 1);
+        let strided =
+            || footprint.iter().find(|it| it.buffer == extent.buffer && it.span.count > 1);
         extent.pitch = tile.map_or(0, |tile| tile.stride);
         extent.partial = (asked_bytes as f32) < 0.6 * extent.bytes;
         extent.scattered = tile.is_none()
             && pieces > REGULAR_PIECES
             && extent.bytes < SCATTERED_PIECE_BYTES * pieces as f32
-            && strided.is_none_or(|access| access.span.count < 4);
+            && strided().is_none_or(|access| access.span.count < 4);
         extent
     };
-    all.into_iter().map(finish).collect()
+    all.iter().map(finish).collect()
+}
+
+fn is_empty(span: Span) -> bool {
+    span.len == 0 || span.count == 0
 }
 
 /// `span` as one row, if its gaps are too narrow to hold a sector.
@@ -162,11 +168,9 @@ fn count_exactly(footprint: &[Access], extent: &Extent) -> [f32; 2] {
         if seen.len() < words {
             *seen = vec![0; words.next_power_of_two()];
         }
-        let accesses = footprint.iter().filter(|it| it.buffer == extent.buffer && it.span.len > 0);
-        for row in accesses.flat_map(|access| closed_up(access.span).rows()) {
-            if row.is_empty() {
-                continue;
-            }
+        let accesses =
+            footprint.iter().filter(|it| it.buffer == extent.buffer && !is_empty(it.span));
+        let mut mark = |row: Range<u32>| {
             let (first, last) = (row.start / SECTOR, (row.end - 1) / SECTOR);
             for word in first / 64..=last / 64 {
                 let low = first.saturating_sub(word * 64);
@@ -176,7 +180,8 @@ fn count_exactly(footprint: &[Access], extent: &Extent) -> [f32; 2] {
                 }
                 seen[word as usize] |= (u64::MAX << low) & (u64::MAX >> (63 - high));
             }
-        }
+        };
+        accesses.for_each(|access| closed_up(access.span).rows().for_each(&mut mark));
         let (mut sectors, mut bursts) = (0, 0);
         for word in dirty.drain(..) {
             let bits = std::mem::take(&mut seen[word as usize]);
