@@ -36,5 +36,5 @@ pub mod passes;
 pub mod price;
 
 pub use ir::*;
-pub use module::{BuildFlags, ConstantData, Entry, Module, ReadError, Reader, Relocation};
+pub use module::{BuildFlags, ConstantData, Entry, Module, ReadError, Reader, Relocation, Symbol};
 pub use parameter::{Argument, Image, Parameter, ParameterKind, ValueType};

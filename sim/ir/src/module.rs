@@ -5,7 +5,7 @@ use std::fmt::Display;
 use dovetail_model::{Error, KernelInfo};
 
 use crate::ir::{Flow, Function, Unsupported, verify};
-use crate::parameter::Parameter;
+use crate::parameter::{Parameter, ValueType};
 use crate::passes;
 
 /// The kernels of a program, and its variables.
@@ -22,6 +22,8 @@ pub struct Module {
     pub globals: Vec<u8>,
     /// Where variables start out with the address of a global one.
     pub relocations: Vec<Relocation>,
+    /// The variables in `globals` that a host can name.
+    pub symbols: Vec<Symbol>,
     /// How it was built.
     pub flags: BuildFlags,
     /// The source of its functions.
@@ -32,6 +34,11 @@ pub struct Module {
 pub trait Reader: Send + Sync {
     /// The parameters of the entry with this index.
     fn parameters(&self, entry: usize) -> Result<Vec<Parameter>, ReadError>;
+
+    /// What each of those points to, as far as the format tells.
+    fn pointees(&self, _entry: usize) -> Vec<Option<ValueType>> {
+        Vec::new()
+    }
 
     /// Its code, with calls inlined. The control flow may have any shape, and variables may stay in
     /// private memory: [`Module::function`] checks and optimises it.
@@ -47,6 +54,8 @@ pub struct BuildFlags {
     pub uniform_groups: bool,
     /// `-cl-fast-relaxed-math`.
     pub relaxed_maths: bool,
+    /// Whether it follows CUDA's rules: any value may be a pointer into any allocation.
+    pub cuda: bool,
 }
 
 /// A kernel, or a block that a kernel enqueues.
@@ -58,6 +67,21 @@ pub struct Entry {
     pub required_group_size: Option<[u32; 3]>,
     /// The size of a block's literal. None for a kernel.
     pub literal_bytes: Option<u32>,
+    /// The mangled name, where the language has those.
+    pub symbol: Option<String>,
+    /// The most work-items that a group may have, if it says.
+    pub max_group_items: Option<u32>,
+}
+
+/// A program-scope global variable.
+#[derive(Clone, Debug)]
+pub struct Symbol {
+    /// As in the source.
+    pub name: String,
+    /// The mangled name.
+    pub symbol: String,
+    /// Its part of [`Module::globals`].
+    pub bytes: std::ops::Range<u32>,
 }
 
 /// A program-scope constant variable.

@@ -18,6 +18,30 @@ impl From<Region> for Area {
 }
 
 impl Area {
+    /// A box from byte `start`, of `[bytes, rows, slices]`, with `pitch` bytes between rows and between
+    /// slices. It must lie in the buffer.
+    pub fn rectangle(buffer: BufferId, start: u32, size: [u32; 3], pitch: [u32; 2]) -> Area {
+        let ([len, height, depth], [row, slice]) = (size, pitch);
+        let plane = |z: u32| Span { start: start + z * slice, len, stride: row, count: height };
+        let spans = if height == 1 || slice == row.wrapping_mul(height) {
+            let stride = if height == 1 { slice } else { row };
+            vec![Span { stride, count: height * depth, ..plane(0) }.simplified()]
+        } else {
+            (0..depth).map(|z| plane(z).simplified()).collect()
+        };
+        Area { buffer, spans }
+    }
+
+    /// Whether it shares a byte with `other`. The rows of both must rise.
+    pub fn overlaps(&self, other: &Area) -> bool {
+        let mut others = other.rows().peekable();
+        self.buffer == other.buffer
+            && self.rows().any(|row| {
+                while others.next_if(|other| other.end <= row.start).is_some() {}
+                others.peek().is_some_and(|other| other.start < row.end)
+            })
+    }
+
     /// The number of bytes.
     pub fn bytes(&self) -> u64 {
         self.spans.iter().map(|span| u64::from(span.len) * u64::from(span.count)).sum()

@@ -107,6 +107,10 @@ pub enum FaultKind {
     FailedEvent,
     /// A `check` of the workload's script failed.
     Check,
+    /// An `assert` in a kernel failed.
+    Assertion,
+    /// A kernel ran `trap`.
+    Trap,
 }
 
 impl FaultKind {
@@ -122,6 +126,8 @@ impl FaultKind {
             FaultKind::LaunchLimit => "launch-limit",
             FaultKind::FailedEvent => "failed-event",
             FaultKind::Check => "check-failed",
+            FaultKind::Assertion => "assertion-failed",
+            FaultKind::Trap => "trap",
         }
     }
 }

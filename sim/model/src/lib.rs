@@ -38,6 +38,6 @@ pub use text::{excerpt, read_text};
 pub use threads::Threads;
 pub use time::Time;
 pub use work::{
-    BufferArgument, Context, Explanation, KernelInfo, Paused, Shape, SizedArgument, Spin, Stop,
-    Work,
+    BufferArgument, Context, Explanation, KernelInfo, OutOfBounds, Paused, Shape, SizedArgument,
+    Spin, Stop, Work,
 };

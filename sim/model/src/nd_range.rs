@@ -15,7 +15,32 @@ pub struct NdRange {
     pub local: [u32; 3],
 }
 
+/// The largest group that the runtime picks. Every device of today takes it.
+const PICKED_ITEMS: u64 = 256;
+
 impl NdRange {
+    /// The largest group that divides `global`; among those, one with rows of a warp, then a square one.
+    /// Where short groups are allowed, an awkward size need not be divided.
+    pub fn pick_local(global: [u64; 3], short_allowed: bool) -> [u32; 3] {
+        let [widths, heights, depths] = global.map(|size| {
+            let divides = |n: &u64| size.is_multiple_of(*n);
+            let awkward =
+                short_allowed && size > PICKED_ITEMS && !(32..=PICKED_ITEMS).any(|n| divides(&n));
+            (1..=PICKED_ITEMS.min(size.max(1)))
+                .filter(|n| awkward || divides(n))
+                .collect::<Vec<u64>>()
+        });
+        let mut best = ((0, 0, 0, 0), [1; 3]);
+        for &x in &widths {
+            for &y in heights.iter().take_while(|&y| x * y <= PICKED_ITEMS) {
+                for &z in depths.iter().take_while(|&z| x * y * z <= PICKED_ITEMS) {
+                    best = best.max(((x * y * z, x.min(32), y.min(z), y), [x, y, z]));
+                }
+            }
+        }
+        best.1.map(|size| size as u32)
+    }
+
     /// One dimension of `groups` groups with `items` work-items each.
     pub fn linear(groups: u64, items: u32) -> NdRange {
         NdRange {

@@ -15,6 +15,11 @@ pub trait Work: Send + Sync {
         None
     }
 
+    /// The kernel's mangled name, where its language has those.
+    fn symbol(&self) -> Option<&Arc<str>> {
+        None
+    }
+
     /// Runs the first slice of the group with the linear id `group`.
     fn start(&self, group: u32, context: &mut Context<'_>) -> Stop;
 
@@ -32,6 +37,30 @@ pub trait Work: Send + Sync {
     /// The same launch as if its kernel had been compiled for other sizes, one for each of
     /// [`Shape::sized`]. An access past such a size is out of bounds.
     fn compiled_for(&self, sizes: &[u32]) -> Arc<dyn Work>;
+}
+
+/// What becomes of an access outside the object that its pointer derives from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum OutOfBounds {
+    /// It ends the run.
+    #[default]
+    Fault,
+    /// A read gives 0, a write is dropped, and the report says so.
+    Warn,
+}
+
+impl std::str::FromStr for OutOfBounds {
+    type Err = crate::Error;
+
+    fn from_str(name: &str) -> crate::Result<OutOfBounds> {
+        match name.trim().to_ascii_lowercase().as_str() {
+            "fault" => Ok(OutOfBounds::Fault),
+            "warn" => Ok(OutOfBounds::Warn),
+            _ => Err(crate::Error::input(format!(
+                "`{name}` is no way to treat an access out of bounds; write fault or warn"
+            ))),
+        }
+    }
 }
 
 /// A kernel's access summary, for people.

@@ -52,7 +52,11 @@ impl fmt::Display for Summary {
 
 impl Summary {
     fn name(&self, target: Target) -> String {
-        let Target::Argument(index) = target else { return "the program's variables".to_owned() };
+        let index = match target {
+            Target::Argument(index) => index,
+            Target::Variables => return "the program's variables".to_owned(),
+            Target::Allocations => return "any allocation".to_owned(),
+        };
         match self.parameters.get(index as usize) {
             Some(parameter) if !parameter.name.is_empty() => parameter.name.clone(),
             _ => format!("argument{index}"),

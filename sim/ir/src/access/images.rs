@@ -16,7 +16,7 @@ const LINEAR: i128 = 0x20;
 impl Case<'_, '_> {
     pub(super) fn image_property(&mut self, id: Id, query: ImageQuery, argument: u32) -> Form {
         let bound = self.group.launch.bound(Target::Argument(argument));
-        let Some(image) = bound.and_then(|bound| bound.image) else {
+        let Some(image) = bound.first().and_then(|bound| bound.image) else {
             return self.unknown(id, true);
         };
         Form::constant(i128::from(image.property(query)))

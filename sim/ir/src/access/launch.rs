@@ -17,8 +17,8 @@ pub trait Launch {
     fn constant_data(&self) -> &[ConstantData];
     /// The bits of a leaf that is the same for the whole launch.
     fn bits(&self, leaf: Op, ty: Ty) -> Option<u64>;
-    /// What `target` is bound to. None for a null pointer.
-    fn bound(&self, target: Target) -> Option<Bound>;
+    /// What `target` is bound to. A null pointer has nothing, and a CUDA kernel's may have several.
+    fn bound(&self, target: Target) -> Vec<Bound>;
 }
 
 /// A buffer or an image.

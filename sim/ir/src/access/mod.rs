@@ -38,4 +38,4 @@ mod template;
 
 pub use footprints::Footprints;
 pub use launch::{Bound, Launch};
-pub use summary::{Summary, Target};
+pub use summary::{Reach, Summary, Target};

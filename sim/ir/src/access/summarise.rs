@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::arrays::{Arrays, Store, object_under};
 use super::expression::{Expressions, Id, Loops, Node};
 use super::growth::classify;
-use super::summary::{Address, Growth, Loop, Recurrence, Site, Stepping, Summary, Target};
+use super::summary::{Address, Growth, Loop, Reach, Recurrence, Site, Stepping, Summary, Target};
 use crate::analysis::Origins;
 use crate::ir::{BlockId, Exit, Flow, Function, Object, Op, Pure, QueueCall, Space, Ty, Value};
 use crate::parameter::{Parameter, ParameterKind};
@@ -17,13 +17,12 @@ use crate::parameter::{Parameter, ParameterKind};
 const NEIGHBOURS: usize = 32;
 
 impl Summary {
-    /// `origins` has those of each value, and `has_variables` says whether the program has global
-    /// ones.
+    /// `origins` has those of each value.
     pub fn new(
         f: &Function,
         flow: &Flow,
         origins: &[Origins],
-        has_variables: bool,
+        reach: Reach,
         kernel: Arc<KernelInfo>,
         parameters: Vec<Parameter>,
     ) -> Summary {
@@ -31,7 +30,7 @@ impl Summary {
             f,
             flow,
             origins,
-            has_variables,
+            reach,
             uses: f.use_counts(),
             arrays: Arrays::new(f),
             ids: vec![None; f.values.len()],
@@ -63,7 +62,7 @@ struct Builder<'a> {
     f: &'a Function,
     flow: &'a Flow,
     origins: &'a [Origins],
-    has_variables: bool,
+    reach: Reach,
     uses: Vec<u32>,
     arrays: Arrays,
     ids: Vec<Option<Id>>,
@@ -323,6 +322,21 @@ impl Builder<'_> {
                 let children = |kind| site(kind, self.targets(Origins::LOADED), Address::Children);
                 vec![children(AccessKind::Read), children(AccessKind::Write)]
             }
+            Op::PrintList | Op::Texture(_) => {
+                let (expressions, line) = (&mut self.summary.expressions, inst.line);
+                let pointer = expressions.source(Node::Unknown, Ty::I64, line, loops, Some(line));
+                let anywhere = |kind| Site {
+                    kind,
+                    line,
+                    targets: self.targets(Origins::LOADED),
+                    address: Address::Bytes { pointer, offset: 0, len: 1 },
+                    guard: self.reached[block],
+                    loops,
+                };
+                let stores = inst.op != Op::PrintList && inst.op.has_effect();
+                let kinds = &[AccessKind::Read, AccessKind::Write][..1 + usize::from(stores)];
+                kinds.iter().copied().map(anywhere).collect()
+            }
             _ => return,
         };
         sites.into_iter().filter(|site| !site.targets.is_empty()).for_each(|site| self.add(site));
@@ -352,6 +366,9 @@ impl Builder<'_> {
     /// A pointer that was loaded, or made from a plain number, may lead anywhere.
     fn targets(&self, origins: Origins) -> Vec<Target> {
         let anywhere = origins == Origins::NONE || origins.meets(Origins::LOADED);
+        if anywhere && self.reach.allocations {
+            return vec![Target::Allocations];
+        }
         let buffers = self.summary.parameters.iter().enumerate().filter(|(_, parameter)| {
             matches!(
                 parameter.kind,
@@ -361,7 +378,7 @@ impl Builder<'_> {
         let arguments =
             buffers.map(|(index, _)| (Origins::argument(index), Target::Argument(index as u32)));
         let all =
-            arguments.chain(self.has_variables.then_some((Origins::GLOBALS, Target::Variables)));
+            arguments.chain(self.reach.variables.then_some((Origins::GLOBALS, Target::Variables)));
         all.filter(|(origin, _)| anywhere || origins.meets(*origin))
             .map(|(_, target)| target)
             .collect()

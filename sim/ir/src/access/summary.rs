@@ -37,6 +37,17 @@ pub enum Target {
     Argument(u32),
     /// The program's global variables.
     Variables,
+    /// Every allocation of a CUDA program.
+    Allocations,
+}
+
+/// What a kernel's pointers can lead into, beside its arguments.
+#[derive(Clone, Copy, Debug)]
+pub struct Reach {
+    /// Whether the program has global variables.
+    pub variables: bool,
+    /// Whether a pointer that cannot be resolved may lead into any allocation.
+    pub allocations: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

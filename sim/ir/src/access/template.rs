@@ -80,7 +80,7 @@ impl Template {
         let (mut causes, mut efforts) = (Vec::new(), Vec::new());
         for (index, site) in summary.sites.iter().enumerate() {
             let before = comparator.effort();
-            let targets = site.targets.iter().filter_map(|&target| launch.bound(target));
+            let targets = site.targets.iter().flat_map(|&target| launch.bound(target));
             for target in targets.filter(|target| target.admits(site.kind)) {
                 let region = target.region;
                 let (strips, cause) = group.strips(site, target, rough.contains(&index));

@@ -3,7 +3,8 @@
 mod origins;
 mod polls;
 
-use crate::ir::{Flow, Function, Op, QueueCall, Space};
+use crate::ir::{Flow, Function, Op, QueueCall, Space, TextureAction, Ty};
+use crate::module::BuildFlags;
 pub use origins::Origins;
 pub use polls::waiting_loads;
 
@@ -37,8 +38,14 @@ pub struct Effects {
 
 /// Finds the effects of `f`, and gives generic accesses their space where it is certain.
 /// `spaces` has the space that each argument points into, if it may be a pointer.
-pub fn effects(f: &mut Function, flow: &Flow, spaces: &[Option<Space>]) -> Effects {
-    let origins = origins::find(f, spaces);
+pub fn effects(
+    f: &mut Function,
+    flow: &Flow,
+    spaces: &[Option<Space>],
+    flags: BuildFlags,
+) -> Effects {
+    // Optimised PTX copies structs, and so their pointers, in pieces of any size.
+    let origins = origins::find(f, spaces, if flags.cuda { Ty::I8 } else { Ty::I64 });
     for value in f.instructions().collect::<Vec<_>>() {
         let address = f[value].args.first().map(|address| origins[address.index()]);
         if let (Some(place), Some(address)) = (f[value].op.place_mut(), address)
@@ -74,6 +81,16 @@ pub fn effects(f: &mut Function, flow: &Flow, spaces: &[Option<Space>]) -> Effec
                 usage.escaped |= of(1);
                 effects.global_atomics |= outer != Origins::NONE;
             }
+            Op::Trap => usage.read |= of(0) | of(1),
+            // The list may hold the addresses of strings.
+            Op::PrintList => usage.read |= of(0) | Origins::LOADED,
+            Op::Texture(call) => {
+                let anywhere = Origins::LOADED | Origins::EARLIER;
+                usage.read |= anywhere;
+                if let TextureAction::Store { .. } = call.action {
+                    usage.written |= anywhere;
+                }
+            }
             Op::Queue(call) => {
                 effects.calls_queue = true;
                 usage.read |= of(2);
@@ -103,7 +120,8 @@ impl Usage {
 
     /// Whether an object may be read, written and polled.
     pub fn of(&self, object: Origins) -> [bool; 3] {
-        let loadable = self.escaped.meets(object | Origins::EARLIER) || object == Origins::GLOBALS;
+        let loadable =
+            self.escaped.meets(object | Origins::EARLIER) || object.meets(Origins::GLOBALS);
         [self.read, self.written, self.polled].map(|set| {
             set.meets(object | Origins::EARLIER) || (loadable && set.meets(Origins::LOADED))
         })

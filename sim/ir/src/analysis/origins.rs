@@ -2,7 +2,7 @@
 
 use std::ops::{BitOr, BitOrAssign};
 
-use crate::ir::{Function, Inst, Object, Op, Pure, Space, Ty};
+use crate::ir::{Function, Inst, Object, Op, Pure, Space, Ty, WarpOp};
 
 /// A set of objects. Arguments past the 122nd share a bit.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -77,8 +77,9 @@ impl BitOrAssign for Origins {
     }
 }
 
-/// Origins pass through all integer arithmetic, since kernels cast pointers to numbers and back.
-pub fn find(f: &Function, spaces: &[Option<Space>]) -> Vec<Origins> {
+/// Origins pass through all integer arithmetic, since kernels cast pointers to numbers and back. A
+/// load narrower than `least_pointer_part` gives no part of a pointer from before the launch.
+pub fn find(f: &Function, spaces: &[Option<Space>], least_pointer_part: Ty) -> Vec<Origins> {
     let start = |inst: &Inst| match inst.op {
         Op::Argument { index, .. } if spaces[index as usize].is_some() => {
             Origins::argument(index as usize)
@@ -88,18 +89,20 @@ pub fn find(f: &Function, spaces: &[Option<Space>]) -> Vec<Origins> {
         Op::Address(Object::Constant(_)) => Origins::CONSTANT,
         Op::Address(Object::Globals) => Origins::GLOBALS,
         Op::Load(place) | Op::Atomic(_, place)
-            if inst.ty == Ty::I64 && !matches!(place.space, Space::Private | Space::Local) =>
+            if inst.ty >= least_pointer_part
+                && !matches!(place.space, Space::Private | Space::Local) =>
         {
             Origins::LOADED | Origins::EARLIER
         }
         Op::Load(_) | Op::Atomic(..) => Origins::LOADED,
+        Op::Part(_) if least_pointer_part < Ty::I64 => Origins::LOADED | Origins::EARLIER,
         _ => Origins::NONE,
     };
     let mut origins: Vec<Origins> = f.values.iter().map(start).collect();
     let mut users = vec![Vec::new(); f.values.len()];
     for (user, sources) in f.sources().iter().enumerate() {
         let carried = match f.values[user].op {
-            Op::Pure(Pure::Offset) => sources.len().min(1),
+            Op::Pure(Pure::Offset) | Op::Warp(WarpOp::Shuffle) => sources.len().min(1),
             Op::Pure(op) if op.compares() => 0,
             Op::Pure(_) | Op::Param | Op::Collective { .. } => sources.len(),
             _ => 0,

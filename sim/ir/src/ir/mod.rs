@@ -21,7 +21,8 @@ pub(crate) use flow::{predecessors, sort_blocks};
 pub use function::{Block, BlockId, Edge, Exit, Function, Inst, Value, Values, Variable};
 pub use maths::Math;
 pub use operations::{
-    Atomic, Collective, Combine, ImageQuery, Object, Op, Place, Pure, Query, QueueCall, Space,
+    Atomic, Collective, Combine, ImageQuery, Object, Op, Outside, Place, Pure, Query, QueueCall,
+    Rendezvous, Space, TextureAction, TextureCall, WarpOp,
 };
 pub use ty::Ty;
 pub use verify::verify;

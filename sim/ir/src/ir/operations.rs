@@ -54,6 +54,82 @@ pub enum Op {
     /// `(format, scalars...)`
     Printf,
     Queue(QueueCall),
+    /// CUDA's waits, for which work-items that have ended do not count.
+    Sync(Rendezvous),
+    /// Gives an `I32`.
+    Warp(WarpOp),
+    /// An `I64`: an estimate of the cycles since the group began.
+    Clock,
+    /// Faults. A failed assertion has the operands `(message, file, line)`.
+    Trap,
+    /// `(format, buffer)`: `printf`, with its values in memory, each at its natural alignment.
+    PrintList,
+    /// `(handle, x, y, z, layer)`, and for a store then its words. The four `I32` components are the
+    /// `Part`s that follow it. The handle is the address of a descriptor in global memory.
+    Texture(TextureCall),
+}
+
+/// Who waits for whom at an [`Op::Sync`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rendezvous {
+    /// Until each work-item of the group is at one of these.
+    Group,
+    /// `(mask)`: until the lanes of the mask are at one of these. If an operation follows that
+    /// `exchanges` values, they must be at the same one.
+    #[allow(missing_docs)]
+    Warp { exchanges: bool },
+}
+
+/// An operation of the active lanes of a warp. A mask is an `I32` with a bit for each lane.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum WarpOp {
+    /// `(value, lane)`: the value of that lane modulo 32, or 0 if it is not active.
+    Shuffle,
+    /// `(value, mask)`: the lanes of the mask whose value is not 0.
+    Ballot,
+    /// `(value, mask)`: the lanes of the mask with the same value, which may have any width.
+    Match,
+    /// `(value, mask)`: over the lanes of the mask.
+    Reduce(Combine),
+    /// The active lanes.
+    Active,
+}
+
+/// A use of one of CUDA's textures or surfaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureCall {
+    /// What it does.
+    pub action: TextureAction,
+    /// The coordinates that count, from 1 to 3. A cube map's three are a direction.
+    pub dimensions: u8,
+}
+
+/// What a [`TextureCall`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum TextureAction {
+    /// The texel at floating-point coordinates, as the descriptor filters it.
+    Sample,
+    /// The texel at whole coordinates.
+    Fetch,
+    /// This component of each of the four texels that `Sample` would filter.
+    Gather(u8),
+    /// The width, the height, the depth and the layers.
+    Size,
+    /// Up to 16 bytes of a surface, as little-endian words. `x` counts bytes.
+    Load { bytes: u8, outside: Outside },
+    /// The same, from the operands after the layer.
+    Store { bytes: u8, outside: Outside },
+}
+
+/// What an access past the edge of a surface does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Outside {
+    Trap,
+    Clamp,
+    /// A load gives 0, and a store is dropped.
+    Zero,
 }
 
 impl Op {
@@ -84,6 +160,8 @@ impl Op {
             Op::Load(place) => place.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence => true,
             Op::ImageWrite | Op::Printf | Op::Queue(_) => true,
+            Op::Sync(_) | Op::Clock | Op::Trap | Op::PrintList => true,
+            Op::Texture(call) => matches!(call.action, TextureAction::Store { .. }),
             _ => false,
         }
     }

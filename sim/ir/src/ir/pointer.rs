@@ -54,6 +54,12 @@ pub fn buffer_of(pointer: u64) -> Option<u32> {
     (kind(pointer) == Kind::Global).then(|| index(pointer))?.checked_sub(1)
 }
 
+/// Whether `address` can be one of a process, as memory that a host shares with its device has.
+#[inline]
+pub fn is_in_process(address: u64) -> bool {
+    (1 << 16..1 << 57).contains(&address)
+}
+
 /// The pointer to the start of the allocation of `pointer`.
 #[inline]
 pub fn allocation(pointer: u64) -> u64 {

@@ -2,7 +2,9 @@
 
 use super::flow::Flow;
 use super::function::{Function, Inst, Value};
-use super::operations::{Atomic, Collective, Op, Pure, QueueCall};
+use super::operations::{
+    Atomic, Collective, Op, Pure, QueueCall, Rendezvous, TextureAction, WarpOp,
+};
 use super::ty::Ty;
 
 /// Fails, with what is wrong, unless types agree and every value is defined before its uses.
@@ -68,6 +70,21 @@ fn well_typed(f: &Function, inst: &Inst) -> bool {
         Op::ImageQuery(_) => args == [I64] && ty == I32,
         Op::Printf | Op::Queue(QueueCall::UserEvent) => numbers && ty != Bool,
         Op::Queue(_) => numbers && !args.is_empty(),
+        Op::Sync(Rendezvous::Group) => args.is_empty(),
+        Op::Sync(Rendezvous::Warp { .. }) => args == [I32],
+        Op::Warp(WarpOp::Active) => args.is_empty() && ty == I32,
+        Op::Warp(WarpOp::Match) => matches!(args[..], [_, I32]) && numbers && ty == I32,
+        Op::Warp(_) => args == [I32, I32] && ty == I32,
+        Op::Clock => args.is_empty() && ty == I64,
+        Op::Trap => args.is_empty() || args == [I64, I64, I32],
+        Op::PrintList => args == [I64, I64] && ty == I32,
+        Op::Texture(call) => {
+            let words = match call.action {
+                TextureAction::Store { bytes, .. } => usize::from(bytes).div_ceil(4),
+                _ => 0,
+            };
+            args.len() == 5 + words && args[0] == I64 && args[1..].iter().all(|it| *it == I32)
+        }
         Op::Part(_) | Op::Barrier | Op::Fence => true,
         Op::Const(_) | Op::Argument { .. } | Op::Query(..) | Op::Address(_) | Op::Param => false,
     }

@@ -16,8 +16,8 @@ use smallvec::SmallVec;
 
 use super::ssa::Variables;
 use crate::ir::{
-    BlockId, Edge, Exit, Flow, Function, Op, Pure, Ty, Unsupported, Value, predecessors,
-    sort_blocks,
+    BlockId, Edge, Exit, Flow, Function, Op, Pure, Rendezvous, Ty, Unsupported, Value,
+    predecessors, sort_blocks,
 };
 
 type Blocks = BTreeSet<BlockId>;
@@ -149,7 +149,8 @@ fn level(f: &Function, value: Value) -> usize {
     match f[value].op {
         // A sub-group's barrier is a fence.
         Op::Fence | Op::Collective { sub_group: true, .. } => 1,
-        Op::Barrier | Op::Collective { .. } => 2,
+        Op::Warp(_) | Op::Sync(Rendezvous::Warp { exchanges: false }) => 1,
+        Op::Barrier | Op::Collective { .. } | Op::Sync(Rendezvous::Group) => 2,
         _ => 0,
     }
 }

@@ -50,7 +50,7 @@ pub(super) fn unrollings(f: &Function, flow: &Flow, homes: &[Option<usize>]) -> 
             for value in &block.insts {
                 let op = f[*value].op;
                 plan.size += size_of(op);
-                plan.has_barrier |= op == Op::Barrier;
+                plan.has_barrier |= matches!(op, Op::Barrier | Op::Sync(_));
                 if let Op::Store(place) | Op::Atomic(_, place) = op {
                     plan.stores_local |= matches!(place.space, Space::Local | Space::Generic);
                     plan.stores_global |= matches!(place.space, Space::Global | Space::Generic);

@@ -15,7 +15,9 @@ mod waits;
 use dovetail_model::Class;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{BlockId, Flow, Function, Op, Place, Pure, Query, Space, Ty, Value};
+use crate::ir::{
+    BlockId, Flow, Function, Op, Place, Pure, Query, Rendezvous, Space, Ty, Value, WarpOp,
+};
 use expansion::{Expansion, PLAIN, expand, fuses};
 use facts::{Facts, Stride};
 use predication::{Counts, predicate};
@@ -154,8 +156,10 @@ fn expand_all(facts: &Facts) -> Vec<Expansion> {
                         }
                     }
                 }
-                Op::Barrier => Expansion::of(Class::Barrier, 1.0),
-                Op::ImageRead { .. } => Expansion::of(Class::GlobalLoad, 1.0),
+                Op::Barrier | Op::Sync(Rendezvous::Group) => Expansion::of(Class::Barrier, 1.0),
+                Op::Sync(Rendezvous::Warp { .. }) => Expansion::default(),
+                Op::Warp(WarpOp::Shuffle) => Expansion::of(Class::Local, 1.0),
+                Op::ImageRead { .. } | Op::Texture(_) => Expansion::of(Class::GlobalLoad, 1.0),
                 Op::ImageWrite => Expansion::of(Class::GlobalStore, 1.0),
                 // A shuffle and an operation for each halving of a warp.
                 Op::Collective { .. } => Expansion::of(Class::Local, 5.0).and(Class::Integer, 5.0),

@@ -4,7 +4,7 @@ use super::expansion::Expansion;
 use super::facts::Facts;
 use super::predication::Predication;
 use super::share::share;
-use crate::ir::{BlockId, Function, Op, Space, Value};
+use crate::ir::{BlockId, Function, Op, Rendezvous, Space, Value, WarpOp};
 
 /// Loads that a compiler keeps in flight, with the 32 registers that it aims for.
 const LOADS_IN_FLIGHT: f64 = 14.0;
@@ -64,8 +64,8 @@ pub(super) fn of_block(
             _ if facts.is_in_registers(value) || facts.is_hoisted(value) => None,
             Op::Load(place) => Some(place.space),
             Op::Atomic(_, place) if facts.uses[value.index()] > 0 => Some(place.space),
-            Op::ImageRead { .. } => Some(Space::Global),
-            Op::Collective { .. } => Some(Space::Local),
+            Op::ImageRead { .. } | Op::Texture(_) => Some(Space::Global),
+            Op::Collective { .. } | Op::Warp(WarpOp::Shuffle) => Some(Space::Local),
             _ => None,
         };
         let count = expansion.counts.first().map_or(0.0, |(_, count)| *count);
@@ -95,7 +95,9 @@ pub(super) fn of_block(
             wait.local_rounds += own.local_rounds;
         }
         match inst.op {
-            Op::Barrier | Op::Fence => stored = all,
+            Op::Barrier
+            | Op::Fence
+            | Op::Sync(Rendezvous::Group | Rendezvous::Warp { exchanges: false }) => stored = all,
             Op::Store(place) | Op::Atomic(_, place) => match place.space {
                 Space::Global | Space::Generic => stored.global_rounds = waits[0].global_rounds,
                 _ if facts.is_in_registers(value) => {}

@@ -65,6 +65,8 @@ pub struct Buffer {
     pub host_visible: bool,
     /// What it starts with, where that is defined and kept.
     pub contents: Option<Data>,
+    /// Where a CUDA program had it, since other buffers and arguments may hold pointers into it.
+    pub address: Option<u64>,
 }
 
 /// Kernels that were built together, in each form that is known.
@@ -80,6 +82,14 @@ pub struct Program {
     pub headers: Vec<(String, String)>,
     /// The SPIR-V module.
     pub spirv: Option<Data>,
+    /// The PTX.
+    pub ptx: Option<String>,
+    /// The buffer of its global variables, where the host has used or set those.
+    pub variables: Option<BufferId>,
+    /// For a linked program, the units that were compiled apart.
+    pub units: Vec<Program>,
+    /// The values of specialisation constants, by id.
+    pub specialisations: Vec<(u32, Vec<u8>)>,
 }
 
 /// Something that has an event.
@@ -136,6 +146,17 @@ pub struct Launch {
     pub costs: CostSource,
     /// Where the edges into its groups come from.
     pub dependences: DependenceSource,
+    /// For a CUDA kernel. `kernel` is then its symbol, and each argument is a value.
+    pub grid: Option<GridOptions>,
+}
+
+/// What a CUDA launch has besides its range and arguments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GridOptions {
+    /// Dynamic shared memory of each block.
+    pub shared_bytes: u32,
+    /// Whether the program lets it start before the launch before it has ended.
+    pub programmatic: bool,
 }
 
 /// How the times of a launch's groups are known.
@@ -235,6 +256,7 @@ impl Launch {
             arguments: Vec::new(),
             costs: CostSource::Executed,
             dependences: DependenceSource::Executed,
+            grid: None,
         }
     }
 }

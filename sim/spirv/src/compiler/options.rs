@@ -88,6 +88,7 @@ impl Options {
         arguments.splice(0..0, language.into_iter().chain(device));
         let given = |option: &str| words.iter().any(|word| word == option);
         let flags = BuildFlags {
+            cuda: false,
             debug: given("-g"),
             uniform_groups: version < 200 || given("-cl-uniform-work-group-size"),
             relaxed_maths: given("-cl-fast-relaxed-math"),

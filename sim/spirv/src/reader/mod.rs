@@ -48,6 +48,7 @@ pub fn read(
         constant_data: take(&mut module.constant_data),
         globals: take(&mut module.globals),
         relocations: take(&mut module.relocations),
+        symbols: Vec::new(),
         flags: module.flags,
         reader: Box::new(module),
     })

@@ -74,7 +74,13 @@ impl Module {
                 if !(name.starts_with("__") && name.contains("_block_invoke")) {
                     let name = source_name(&name);
                     let (required_group_size, literal_bytes) = (None, None);
-                    self.entries.push(Entry { name, required_group_size, literal_bytes });
+                    self.entries.push(Entry {
+                        name,
+                        required_group_size,
+                        literal_bytes,
+                        symbol: None,
+                        max_group_items: None,
+                    });
                     self.entry_functions.push(function);
                 }
             }
@@ -171,7 +177,13 @@ impl Module {
             let name =
                 name.strip_suffix("_kernel").unwrap_or(name).replace("_block_invoke", "_block");
             let (required_group_size, literal_bytes) = (None, Some(bytes));
-            self.entries.push(Entry { name, required_group_size, literal_bytes });
+            self.entries.push(Entry {
+                name,
+                required_group_size,
+                literal_bytes,
+                symbol: None,
+                max_group_items: None,
+            });
             self.entry_functions.push(function);
         }
         Ok(())

@@ -82,7 +82,7 @@ pub fn with_build_flags(
     flags: BuildFlags,
     empty_length: Option<u32>,
 ) -> Result<Vec<u8>> {
-    let BuildFlags { debug, uniform_groups, relaxed_maths } = flags;
+    let BuildFlags { debug, uniform_groups, relaxed_maths, .. } = flags;
     let named = [(debug, " debug"), (uniform_groups, " uniform"), (relaxed_maths, " relaxed")];
     let names = named.into_iter().filter_map(|(set, name)| set.then_some(name));
     let mut text = [FLAGS_MARK].into_iter().chain(names).collect::<String>().into_bytes();
@@ -110,7 +110,7 @@ pub fn build_flags(extension: &str) -> Option<BuildFlags> {
     let names = extension.strip_prefix(FLAGS_MARK)?;
     let [debug, uniform_groups, relaxed_maths] =
         ["debug", "uniform", "relaxed"].map(|name| names.contains(name));
-    Some(BuildFlags { debug, uniform_groups, relaxed_maths })
+    Some(BuildFlags { debug, uniform_groups, relaxed_maths, cuda: false })
 }
 
 /// The meaning of an `FPRoundingMode` operand.
