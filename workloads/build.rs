@@ -13,7 +13,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
         names.sort();
         for name in names {
-            if [".rhai", ".cl", ".spv", ".npy"].iter().any(|ending| name.ends_with(ending)) {
+            if [".rhai", ".cl", ".spv", ".cu", ".ptx", ".npy"]
+                .iter()
+                .any(|ending| name.ends_with(ending))
+            {
                 let path = format!("/bundled/{folder}/{name}");
                 let bytes =
                     format!(r#"include_bytes!(concat!(env!("CARGO_MANIFEST_DIR"), {path:?}))"#);

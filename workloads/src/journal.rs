@@ -52,7 +52,10 @@ impl Step {
         let load = |data: &Option<Data>| data.as_ref().map_or(Ok(Arc::default()), Data::load);
         let build = |code: &Arc<trace::Program>| {
             let trace::Program { path, options, source, .. } = (**code).clone();
-            let program = Program::from_spirv_with_options(&load(&code.spirv)?, &options)?;
+            let program = match &code.ptx {
+                Some(ptx) => Program::from_ptx(ptx)?,
+                None => Program::from_spirv_with_options(&load(&code.spirv)?, &options)?,
+            };
             Ok(Arc::new(BuiltProgram {
                 path,
                 source: source.unwrap_or_default(),

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use dovetail_engine::HostWaits;
-use dovetail_model::{Error, Limits, Result, Spec};
+use dovetail_model::{Error, Limits, OutOfBounds, Result, Spec};
 use dovetail_study::Options;
 
 use crate::console::Terminal;
@@ -74,18 +74,23 @@ pub struct Resources {
     /// Change a limit on the input's size; `sim list limits` shows them
     #[arg(long = "limit", value_name = "NAME=N", value_parser = named_number)]
     limits: Vec<(String, u64)>,
+    /// With `warn`, a read outside a buffer gives 0 and a write is dropped [default: fault]
+    #[arg(long, value_name = "fault|warn")]
+    pub out_of_bounds: Option<OutOfBounds>,
 }
 
 impl Resources {
     pub fn options(&self) -> Result<Options> {
         let mut limits = Limits::default();
-        for (name, value) in &self.limits {
+        let (memory, others): (Vec<_>, _) = self.limits.iter().partition(|it| it.0 == "memory");
+        for (name, value) in memory.into_iter().chain(others) {
             limits.set(name, *value)?;
         }
         let jobs = self.jobs.or_else(|| std::thread::available_parallelism().ok());
         let jobs = jobs.map_or(1, NonZeroUsize::get).min(MOST_JOBS);
         let mut options = Options::default();
         (options.limits, options.jobs) = (limits, jobs);
+        options.out_of_bounds = self.out_of_bounds;
         options.observer = Some(Arc::new(Terminal));
         Ok(options)
     }

@@ -77,6 +77,11 @@ impl Operation {
         }))
     }
 
+    pub(crate) fn symbol(&self) -> Option<&Arc<str>> {
+        let Operation::Launch(work) = self else { return None };
+        work.symbol()
+    }
+
     pub(crate) fn group_names(&self) -> Option<&Arc<[u32]>> {
         let Operation::Launch(work) = self else { return None };
         work.group_names()

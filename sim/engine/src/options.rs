@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use dovetail_model::Limits;
+use dovetail_model::{Limits, OutOfBounds};
 
 /// Which of the host's waits are made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -26,6 +26,8 @@ pub struct Options {
     pub replay: bool,
     /// Which of the host's waits are made.
     pub host_waits: HostWaits,
+    /// What an access out of bounds does, unless that is left to the host program.
+    pub out_of_bounds: Option<OutOfBounds>,
     /// Bounds on the workload.
     pub limits: Limits,
     /// Without it, a pass that finishes keeps only its makespan of the schedule, and fails the audit.
@@ -44,6 +46,7 @@ impl Default for Options {
             jobs: 1,
             replay: false,
             host_waits: HostWaits::Keep,
+            out_of_bounds: None,
             limits: Limits::default(),
             keep_schedule: true,
             slice_instructions: 1 << 22,

@@ -111,6 +111,8 @@ pub struct LaunchRun {
     pub instructions: u64,
     /// Bytes asked for, and where they came from.
     pub traffic: Traffic,
+    /// The kernel's mangled name, where its language has those.
+    pub symbol: Option<Arc<str>>,
     pub(crate) group_names: Option<Arc<[u32]>>,
 }
 

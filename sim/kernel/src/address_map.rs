@@ -1,17 +1,21 @@
 //! From a launch's addresses to bytes of memory.
 //!
 //! An address names an allocation. Within a buffer, an access must also stay inside an *object*: a
-//! buffer, sub-buffer or image that is an argument, and from which the access's pointer may derive.
+//! buffer, sub-buffer or image that is an argument, and from which the access's pointer may derive. For a
+//! CUDA kernel the objects are whole allocations, some of which have addresses of the host's process.
 
 use std::sync::Arc;
 
 use dovetail_ir::Image;
-use dovetail_ir::analysis::Origins;
+use dovetail_ir::analysis::{Origins, Usage};
 use dovetail_ir::pointer::{self, Kind};
-use dovetail_model::{BufferId, Region, Span};
+use dovetail_model::{BufferArgument, BufferId, Region, Span};
 use smallvec::SmallVec;
 
 use crate::executable::{Layout, Storage};
+
+/// How far past an allocation of the host's process an address still counts as derived from it.
+const SLACK: u64 = 4096;
 
 /// One array of bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +83,18 @@ pub struct GlobalObject {
 }
 
 impl GlobalObject {
+    pub fn new(region: Region, pointer: u64, origin: Origins, usage: &Usage) -> GlobalObject {
+        let [readable, writable, _] = usage.of(origin);
+        let (argument, image, is_constant) = Default::default();
+        GlobalObject { region, pointer, argument, origin, readable, writable, image, is_constant }
+    }
+
+    /// What the engine is told of it.
+    pub fn argument_of(&self, usage: &Usage) -> BufferArgument {
+        let [read, written, polled] = usage.of(self.origin);
+        BufferArgument { region: self.region, read, written, polled }
+    }
+
     fn bounds(&self) -> Object {
         let Region { buffer, start, len } = self.region;
         Object {
@@ -112,6 +128,8 @@ pub enum BadAddress {
     Captured(Kind),
     /// The buffer with this number, if there is one, is not an object that the instruction may use.
     NotGiven(u32),
+    /// A CUDA kernel uses memory of the host that was not shared with the device.
+    Host,
     Null,
     NoObject,
 }
@@ -127,6 +145,9 @@ pub struct AddressMap {
     depth: u32,
     /// A child's arguments are not the host's, so it may go to any of those.
     extra_reach: Origins,
+    variables: u64,
+    /// Whether `globals` are whole allocations, by rising address.
+    is_sorted: bool,
 }
 
 impl AddressMap {
@@ -144,7 +165,45 @@ impl AddressMap {
         }
         locals.extend(layout.locals.iter().map(|variable| (variable.start, variable.bytes)));
         let extra_reach = if depth > 0 { Origins::ANY } else { Origins::NONE };
-        AddressMap { globals, layout, locals, local_bytes, depth, extra_reach }
+        let variables = globals.iter().find(|it| it.argument.is_none()).map_or(0, |it| it.pointer);
+        let is_sorted = false;
+        AddressMap {
+            globals,
+            layout,
+            locals,
+            local_bytes,
+            depth,
+            extra_reach,
+            variables,
+            is_sorted,
+        }
+    }
+
+    /// For a CUDA kernel, whose one local variable has `local_bytes` in this launch.
+    pub fn of_allocations(
+        globals: Arc<[GlobalObject]>,
+        layout: Arc<Layout>,
+        local_bytes: u32,
+        variables: u64,
+    ) -> AddressMap {
+        AddressMap {
+            globals,
+            locals: SmallVec::from_elem((0, local_bytes), 1),
+            local_bytes: local_bytes.next_multiple_of(Storage::ALIGN),
+            variables,
+            is_sorted: true,
+            ..AddressMap::new(Arc::new([]), layout, &[], 0)
+        }
+    }
+
+    /// The objects that an access from `base` may be meant for.
+    #[inline]
+    fn around(&self, base: u64) -> &[GlobalObject] {
+        if !self.is_sorted {
+            return &self.globals;
+        }
+        let next = self.globals.partition_point(|object| object.pointer <= base);
+        &self.globals[next.saturating_sub(1)..self.globals.len().min(next + 1)]
     }
 
     /// The size of a group's [`Store::Local`].
@@ -157,14 +216,9 @@ impl AddressMap {
         Storage::end(&self.layout.privates) as usize
     }
 
-    /// The object of an argument, or with none that of the program's variables.
-    pub fn given_as(&self, argument: Option<u32>) -> Option<&GlobalObject> {
-        self.globals.iter().find(|object| object.argument == argument)
-    }
-
     /// The address of the program's variables.
     pub fn variables(&self) -> u64 {
-        self.given_as(None).map_or(0, |object| object.pointer)
+        self.variables
     }
 
     /// The image whose address is `pointer`.
@@ -191,7 +245,7 @@ impl AddressMap {
                 && pointer::allocation(it.pointer) == allocation
                 && if writes { it.writable } else { it.readable }
         };
-        self.globals.iter().filter(admits).map(GlobalObject::bounds)
+        self.around(base).iter().filter(admits).map(GlobalObject::bounds)
     }
 
     /// The object that an access from `base` is most likely meant for. If it stays inside this one,
@@ -199,6 +253,10 @@ impl AddressMap {
     pub fn object(&self, base: u64, reach: Origins, writes: bool) -> Option<Object> {
         let (kind, index) = (pointer::kind(base), pointer::index(base));
         let (store, start, len) = match kind {
+            Kind::Null if self.is_sorted => {
+                let mut near = self.candidates(base, reach, writes);
+                return near.find(|it| base.wrapping_sub(it.pointer) < it.len + SLACK);
+            }
             Kind::Global => {
                 let mut first = None;
                 for object in self.candidates(base, reach, writes) {
@@ -233,11 +291,22 @@ impl AddressMap {
 
     /// Whether [`AddressMap::object`] gives the same for every base in the allocation of this one.
     pub fn is_unambiguous(&self, base: u64, reach: Origins, writes: bool) -> bool {
-        self.candidates(base, reach, writes).count() <= 1
+        !pointer::is_in_process(base) && self.candidates(base, reach, writes).count() <= 1
     }
 
     /// Where the first byte of `request` lies.
     pub fn locate(&self, request: Request) -> Result<Location, BadAddress> {
+        let located = self.locate_from_base(request);
+        if located.is_ok() || !self.is_sorted {
+            return located;
+        }
+        // PTX does not say which operand of a sum is the pointer, and a process has its allocations
+        // side by side.
+        let alone = self.locate_from_base(Request { base: request.pointer, ..request });
+        if matches!(located, Err(BadAddress::Outside(..))) { alone.or(located) } else { alone }
+    }
+
+    fn locate_from_base(&self, request: Request) -> Result<Location, BadAddress> {
         let Request { base, pointer, bytes, writes, reach } = request;
         let Some(object) = self.object(base, reach, writes) else {
             return Err(self.refusal(request));
@@ -264,6 +333,7 @@ impl AddressMap {
             _ if matches!(kind, Kind::Local | Kind::Private) && is_foreign && self.depth > 0 => {
                 BadAddress::Captured(kind)
             }
+            _ if self.is_sorted && pointer::is_in_process(base) => BadAddress::Host,
             _ if pointer::allocation(base) == 0 => BadAddress::Null,
             _ => BadAddress::NoObject,
         }

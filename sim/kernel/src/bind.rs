@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dovetail_ir::analysis::Origins;
 use dovetail_ir::pointer::{self, Kind};
 use dovetail_ir::{Argument, Image, Parameter, ParameterKind};
-use dovetail_model::{BufferArgument, NdRange, Region, Shape, SizedArgument};
+use dovetail_model::{NdRange, Region, Shape, SizedArgument};
 use smallvec::SmallVec;
 
 use crate::address_map::GlobalObject;
@@ -42,6 +42,17 @@ pub enum BindError {
     NoVariables,
     #[error("only the first {} buffers of a run can be given to kernels", pointer::MAX_BUFFERS)]
     NoAddress,
+    #[error("it is an OpenCL kernel, so launch it over a range of work-items")]
+    NotCuda,
+    #[error("it is a CUDA kernel, so launch it over a grid of blocks")]
+    Cuda,
+}
+
+impl BindError {
+    pub fn count(parameters: &[Parameter], given: usize) -> BindError {
+        let names = parameters.iter().map(|parameter| parameter.name.clone()).collect();
+        BindError::Count { names, given }
+    }
 }
 
 pub fn bind(
@@ -51,10 +62,12 @@ pub fn bind(
     variables: Option<Region>,
 ) -> Result<Arc<Launch>, BindError> {
     let (offsets, parameters) = (&kernel.compiled().offsets, kernel.parameters());
+    if kernel.program.is_cuda() {
+        return Err(BindError::Cuda);
+    }
     check_range(kernel, &range)?;
     if arguments.len() != parameters.len() {
-        let names = parameters.iter().map(|parameter| parameter.name.clone()).collect();
-        return Err(BindError::Count { names, given: arguments.len() });
+        return Err(BindError::count(parameters, arguments.len()));
     }
     let mut globals = Vec::new();
     if let Some(bytes) = kernel.program.variables() {
@@ -100,10 +113,7 @@ pub fn bind(
         };
     }
     let reached = globals.iter().filter(|it| it.argument.is_some() || it.readable || it.writable);
-    let buffers = reached.map(|object| {
-        let [read, written, polled] = kernel.usage.of(object.origin);
-        BufferArgument { region: object.region, read, written, polled }
-    });
+    let buffers = reached.map(|object| object.argument_of(&kernel.usage));
     let (buffers, arguments_hash) = (buffers.collect(), hash_of((arguments, variables)));
     let shape = Shape { buffers, sized, arguments_hash, ..bare_shape(kernel, range) };
     check_memory(kernel, &shape)?;
@@ -111,7 +121,10 @@ pub fn bind(
 }
 
 /// `launch` as if its kernel had been compiled for `sizes`, one for each of [`Shape::sized`].
-pub fn resize(launch: &Launch, sizes: &[u32]) -> Arc<Launch> {
+pub fn resize(launch: &Arc<Launch>, sizes: &[u32]) -> Arc<Launch> {
+    if launch.shape.sized.is_empty() {
+        return launch.clone();
+    }
     let (mut shape, mut locals) = (launch.shape.clone(), launch.locals.clone());
     let mut globals = launch.map.globals.to_vec();
     let mut constants = globals.iter_mut().filter(|it| it.is_constant).map(|it| &mut it.region.len);
@@ -131,19 +144,9 @@ fn global(
     argument: Option<u32>,
 ) -> Result<GlobalObject, BindError> {
     let origin = argument.map_or(Origins::GLOBALS, |index| Origins::argument(index as usize));
-    let [readable, writable, _] = kernel.usage.of(origin);
     let pointer =
         pointer::into_buffer(region.buffer.0, region.start.into()).ok_or(BindError::NoAddress)?;
-    Ok(GlobalObject {
-        region,
-        pointer,
-        argument,
-        origin,
-        readable,
-        writable,
-        image: None,
-        is_constant: false,
-    })
+    Ok(GlobalObject { argument, ..GlobalObject::new(region, pointer, origin, &kernel.usage) })
 }
 
 fn wanted(kind: &ParameterKind) -> String {

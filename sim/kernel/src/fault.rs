@@ -30,6 +30,13 @@ pub enum Cause {
     },
     InvalidEvent,
     InvalidStatus,
+    InvalidTexture,
+    OutsideSurface,
+    /// Lanes that name each other wait at different shuffles or votes.
+    UnmatchedExchange,
+    Trap,
+    /// With the whole sentence.
+    Assertion(String),
 }
 
 impl Cause {
@@ -41,17 +48,32 @@ impl Cause {
     fn kind(&self) -> FaultKind {
         match self {
             Cause::Access(_, BadAddress::Captured(_)) => FaultKind::Undefined,
-            Cause::Access(..) | Cause::PixelOutside { .. } => FaultKind::OutOfBounds,
-            Cause::DivergentBarrier { .. } => FaultKind::DivergentBarrier,
+            Cause::Access(..) | Cause::PixelOutside { .. } | Cause::OutsideSurface => {
+                FaultKind::OutOfBounds
+            }
+            Cause::DivergentBarrier { .. } | Cause::UnmatchedExchange => {
+                FaultKind::DivergentBarrier
+            }
+            Cause::Trap => FaultKind::Trap,
+            Cause::Assertion(_) => FaultKind::Assertion,
             _ => FaultKind::Undefined,
         }
     }
 }
 
 impl ProgramFault {
-    /// The whole account, for a fault in the group with the ids `group`.
+    /// The fault, in the group with the ids `group`.
     #[cold]
     pub fn report(&self, launch: &Launch, group: [u32; 3], memory: &Memory) -> Fault {
+        let mut account = self.account(launch, group, memory);
+        if let Cause::Access(_, BadAddress::Outside(..)) = self.cause {
+            account += "; to run it all the same, pass --out-of-bounds warn";
+        }
+        Fault::new(self.cause.kind(), account)
+    }
+
+    /// Where it happened, and what.
+    pub fn account(&self, launch: &Launch, group: [u32; 3], memory: &Memory) -> String {
         let cause = match self.cause {
             Cause::Access(request, problem) => bad_access(launch, memory, request, problem),
             Cause::Unreachable => {
@@ -69,14 +91,27 @@ impl ProgramFault {
                     "a write to pixel ({x}, {y}) of an image of {width} x {height} is out of bounds"
                 )
             }
+            Cause::InvalidTexture => {
+                "it uses a texture or a surface that is not bound, or was destroyed".to_owned()
+            }
+            Cause::OutsideSurface => {
+                "an access past the edge of a surface is out of bounds".to_owned()
+            }
+            Cause::UnmatchedExchange => {
+                "its mask names a thread of the warp that waits at another shuffle or vote"
+                    .to_owned()
+            }
+            Cause::Trap => "it ran `trap`".to_owned(),
+            Cause::Assertion(ref sentence) => sentence.clone(),
             Cause::InvalidEvent => "it uses an event that is not valid".to_owned(),
             Cause::InvalidStatus => {
                 "only a user event can be set, once, to CL_COMPLETE or a negative status".to_owned()
             }
         };
         let (name, ids) = (&launch.shape.kernel.name, tuple(launch, group.map(u64::from)));
+        let what = if launch.kernel.program.is_cuda() { "block" } else { "group" };
         let position = position(launch, group, self.item, self.line);
-        Fault::new(self.cause.kind(), format!("kernel `{name}`, group {ids}, {position}: {cause}"))
+        format!("kernel `{name}`, {what} {ids}, {position}: {cause}")
     }
 }
 
@@ -89,6 +124,9 @@ fn work_item(launch: &Launch, group: [u32; 3], item: usize) -> String {
     let (range, item) = (&launch.shape.range, item as u32);
     let [width, height, _] = range.local_size(group);
     let local = [item % width, item / width % height, item / width / height];
+    if launch.kernel.program.is_cuda() {
+        return format!("thread {}", tuple(launch, local.map(u64::from)));
+    }
     let global = std::array::from_fn(|axis| {
         range.offset[axis]
             + u64::from(group[axis]) * u64::from(range.local[axis])
@@ -126,6 +164,16 @@ fn bad_access(launch: &Launch, memory: &Memory, request: Request, problem: BadAd
              use; capture the values, or pass them in global memory",
             if kind == Kind::Local { "local" } else { "private" }
         ),
+        BadAddress::NotGiven(_) if launch.kernel.program.is_cuda() => {
+            format!(
+                "{access} through a pointer to memory that was freed, or never allocated, is out of bounds"
+            )
+        }
+        BadAddress::Host => format!(
+            "{access} at the host's address {:#x} is out of bounds; a kernel reaches only the device's \
+             memory, and the host's where that is managed, pinned or registered",
+            request.pointer
+        ),
         BadAddress::NotGiven(buffer) if (buffer as usize) < memory.buffers().len() => format!(
             "{access} through a pointer into the buffer `{}` is out of bounds; a pointer must derive \
              from an argument, or be loaded from memory and lead into one",
@@ -145,6 +193,8 @@ fn name_of(launch: &Launch, memory: &Memory, object: Object) -> String {
     };
     let (layout, index) = (&launch.executable().layout, pointer::index(object.pointer) as usize);
     match object.store {
+        Store::Local if launch.kernel.program.is_cuda() => "the block's shared memory".to_owned(),
+        Store::Private if launch.kernel.program.is_cuda() => "a thread's local memory".to_owned(),
         Store::Private => variable("private", &layout.privates[index].name),
         Store::Constant(_) => variable("constant", &launch.constants()[index].name),
         Store::Local => {

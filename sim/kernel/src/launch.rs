@@ -8,7 +8,7 @@ use dovetail_model::{NdRange, Shape};
 use smallvec::SmallVec;
 
 use crate::address_map::{AddressMap, GlobalObject};
-use crate::executable::{Executable, Storage};
+use crate::executable::Executable;
 use crate::program::Kernel;
 
 /// Work-items in a group, on any device.
@@ -37,6 +37,8 @@ pub struct Launch {
 pub enum RangeError {
     #[error("a group needs 1 to {MAX_GROUP_ITEMS} work-items in 1 to 3 dimensions, not {0:?}")]
     GroupSize(Vec<u32>),
+    #[error("it was compiled for groups of at most {most} work-items, not {given}")]
+    Bounds { most: u32, given: u32 },
     #[error("it requires the local size {required:?}, not {given:?}")]
     Required { required: [u32; 3], given: [u32; 3] },
     #[error(
@@ -67,9 +69,20 @@ impl Launch {
         locals: SmallVec<[u32; 2]>,
         depth: u32,
     ) -> Arc<Launch> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let layout = kernel.compiled().executable.layout.clone();
         let map = AddressMap::new(globals, layout, &locals, depth);
+        Launch::with_map(kernel, shape, words, map, locals, depth)
+    }
+
+    pub fn with_map(
+        kernel: Kernel,
+        shape: Shape,
+        words: SmallVec<[u64; 8]>,
+        map: AddressMap,
+        locals: SmallVec<[u32; 2]>,
+        depth: u32,
+    ) -> Arc<Launch> {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let grid = shape.range.grid().map(|groups| groups as u32);
         let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
         Arc::new(Launch { kernel, shape, words, map, locals, depth, grid, id })
@@ -101,8 +114,7 @@ pub fn argument_at(words: &[u64], offset: u32, ty: Ty) -> u64 {
 
 /// The shape of a launch that has no arguments yet.
 pub fn bare_shape(kernel: &Kernel, range: NdRange) -> Shape {
-    let declared_local_bytes =
-        kernel.compiled().executable.layout.locals.iter().map(|it| it.bytes).sum();
+    let declared_local_bytes = kernel.local_bytes();
     let (kernel, buffers, sized) = (kernel.info().clone(), Vec::new(), Vec::new());
     Shape { kernel, range, declared_local_bytes, buffers, sized, arguments_hash: 0 }
 }
@@ -115,6 +127,9 @@ pub fn check_range(kernel: &Kernel, range: &NdRange) -> Result<(), RangeError> {
     }
     if let Some(required) = kernel.required_group_size().filter(|required| *required != local) {
         return Err(RangeError::Required { required, given: local });
+    }
+    if let Some(most) = kernel.max_group_items().filter(|most| *most < range.items_per_group()) {
+        return Err(RangeError::Bounds { most, given: range.items_per_group() });
     }
     if !kernel.allows_short_groups()
         && (0..3).any(|axis| global[axis] % u64::from(local[axis]) != 0)
@@ -133,7 +148,7 @@ pub fn check_range(kernel: &Kernel, range: &NdRange) -> Result<(), RangeError> {
 }
 
 pub fn check_memory(kernel: &Kernel, shape: &Shape) -> Result<(), TooMuchMemory> {
-    let each = Storage::end(&kernel.compiled().executable.layout.privates);
+    let each = kernel.private_bytes();
     let private = u64::from(each) * u64::from(shape.range.items_per_group().next_multiple_of(32));
     let mut needs = [("local", shape.local_bytes()), ("private", private)].into_iter();
     needs

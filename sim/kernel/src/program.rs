@@ -1,20 +1,24 @@
 //! Programs and their kernels.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use dovetail_ir::analysis::{self, Effects, Usage};
+use dovetail_ir::pointer::GLOBALS_START;
 use dovetail_ir::{
-    ConstantData, Flow, Function, Module, Parameter, ParameterKind, Relocation, Space, access,
-    pointer, price,
+    ConstantData, Flow, Function, Module, Op, Parameter, ParameterKind, Relocation, Space,
+    ValueType, access, price,
 };
-use dovetail_model::{BufferId, Error, KernelInfo, Result, suggest};
+use dovetail_model::{Error, KernelInfo, Result, suggest};
 
 use crate::accelerators::{Accelerators, Execution, Executor};
 use crate::bytecode::{self, Code};
 use crate::bytes::{read_bits, write_bits};
 use crate::digest::hash_of;
-use crate::executable::Executable;
+use crate::executable::{Executable, Storage};
+use crate::target::Warnings;
+use crate::words;
 
 /// A set of kernels. Clones share it.
 #[derive(Clone)]
@@ -23,11 +27,11 @@ pub struct Program {
     placed: Option<Arc<Placed>>,
 }
 
-/// The initial values of variables, with the addresses of the buffer that holds the global ones.
+/// Where the global variables are.
 struct Placed {
-    buffer: BufferId,
-    globals: Vec<u8>,
-    constants: Vec<ConstantData>,
+    address: u64,
+    /// The initial values of the global and the constant variables, if those hold addresses.
+    relocated: Option<(Vec<u8>, Vec<ConstantData>)>,
 }
 
 struct Library {
@@ -41,6 +45,9 @@ struct Library {
 pub(crate) struct CompiledEntry {
     pub function: Function,
     pub flow: Flow,
+    /// What a host passes.
+    pub signature: Vec<Parameter>,
+    /// What the function reads: the same, or for CUDA its [words](crate::words).
     pub parameters: Vec<Parameter>,
     /// Where each argument starts among a launch's argument bytes, and then their end.
     pub offsets: Vec<u32>,
@@ -48,6 +55,7 @@ pub(crate) struct CompiledEntry {
     pub code: Code,
     pub info: Arc<KernelInfo>,
     pub effects: Effects,
+    symbol: Option<Arc<str>>,
     summary: OnceLock<access::Summary>,
 }
 
@@ -63,6 +71,28 @@ impl Program {
         Ok(Program::from_module(dovetail_spirv::read(bytes, options)?, bytes))
     }
 
+    /// Reads PTX. Several modules in one text are linked.
+    pub fn from_ptx(text: &str) -> Result<Program> {
+        Ok(Program::from_module(dovetail_ptx::read(text)?, text.as_bytes()))
+    }
+
+    /// Whether its kernels are launched by [`Kernel::bind_grid`].
+    pub fn is_cuda(&self) -> bool {
+        self.module().flags.cuda
+    }
+
+    /// The bytes among its [variables](Program::variables) of the one with this name, mangled or not.
+    pub fn symbol(&self, name: &str) -> Option<Range<u32>> {
+        let all = || self.module().symbols.iter();
+        let found = all().find(|it| it.symbol == name).or_else(|| all().find(|it| it.name == name));
+        found.map(|found| found.bytes.clone())
+    }
+
+    /// The names of the variables that a host can reach.
+    pub fn symbol_names(&self) -> Vec<&str> {
+        self.module().symbols.iter().map(|symbol| symbol.name.as_str()).collect()
+    }
+
     /// The program that a reader made of `source`, by which its kernels are told from all others.
     pub fn from_module(module: Module, source: &[u8]) -> Program {
         let compiled = module.entries.iter().map(|_| OnceLock::new()).collect();
@@ -76,14 +106,10 @@ impl Program {
         kernels.map(|entry| entry.name.as_str()).collect()
     }
 
-    /// The kernel called `name`. It is compiled on first use, with every block that it may enqueue,
+    /// The kernel called `name`, mangled or not. It is compiled on first use, with every block that it may enqueue,
     /// and refused if it needs what Dovetail does not support.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let mut entries = self.module().entries.iter();
-        let Some(entry) = entries.position(|e| e.name == name && e.literal_bytes.is_none()) else {
-            let advice = suggest(name, self.kernel_names());
-            return Err(Error::input(format!("the program has no kernel `{name}`; {advice}")));
-        };
+        let entry = self.entry(name)?;
         let mut family = vec![(entry, self.compile(entry)?)];
         let mut next = 0;
         while let Some(&(_, compiled)) = family.get(next) {
@@ -97,44 +123,78 @@ impl Program {
         let global_atomics = family.iter().any(|(_, compiled)| compiled.effects.global_atomics);
         let info = Arc::new(KernelInfo { global_atomics, ..KernelInfo::clone(&family[0].1.info) });
         let (usage, execution) = (usage_with_descendants(&family), Execution::default());
-        Ok(Kernel { program: self.clone(), entry, info, usage, execution })
+        Ok(Kernel { program: self.clone(), entry, info, usage, execution, warnings: None })
+    }
+
+    fn entry(&self, name: &str) -> Result<usize> {
+        let entries = &self.module().entries;
+        let kernels = || (0..entries.len()).filter(|at| entries[*at].literal_bytes.is_none());
+        if let Some(entry) = kernels().find(|at| entries[*at].symbol.as_deref() == Some(name)) {
+            return Ok(entry);
+        }
+        // Spaces among a template's arguments are free, and its only instance needs none of them.
+        let plain = |name: &str| name.replace(' ', "");
+        let mut found: Vec<_> =
+            kernels().filter(|at| plain(&entries[*at].name) == plain(name)).collect();
+        if found.is_empty() {
+            found.extend(kernels().filter(|at| entries[*at].name.split('<').next() == Some(name)));
+        }
+        let symbol = |at: &usize| entries[*at].symbol.as_deref().unwrap_or(name);
+        match found[..] {
+            [] => {
+                let advice = suggest(name, self.kernel_names());
+                Err(Error::input(format!("the program has no kernel `{name}`; {advice}")))
+            }
+            [entry, ..] if found.iter().all(|at| symbol(at) == symbol(&entry)) => Ok(entry),
+            _ => {
+                let both = |at: &usize| format!("`{}` ({})", entries[*at].name, symbol(at));
+                let all = found.iter().take(8).map(both).collect::<Vec<_>>().join(", ");
+                Err(Error::input(format!("`{name}` may mean several kernels: {all}; name one")))
+            }
+        }
     }
 
     /// The initial bytes of the program-scope global variables, if there are any. The host makes
     /// one buffer of them, and passes it to every [`Kernel::bind`].
     pub fn variables(&self) -> Option<&[u8]> {
-        let bytes = self.placed.as_ref().map_or(&self.module().globals, |placed| &placed.globals);
+        let bytes = self.relocated().map_or(&self.module().globals, |(globals, _)| globals);
         Some(&bytes[..]).filter(|bytes| !bytes.is_empty())
     }
 
-    /// The same program, for a host that keeps its [variables](Program::variables) at the start of
-    /// `buffer`. Without this, a program whose initialisers hold addresses of variables has those at a
-    /// fixed address, and cannot exchange pointers to them with another program.
-    pub fn placed_in(&self, buffer: BufferId) -> Program {
+    /// The same program, for a host that keeps its [variables](Program::variables) at `address`: the
+    /// [`device_address`](crate::device_address) of their buffer, or for CUDA that of any allocation.
+    /// Without this, a program whose initialisers hold addresses of variables has those at a fixed
+    /// address, and cannot exchange pointers to them with another program.
+    pub fn placed_at(&self, address: u64) -> Program {
         let module = self.module();
-        let start = pointer::into_buffer(buffer.0, 0).filter(|_| !module.relocations.is_empty());
-        let Some(start) = start else { return self.clone() };
-        let (mut globals, mut constants) = (module.globals.clone(), module.constant_data.clone());
-        for Relocation { constant, offset } in &module.relocations {
-            let bytes = constant.map_or(&mut globals, |at| &mut constants[at as usize].bytes);
-            let within = read_bits(bytes, *offset as usize, 8).wrapping_sub(pointer::GLOBALS_START);
-            write_bits(bytes, *offset as usize, 8, start.wrapping_add(within));
-        }
-        let placed = Some(Arc::new(Placed { buffer, globals, constants }));
+        let relocated = (!module.relocations.is_empty()).then(|| {
+            let (mut globals, mut constants) =
+                (module.globals.clone(), module.constant_data.clone());
+            for Relocation { constant, offset } in &module.relocations {
+                let bytes = constant.map_or(&mut globals, |at| &mut constants[at as usize].bytes);
+                let within = read_bits(bytes, *offset as usize, 8).wrapping_sub(GLOBALS_START);
+                write_bits(bytes, *offset as usize, 8, address.wrapping_add(within));
+            }
+            (globals, constants)
+        });
+        let placed = Some(Arc::new(Placed { address, relocated }));
         Program { library: self.library.clone(), placed }
     }
 
-    /// The address that the initialisers take for the global variables, if they hold any.
+    /// The address of the global variables, if the host or the initialisers have fixed it.
     pub(crate) fn variables_address(&self) -> Option<u64> {
-        match &self.placed {
-            Some(placed) => pointer::into_buffer(placed.buffer.0, 0),
-            None => (!self.module().relocations.is_empty()).then_some(pointer::GLOBALS_START),
-        }
+        let fixed = (!self.module().relocations.is_empty()).then_some(GLOBALS_START);
+        self.placed.as_ref().map(|placed| placed.address).or(fixed)
     }
 
     #[inline]
     pub(crate) fn constants(&self) -> &[ConstantData] {
-        self.placed.as_ref().map_or(&self.module().constant_data, |placed| &placed.constants)
+        self.relocated().map_or(&self.module().constant_data, |(_, constants)| constants)
+    }
+
+    #[inline]
+    fn relocated(&self) -> Option<&(Vec<u8>, Vec<ConstantData>)> {
+        self.placed.as_ref()?.relocated.as_ref()
     }
 
     pub(crate) fn module(&self) -> &Module {
@@ -158,8 +218,12 @@ impl Program {
 
     fn build(&self, entry: usize) -> Result<CompiledEntry> {
         let module = self.module();
-        let parameters = module.reader.parameters(entry)?;
+        let signature = module.reader.parameters(entry)?;
         let (mut function, flow) = module.function(entry)?;
+        let mut parameters = match module.flags.cuda {
+            true => words::split(&mut function, &signature, &offsets_of(&signature)),
+            false => signature.clone(),
+        };
         let is_block = module.entries[entry].literal_bytes.is_some();
         let space = |parameter: &Parameter| match parameter.kind {
             ParameterKind::Global | ParameterKind::Image => Some(Space::Global),
@@ -168,12 +232,12 @@ impl Program {
             ParameterKind::Value(_) | ParameterKind::Sampler => is_block.then_some(Space::Generic),
         };
         let spaces: Vec<_> = parameters.iter().map(space).collect();
-        let effects = analysis::effects(&mut function, &flow, &spaces);
-        let mut offsets = vec![0];
-        for (index, parameter) in parameters.iter().enumerate() {
-            let size = if let ParameterKind::Value(ty) = &parameter.kind { ty.size() } else { 8 };
-            offsets.push(offsets[index] + size.next_multiple_of(8));
+        let effects = analysis::effects(&mut function, &flow, &spaces, module.flags);
+        if module.flags.cuda {
+            words::find_numbers(&mut parameters, &effects.usage);
         }
+        let (offsets, spaces) =
+            (offsets_of(&parameters), Vec::from_iter(parameters.iter().map(space)));
         let locals = parameters.iter().filter(|p| p.kind == ParameterKind::Local).count() as u32;
         let constants = module.constant_data.iter().map(|it| it.bytes.len() as u64).collect();
         let executable = Executable::new(&function, &flow, &effects.origins, constants, locals)
@@ -190,15 +254,27 @@ impl Program {
         Ok(CompiledEntry {
             function,
             flow,
+            signature,
             parameters,
             offsets,
             executable,
             code,
             info,
             effects,
+            symbol: module.entries[entry].symbol.as_deref().map(Arc::from),
             summary: OnceLock::new(),
         })
     }
+}
+
+/// Where each argument starts among a launch's argument bytes, and then their end.
+fn offsets_of(parameters: &[Parameter]) -> Vec<u32> {
+    let mut offsets = vec![0];
+    for (index, parameter) in parameters.iter().enumerate() {
+        let size = if let ParameterKind::Value(ty) = &parameter.kind { ty.size() } else { 8 };
+        offsets.push(offsets[index] + size.next_multiple_of(8));
+    }
+    offsets
 }
 
 /// What the first of `family` does, with all that the others do for it.
@@ -226,6 +302,7 @@ pub struct Kernel {
     pub(crate) entry: usize,
     pub(crate) usage: Usage,
     pub(crate) execution: Execution,
+    pub(crate) warnings: Option<Warnings>,
     info: Arc<KernelInfo>,
 }
 
@@ -237,7 +314,46 @@ impl Kernel {
 
     /// The parameters, in order.
     pub fn parameters(&self) -> &[Parameter] {
-        &self.compiled().parameters
+        &self.compiled().signature
+    }
+
+    /// What each parameter points to, as far as that is known.
+    pub fn pointees(&self) -> Vec<Option<ValueType>> {
+        self.program.module().reader.pointees(self.entry)
+    }
+
+    /// Its mangled name, where its language has those.
+    pub fn symbol(&self) -> Option<&Arc<str>> {
+        self.compiled().symbol.as_ref()
+    }
+
+    /// The local memory that it declares: for CUDA, its static shared memory.
+    pub fn local_bytes(&self) -> u32 {
+        let CompiledEntry { function, executable, .. } = self.compiled();
+        match self.program.is_cuda() {
+            true => function.locals.first().map_or(0, |shared| shared.bytes),
+            false => executable.layout.locals.iter().map(|it| it.bytes).sum(),
+        }
+    }
+
+    /// The memory that a work-item needs for what does not fit in registers.
+    pub fn private_bytes(&self) -> u32 {
+        Storage::end(&self.compiled().executable.layout.privates)
+    }
+
+    /// What `__launch_bounds__` says.
+    pub fn max_group_items(&self) -> Option<u32> {
+        self.program.module().entries[self.entry].max_group_items
+    }
+
+    /// Whether it reads the device's clock, which only estimates the time.
+    pub fn reads_clock(&self) -> bool {
+        self.compiled().code.calls.iter().any(|call| call.op == Op::Clock)
+    }
+
+    /// The same kernel, whose accesses out of bounds go to `warnings` and end no run.
+    pub fn with_warnings(&self, warnings: &Warnings) -> Kernel {
+        Kernel { warnings: Some(warnings.clone()), ..self.clone() }
     }
 
     /// What `reqd_work_group_size` says.
@@ -280,12 +396,15 @@ impl Kernel {
         let CompiledEntry { function, flow, effects, info, parameters, summary, .. } =
             self.compiled();
         summary.get_or_init(|| {
-            let (origins, has_variables) = (&effects.origins, self.program.variables().is_some());
+            let reach = access::Reach {
+                variables: self.program.variables().is_some(),
+                allocations: self.program.is_cuda(),
+            };
             access::Summary::new(
                 function,
                 flow,
-                origins,
-                has_variables,
+                &effects.origins,
+                reach,
                 info.clone(),
                 parameters.clone(),
             )

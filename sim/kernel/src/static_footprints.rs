@@ -1,6 +1,7 @@
 //! A launch as the access analysis sees it.
 
 use dovetail_ir::access::{self, Bound, Summary, Target};
+use dovetail_ir::analysis::Origins;
 use dovetail_ir::pointer::{self, Kind};
 use dovetail_ir::{ConstantData, Object, Op, Ty};
 use dovetail_model::NdRange;
@@ -34,12 +35,23 @@ impl access::Launch for Launch {
         Some(pointer::to(kind, index, self.depth))
     }
 
-    fn bound(&self, target: Target) -> Option<Bound> {
-        let object = self.map.given_as(match target {
-            Target::Argument(index) => Some(index),
-            Target::Variables => None,
-        })?;
-        let GlobalObject { pointer, region, readable, writable, image, .. } = *object;
-        Some(Bound { pointer, region, readable, writable, image })
+    fn bound(&self, target: Target) -> Vec<Bound> {
+        let is_meant = |object: &&GlobalObject| match (target, self.kernel.program.is_cuda()) {
+            (Target::Allocations, _) => true,
+            (Target::Argument(index), true) => {
+                object.origin.meets(Origins::argument(index as usize))
+            }
+            (Target::Variables, true) => object.origin.meets(Origins::GLOBALS),
+            (Target::Argument(index), false) => object.argument == Some(index),
+            (Target::Variables, false) => object.argument.is_none(),
+        };
+        let bound = |&GlobalObject { pointer, region, readable, writable, image, .. }| Bound {
+            pointer,
+            region,
+            readable,
+            writable,
+            image,
+        };
+        self.map.globals.iter().filter(is_meant).map(bound).collect()
     }
 }

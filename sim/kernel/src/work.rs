@@ -9,7 +9,9 @@ use dovetail_model::{
 };
 
 use crate::accelerators::Executor;
-use crate::bind::{bind, resize};
+use crate::allocations::Allocations;
+use crate::bind::{BindError, bind, resize};
+use crate::bind_grid::{Grid, bind_grid};
 use crate::block::Block;
 use crate::launch::Launch;
 use crate::program::Kernel;
@@ -24,6 +26,21 @@ impl Kernel {
         variables: Option<Region>,
     ) -> Result<Arc<dyn Work>> {
         let launch = bind(self, range, arguments, variables);
+        self.work(launch)
+    }
+
+    /// A launch of a CUDA kernel. Each argument is the bytes of its parameter, and `allocations` has
+    /// all that pointers may lead into, the program's variables included.
+    pub fn bind_grid(
+        &self,
+        grid: Grid,
+        arguments: &[Vec<u8>],
+        allocations: &Allocations,
+    ) -> Result<Arc<dyn Work>> {
+        self.work(bind_grid(self, grid, arguments, allocations))
+    }
+
+    fn work(&self, launch: Result<Arc<Launch>, BindError>) -> Result<Arc<dyn Work>> {
         launch
             .map(HostLaunch::work)
             .map_err(|cause| Error::input(format!("kernel `{}`: {cause}", self.info().name)))
@@ -52,6 +69,10 @@ impl Work for HostLaunch {
             Executor::Reference => reference::start(launch, &launch.words, group, context),
             Executor::Fast(_) => exec::start_with_helpers(launch, group, context),
         }
+    }
+
+    fn symbol(&self) -> Option<&Arc<str>> {
+        self.launch.kernel.symbol()
     }
 
     fn static_footprint(&self, group: u32, footprint: &mut Vec<Access>) {

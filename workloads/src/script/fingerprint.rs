@@ -13,8 +13,8 @@ use super::library::{Place, option_words, resolve};
 use crate::bundled;
 use crate::files::{read_bytes, read_text};
 
-const SOURCES: &[&str] = &["cl", "clh", "h", "hpp", "inc", "c", "ocl", "opencl"];
-const BINARIES: &[&str] = &["npy", "spv"];
+const SOURCES: &[&str] = &["cl", "clh", "h", "hpp", "inc", "c", "ocl", "opencl", "cu", "cuh"];
+const BINARIES: &[&str] = &["npy", "spv", "ptx"];
 
 impl Script {
     pub fn fingerprint(&self) -> Result<String> {
@@ -25,8 +25,9 @@ impl Script {
         let strings: Vec<&String> = self.outline.strings.iter().chain(settings).collect();
         match &self.library.place {
             Place::Bundled(kind) => {
-                let names =
-                    strings.iter().flat_map(|&name| [name.clone(), name.replace(".cl", ".spv")]);
+                let names = strings.iter().flat_map(|&name| {
+                    [name.clone(), name.replace(".cl", ".spv").replace(".cu", ".ptx")]
+                });
                 names.filter_map(|name| bundled::file(*kind, &name)).for_each(add);
             }
             Place::Folder(folder) => {

@@ -20,8 +20,14 @@ pub(super) struct LoadedProgram {
 impl LoadedProgram {
     fn new(path: PathBuf, source: Option<String>, module: &[u8], options: String) -> Result<Self> {
         let program = Program::from_spirv_with_options(module, &options)?;
-        let (headers, spirv) = (Vec::new(), Some(module.into()));
-        let code = Arc::new(trace::Program { path, options, source, headers, spirv });
+        let spirv = Some(module.into());
+        let code = Arc::new(trace::Program { path, options, source, spirv, ..Default::default() });
+        Ok(LoadedProgram { code, program })
+    }
+
+    fn of_ptx(path: PathBuf, ptx: String, options: String) -> Result<Self> {
+        let (program, ptx) = (Program::from_ptx(&ptx)?, Some(ptx));
+        let code = Arc::new(trace::Program { path, options, ptx, ..Default::default() });
         Ok(LoadedProgram { code, program })
     }
 }
@@ -93,7 +99,13 @@ impl Library {
     fn compile(&self, folder: &Path, file: &str, options: &str) -> Result<LoadedProgram> {
         let path = resolve(folder, file);
         let options = with_absolute_includes(options, folder)?;
-        let (source, module) = if path.extension().is_some_and(|e| e.eq_ignore_ascii_case("spv")) {
+        let is = |kind: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(kind));
+        if is("cu") || is("ptx") {
+            let text = read_text(&path, self.limits)?;
+            let ptx = if is("cu") { dovetail_cc::compile(&path, &options)? } else { text };
+            return LoadedProgram::of_ptx(path, ptx, options).map_err(|error| error.at(file));
+        }
+        let (source, module) = if is("spv") {
             let source = read_text(&path.with_extension("cl"), self.limits).ok();
             (source, read_bytes(&path, self.limits)?)
         } else {
@@ -141,7 +153,12 @@ fn precompiled(kind: Kind, file: &str, options: &str) -> Result<LoadedProgram> {
         return Err(Error::input(format!("the bundled {file} is not compiled with `{options}`")));
     }
     let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
-    let source = String::from_utf8_lossy(embedded(kind, &format!("{stem}.cl"))?).into_owned();
+    let text =
+        |name: String| embedded(kind, &name).map(|it| String::from_utf8_lossy(it).into_owned());
+    if file.ends_with(".cu") {
+        return LoadedProgram::of_ptx(file.into(), text(format!("{stem}.ptx"))?, String::new());
+    }
+    let source = text(format!("{stem}.cl"))?;
     let module = embedded(kind, &format!("{stem}.spv"))?;
     LoadedProgram::new(file.into(), Some(source), module, options.to_owned())
 }

@@ -1,5 +1,6 @@
 //! Host programs written in Rhai.
 
+mod addresses;
 mod api;
 mod call;
 mod convert;

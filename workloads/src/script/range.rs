@@ -2,9 +2,6 @@
 
 use dovetail_model::NdRange;
 
-/// The largest group that the runtime picks. Every device of today takes it.
-const PICKED_ITEMS: u64 = 256;
-
 /// What a kernel demands of its groups.
 #[derive(Clone, Copy)]
 pub(super) struct GroupRules {
@@ -33,7 +30,7 @@ pub(super) fn nd_range(
     let group = match (local, required) {
         (Some(local), _) => padded("local size", local, 1)?,
         (None, Some(required)) => required,
-        (None, None) => pick(sizes, rules.short_allowed),
+        (None, None) => NdRange::pick_local(sizes, rules.short_allowed).map(u64::from),
     };
     let shown = &group[..dimensions];
     if let Some(required) = required
@@ -60,25 +57,6 @@ pub(super) fn nd_range(
         global: sizes,
         local: group.map(|n| n as u32),
     })
-}
-
-/// The largest group that divides `global`; among those, one with rows of a warp, then a square one.
-fn pick(global: [u64; 3], short_allowed: bool) -> [u64; 3] {
-    let [widths, heights, depths] = global.map(|size| {
-        let divides = |n: &u64| size.is_multiple_of(*n);
-        let awkward =
-            short_allowed && size > PICKED_ITEMS && !(32..=PICKED_ITEMS).any(|n| divides(&n));
-        (1..=PICKED_ITEMS.min(size.max(1))).filter(|n| awkward || divides(n)).collect::<Vec<u64>>()
-    });
-    let mut best = ((0, 0, 0, 0), [1; 3]);
-    for &x in &widths {
-        for &y in heights.iter().take_while(|&y| x * y <= PICKED_ITEMS) {
-            for &z in depths.iter().take_while(|&z| x * y * z <= PICKED_ITEMS) {
-                best = best.max(((x * y * z, x.min(32), y.min(z), y), [x, y, z]));
-            }
-        }
-    }
-    best.1
 }
 
 #[cfg(test)]

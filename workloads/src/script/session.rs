@@ -5,8 +5,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use dovetail_engine::{Host, Operation};
-use dovetail_model::{Buffer, CommandId, Error, Fault, FaultKind, Limits, QueueId, Region, Result};
+use dovetail_kernel::{Kernel, Warnings};
+use dovetail_model::{
+    Buffer, CommandId, Error, Fault, FaultKind, Limits, OutOfBounds, QueueId, Region, Result,
+};
 
+use super::addresses::Addresses;
 use super::oracle::Oracle;
 use super::stopwatch::Stopwatch;
 use super::{Script, errors};
@@ -24,6 +28,10 @@ pub(super) struct Session {
     /// Set while the error of a failed wait travels to the script, which may catch it.
     pub failed_wait: Cell<Option<i32>>,
     pub oracle: RefCell<Oracle>,
+    pub addresses: RefCell<Addresses>,
+    /// What the script asks for. The run's own choice goes first.
+    pub out_of_bounds: Cell<OutOfBounds>,
+    warnings: Warnings,
     noted: RefCell<HashSet<&'static str>>,
     /// The work of Dovetail's functions, in operations, which Rhai counts as one each.
     charged: Cell<u64>,
@@ -34,7 +42,13 @@ pub(super) struct Session {
 
 impl Session {
     pub fn new(script: Arc<Script>, host: Host) -> Session {
+        let warnings = Warnings::default();
+        let shared = warnings.clone();
+        host.note_at_end(Box::new(move || shared.notes()));
         Session {
+            addresses: RefCell::default(),
+            out_of_bounds: Cell::default(),
+            warnings,
             stopwatch: Stopwatch::new(script.library.limits),
             script,
             host,
@@ -70,7 +84,15 @@ impl Session {
     pub fn add_buffer(&self, buffer: Buffer) -> Result<Region> {
         self.count_object()?;
         self.charge(buffer.bytes().len() as u64 / BUFFER_BYTES_PER_OPERATION)?;
-        self.host.add_buffer(buffer)
+        self.host.add_buffer(buffer).inspect(|whole| self.addresses.borrow_mut().add(*whole))
+    }
+
+    /// `kernel`, as it is to be launched now.
+    pub fn for_launch(&self, kernel: Kernel) -> Kernel {
+        match self.host.out_of_bounds().unwrap_or(self.out_of_bounds.get()) {
+            OutOfBounds::Fault => kernel,
+            OutOfBounds::Warn => kernel.with_warnings(&self.warnings),
+        }
     }
 
     pub fn enqueue(

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod capture;
+mod cc;
 mod compare;
 mod completions;
 mod deps;
@@ -51,6 +52,7 @@ enum Command {
     Sweep(sweep::Args),
     Tune(tune::Args),
     Figures(figures::Args),
+    Cc(cc::Args),
     Capture(capture::Args),
     Calibrate(calibrate::Args),
     Validate(validate::Args),
@@ -80,6 +82,7 @@ impl Cli {
             Command::Sweep(args) => sweep::run(args, policies),
             Command::Tune(args) => tune::run(args, policies),
             Command::Figures(args) => figures::run(args, policies),
+            Command::Cc(args) => cc::run(args),
             Command::Calibrate(args) => calibrate::run(args),
             Command::Validate(args) => validate::run(args),
             Command::Init(args) => init::run(args),

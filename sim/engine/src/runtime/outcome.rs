@@ -83,7 +83,8 @@ fn close(mut simulation: Simulation, mut host: Summary) -> Outcome {
         schedule = Schedule { makespan: schedule.makespan, ..Schedule::default() };
     }
     let Simulation { scheduler, mut remarks, memory, device_queues, .. } = simulation;
-    scheduler.rules.notes().for_each(|note| remarks.note(note));
+    let late = std::mem::take(&mut remarks.at_end).into_iter().flat_map(|notes| notes());
+    late.chain(scheduler.rules.notes()).for_each(|note| remarks.note(note));
     if let preemptions @ 1.. = devices.iter().map(|usage| usage.preemptions).sum::<u64>() {
         remarks.note(format!(
             "The policy preempts groups {preemptions} times. The price of that is an estimate: `preempt_ns`, and the \
@@ -194,6 +195,7 @@ fn launch_run(
         groups_per_unit: scheduler.residents.units(device).per_unit(task.classes[device.index()]),
         instructions: history.instructions,
         traffic: history.traffic,
+        symbol: task.command.operation.symbol().cloned(),
         group_names: task.command.operation.group_names().cloned(),
     })
 }

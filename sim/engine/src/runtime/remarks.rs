@@ -7,6 +7,8 @@ pub(crate) const MOST_PRINTED: usize = 1 << 24;
 #[derive(Default)]
 pub(crate) struct Remarks {
     pub notes: Vec<String>,
+    /// Notes that only the end of the pass can give.
+    pub at_end: Vec<Box<dyn FnOnce() -> Vec<String> + Send>>,
     pub printed: String,
     /// The first reason why another pass may make other calls or have other costs.
     pub unrepeatable: Option<&'static str>,

@@ -1,6 +1,6 @@
-//! `printf` (OpenCL C 1.2, 6.12.13).
+//! `printf` (OpenCL C 1.2, 6.12.13), and CUDA's, whose values lie in memory.
 
-use dovetail_ir::{Ty, to_float};
+use dovetail_ir::{Op, Ty, to_float};
 use dovetail_model::AccessKind;
 
 use super::call::{Call, ItemMemory};
@@ -24,18 +24,50 @@ pub fn call(call: &Call, memory: &mut dyn ItemMemory, output: &mut Output) -> Re
     if *output.bytes >= MAX_PRINTED {
         return Ok(FAILURE);
     }
-    let operands = call.operands.iter().copied().zip(call.types.iter().copied());
-    let operands: Vec<_> = operands.skip(1).collect();
+    let operands: Vec<_> = match call.op {
+        Op::PrintList => listed(call, memory, &template),
+        _ => call.operands.iter().copied().zip(call.types.iter().copied()).skip(1).collect(),
+    };
     let (text, succeeded) = format(&template, &operands, &mut |at| string(call, memory, at))?;
     *output.bytes += text.len();
     output.text.push_str(&text);
     if *output.bytes >= MAX_PRINTED {
         output.text.push_str(FULL);
     }
-    Ok(if succeeded { 0 } else { FAILURE })
+    // CUDA's gives the number of its values.
+    let count = if call.op == Op::PrintList { operands.len() as u64 } else { 0 };
+    Ok(if succeeded { count } else { FAILURE })
 }
 
-fn string(call: &Call, memory: &mut dyn ItemMemory, pointer: u64) -> Result<String, Cause> {
+/// The values that `template` asks for, from the list in memory, as far as that reaches.
+fn listed(call: &Call, memory: &mut dyn ItemMemory, template: &str) -> Vec<(u64, Ty)> {
+    let (mut types, mut rest) = (Vec::new(), template);
+    while let Some((_, after)) = rest.split_once('%') {
+        rest = after;
+        let mut stars = std::iter::repeat_with(|| {
+            types.push(Ty::I32);
+            (0, Ty::I32)
+        });
+        match Directive::parse(&mut rest, &mut stars) {
+            Ok(Directive { conversion: '%', .. }) => {}
+            Ok(directive) if directive.is_long || !"diouxXc".contains(directive.conversion) => {
+                types.push(Ty::I64)
+            }
+            Ok(_) => types.push(Ty::I32),
+            Err(_) => break,
+        }
+    }
+    let mut end = 0u64;
+    let value = |ty: Ty| {
+        let start = end.next_multiple_of(ty.bytes().into());
+        end = start + u64::from(ty.bytes());
+        let at = call.touch(memory, (call.operand(1), start), ty.bytes(), AccessKind::Read).ok()?;
+        Some((memory.read(at, ty.bytes()), ty))
+    };
+    types.into_iter().map_while(value).collect()
+}
+
+pub fn string(call: &Call, memory: &mut dyn ItemMemory, pointer: u64) -> Result<String, Cause> {
     let mut bytes = Vec::new();
     loop {
         let at = call.touch(memory, (pointer, bytes.len() as u64), 1, AccessKind::Read)?;
@@ -90,6 +122,8 @@ struct Directive {
     components: usize,
     /// What `hh` or `h` cuts an integer to.
     narrowed: Option<Ty>,
+    /// Whether it takes an integer of 64 bits.
+    is_long: bool,
     conversion: char,
 }
 
@@ -144,7 +178,8 @@ impl Directive {
         if width.max(precision.filter(|_| conversion != 's').unwrap_or(0)) > MAX_WIDTH {
             return Err("is past the limit of 4096 characters");
         }
-        Ok(Directive { flags, width, precision, components, narrowed, conversion })
+        let is_long = narrowed.is_none() && !length.is_empty();
+        Ok(Directive { flags, width, precision, components, narrowed, is_long, conversion })
     }
 
     fn pad(&self, prefix: &str, body: &str, may_fill_zeros: bool) -> String {

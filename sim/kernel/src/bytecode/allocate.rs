@@ -93,6 +93,7 @@ fn visit(code: &mut Code, at: usize, see: &mut dyn FnMut(&mut Reg)) {
             return call.args.iter_mut().chain(&mut call.results).for_each(see);
         }
         Instr::Copy(copy) => return [&mut copy.to, &mut copy.from].into_iter().for_each(see),
+        Instr::Sync(_, mask) => return see(mask),
         Instr::Barrier | Instr::Return | Instr::Unreachable => return,
         Instr::Jump(edge) | Instr::Enter(edge) | Instr::Turn(edge, _) => std::slice::from_mut(edge),
         Instr::Branch(condition, edges) => {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use dovetail_ir::analysis::Origins;
 use dovetail_ir::price::BlockPrice;
-use dovetail_ir::{Op, Pure, Query, Ty, pointer};
+use dovetail_ir::{Op, Pure, Query, Rendezvous, Ty, pointer};
 use smallvec::SmallVec;
 
 use super::vector::VectorLoop;
@@ -59,6 +59,8 @@ pub enum Instr {
     Store(u32),
     Atomic(u32),
     Barrier,
+    /// With the register of a warp's mask.
+    Sync(Rendezvous, Reg),
     /// An index into [`Code::calls`].
     Call(u32),
     Copy(Move),

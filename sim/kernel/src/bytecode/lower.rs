@@ -108,6 +108,7 @@ impl Lowering<'_> {
             _ if !self.needed[value.index()] => return,
             Op::Fence => return,
             Op::Barrier => Instr::Barrier,
+            Op::Sync(who) => Instr::Sync(who, inst.args.first().map_or(self.zero, |mask| mask.0)),
             Op::Pure(op) => {
                 let args = [0, 1, 2].map(|at| inst.args.get(at).unwrap_or(&inst.args[0]).0);
                 let (ty, from) = (inst.ty, f[inst.args[0]].ty);
@@ -139,7 +140,7 @@ impl Lowering<'_> {
             }
             op => {
                 let mut results = SmallVec::new();
-                if let Op::ImageRead { .. } = op {
+                if let Op::ImageRead { .. } | Op::Texture(_) = op {
                     results.extend([(); 4].map(|()| self.temporary(Ty::I32)));
                 }
                 results.push(value.0);

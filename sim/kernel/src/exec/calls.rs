@@ -5,32 +5,42 @@ use dovetail_model::AccessKind;
 use smallvec::SmallVec;
 
 use super::memory::MemoryUnit;
+use super::meter::Meter;
 use super::registers::Registers;
 use super::spin::SpinDetector;
 use super::split::Split;
+use super::warps;
 use crate::address_map::Location;
 use crate::builtins::{self, ItemMemory, Services};
 use crate::bytecode::Call;
 use crate::halt::Step;
-use crate::launch::Launch;
 use crate::warp::{WARP, bits};
 
 #[inline(never)]
 pub fn call(
     call: &Call,
-    launch: &Launch,
     split: &mut Split,
+    meter: &Meter,
     memory: &mut MemoryUnit,
     services: &mut Services,
 ) -> Step {
-    let Op::Collective { kind, sub_group } = call.op else {
-        return builtin(call, launch, split, memory, services);
-    };
+    match call.op {
+        Op::Collective { kind, sub_group } => collectives(call, kind, sub_group, split),
+        Op::Warp(op) => warps::call(call, op, &mut split.registers, &split.active),
+        Op::Clock => {
+            split.registers.set_uniform(call.results[0], meter.cycles());
+            split.spin.note_progress();
+        }
+        _ => return builtin(call, split, memory, services),
+    }
+    Ok(())
+}
+
+fn collectives(call: &Call, kind: Collective, sub_group: bool, split: &mut Split) {
     let lanes: SmallVec<[usize; WARP]> = split.active.lanes().collect();
     for together in lanes.chunk_by(|a, b| !sub_group || a / WARP == b / WARP) {
         collective(call, kind, sub_group, together, &mut split.registers);
     }
-    Ok(())
 }
 
 fn collective(
@@ -77,13 +87,13 @@ fn collective(
 
 fn builtin(
     site: &Call,
-    launch: &Launch,
     split: &mut Split,
     memory: &mut MemoryUnit,
     services: &mut Services,
 ) -> Step {
     let Split { registers, active, spin, .. } = split;
-    let (op, first) = (site.op, active.first());
+    let (op, first, launch) = (site.op, active.first(), memory.launch);
+    services.texture = None;
     // Most of an enqueue's many operands are the same in all lanes, and are fetched once.
     let mut operands: SmallVec<[u64; 24]> =
         site.args.iter().map(|arg| registers.get(*arg, first)).collect();
@@ -117,7 +127,7 @@ fn builtin(
         }
         if with_pixel != 0 {
             let traffic = memory.traffic.of_warp(&pixels, with_pixel, 4, memory.switches);
-            traffic.add_to(memory.counters, op == Op::ImageWrite, 1);
+            traffic.add_to(memory.counters, op.has_effect(), 1);
         }
     }
     if let Op::Queue(_) = op {
@@ -140,7 +150,7 @@ impl ItemMemory for View<'_, '_> {
         let mut trace =
             self.memory.footprint.tracer(self.site.trace, (buffer, kind, self.site.line, bytes));
         match self.site.op {
-            Op::ImageRead { .. } | Op::ImageWrite => trace.add_one(span.start),
+            Op::ImageRead { .. } | Op::ImageWrite | Op::Texture(_) => trace.add_one(span.start),
             _ => trace.add(span),
         }
     }

@@ -16,6 +16,7 @@ use super::split::{Observers, Split};
 use super::tape_cache::TapeCache;
 use crate::bytecode::{Code, Input};
 use crate::launch::{Launch, argument_at};
+use crate::target::Strays;
 
 const POOLED: usize = 32;
 /// Of frames with more memory than this, only the last is kept.
@@ -33,6 +34,7 @@ pub struct Frame {
     /// Bytes of `printf`.
     pub printed: usize,
     pub tapes: TapeCache,
+    pub strays: Strays,
 }
 
 #[derive(Default)]
@@ -88,6 +90,7 @@ impl Frame {
             windows: Windows::new(code.traces()),
             footprint: Footprint::new(code.traces()),
             printed: 0,
+            strays: Strays::default(),
             tapes: TapeCache::default(),
         })
     }

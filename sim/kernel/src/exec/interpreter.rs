@@ -7,18 +7,16 @@ use super::control::Control;
 use super::memory::MemoryUnit;
 use super::split::Split;
 use super::tape::{Entry, Recorded, Tape};
-use super::{calls, copy};
+use super::{calls, copy, warps};
 use crate::address_map::Store;
 use crate::builtins::Services;
 use crate::bytecode::{Code, Instr};
 use crate::fault::Cause;
 use crate::halt::{Halt, Step};
-use crate::launch::Launch;
 use crate::warp::vectorised;
 
 /// One slice of one group.
 pub struct Interpreter<'a> {
-    pub launch: &'a Launch,
     pub code: &'a Code,
     pub control: &'a mut Control,
     pub memory: MemoryUnit<'a>,
@@ -65,13 +63,9 @@ impl Interpreter<'_> {
                 Instr::Store(site) => self.memory.store(&code.sites[*site as usize], split)?,
                 Instr::Atomic(site) => self.memory.atomic(&code.sites[*site as usize], split)?,
                 Instr::Call(call) => {
-                    calls::call(
-                        &code.calls[*call as usize],
-                        self.launch,
-                        split,
-                        &mut self.memory,
-                        &mut self.services,
-                    )?;
+                    let (call, meter) =
+                        (&code.calls[*call as usize], &self.control.observers.meter);
+                    calls::call(call, split, meter, &mut self.memory, &mut self.services)?;
                 }
                 Instr::Copy(step) => split.registers.copy(*step, &split.active.mask),
                 _ => {
@@ -109,6 +103,13 @@ impl Interpreter<'_> {
             Instr::Barrier => {
                 return if control.barrier(code, spaces)? { self.check_budget() } else { Ok(()) };
             }
+            Instr::Sync(who, _) => {
+                return if control.sync(*who, code, spaces)? {
+                    self.check_budget()
+                } else {
+                    Ok(())
+                };
+            }
             Instr::Return => return control.end(code, spaces),
             _ => {
                 return Err(Cause::Unreachable
@@ -129,7 +130,8 @@ impl Interpreter<'_> {
     fn record(&mut self, instr: &Instr) {
         let Control { running: Split { registers, active, .. }, observers, .. } =
             &mut *self.control;
-        let MemoryUnit { map, windows, traffic, offsets, switches, .. } = &mut self.memory;
+        let MemoryUnit { launch, windows, traffic, offsets, switches, .. } = &mut self.memory;
+        let map = &launch.map;
         let group = Recorded { registers, active, map, windows, traffic, offsets, switches };
         observers.recorder.take_if(|recorder| !recorder.note(instr, self.code, group));
     }
@@ -158,6 +160,9 @@ pub fn replay(
                 let mut step = Ok(());
                 match entry {
                     Entry::Pure(operation) => compute(operation, registers, active, switches),
+                    Entry::Warp(call, op) => {
+                        warps::call(&code.calls[*call as usize], *op, registers, active)
+                    }
                     Entry::Load(site) => step = memory.load(&sites[*site as usize], split),
                     Entry::Store(site) => step = memory.store(&sites[*site as usize], split),
                     Entry::Atomic(site) => step = memory.atomic(&sites[*site as usize], split),

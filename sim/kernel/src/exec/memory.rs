@@ -15,11 +15,12 @@ use super::spaces::Spaces;
 use super::split::Split;
 use super::traffic::{Analyser, Counted, Traffic};
 use crate::accelerators::{Accelerator, Switches};
-use crate::address_map::{AddressMap, Location, Request, Store};
+use crate::address_map::{Location, Request, Store};
 use crate::bytecode::{Extend, Site};
 use crate::bytes::read_bits;
-use crate::fault::Cause;
 use crate::halt::{Admission, Halt, Step};
+use crate::launch::Launch;
+use crate::target::Strays;
 use crate::warp::{WARP, Warp, bits, vectorised};
 
 /// A group with more gives up running ahead.
@@ -27,7 +28,8 @@ const MOST_DEFERRED: usize = 1 << 20;
 
 /// Memory, and all that notes what a slice does with it.
 pub struct MemoryUnit<'a> {
-    pub map: &'a AddressMap,
+    pub launch: &'a Launch,
+    pub strays: &'a mut Strays,
     pub windows: &'a mut Windows,
     pub spaces: Spaces<'a>,
     pub footprint: &'a mut Footprint,
@@ -164,7 +166,7 @@ impl MemoryUnit<'_> {
         if split.is_probing() || !self.switches.take(Accelerator::WholeAccesses) {
             return None;
         }
-        self.windows.of(site, self.map, &split.registers, &split.active)
+        self.windows.of(site, &self.launch.map, &split.registers, &split.active)
     }
 
     #[inline(always)]
@@ -287,32 +289,42 @@ impl MemoryUnit<'_> {
                 writes: op.kind.writes(),
                 reach: op.reach,
             };
-            let location = self
-                .map
-                .locate(request)
-                .map_err(|bad| Cause::Access(request, bad).at(lane, op.line));
-            location.map(|location| (lane, location))
+            self.strays.locate(self.launch, request, (lane, op.line)).map(|target| (lane, target))
         };
         let located: Vec<_> = split.active.lanes().map(locate).collect::<Result<_, _>>()?;
-        if located.iter().any(|(_, at)| self.spaces.is_watched(at.store)) {
+        if located.iter().any(|(_, target)| self.spaces.is_watched(target.location.store)) {
             self.admission.require()?;
         }
         // Only a whole access defers its updates, so a group that runs ahead gives up here.
-        if self.deferred.is_some() && op.kind == AccessKind::Update {
+        let strays = || located.iter().any(|(_, target)| target.is_stray());
+        if self.deferred.is_some() && (op.kind == AccessKind::Update || strays()) {
             return Err(Halt::Shared);
         }
-        for part in 0..op.bytes / op.ty.bytes() {
-            for &(lane, first) in &located {
-                self.access_scalar(site, part, lane, first.plus(part * op.ty.bytes()), split);
+        let size = op.ty.bytes();
+        for part in 0..op.bytes / size {
+            for &(lane, target) in &located {
+                match target.scalar(&self.launch.map, part * size, size) {
+                    Some(at) => {
+                        self.access_scalar(site, part, lane, at, split);
+                        if let Some((buffer, span)) =
+                            at.in_buffer(size).filter(|_| target.is_stray())
+                        {
+                            self.footprint.site(site, buffer).add(span);
+                        }
+                    }
+                    None if op.atomic.is_none() && op.kind.writes() => {}
+                    None => split.registers.put(site.data[part as usize], lane, 0),
+                }
             }
         }
-        for &(lane, at) in &located {
+        for &(lane, target) in &located {
+            let at = target.location;
             self.offsets[lane / WARP][lane % WARP] = at.offset as u32;
-            if let Some((buffer, span)) = at.in_buffer(op.bytes) {
+            if let Some((buffer, span)) = at.in_buffer(op.bytes).filter(|_| !target.is_stray()) {
                 self.footprint.site(site, buffer).add(span);
             }
         }
-        let (store, pattern) = (located[0].1.store, &Pattern::Scattered);
+        let (store, pattern) = (located[0].1.location.store, &Pattern::Scattered);
         let access = Counted { op, store, pattern, active: &split.active, offsets: self.offsets };
         match op.atomic {
             Some(_) => self.traffic.count_atomic(access, self.counters, self.switches),

@@ -5,6 +5,7 @@ use dovetail_ir::price::ONE;
 use dovetail_model::{Class, Counters};
 
 use super::active::Active;
+use crate::builtins;
 use crate::bytecode::Code;
 
 /// Instructions, depth, global rounds and local rounds.
@@ -29,6 +30,8 @@ pub struct Meter {
     /// In this slice: the price of all warps' instructions, and the barriers passed.
     spent: u64,
     barriers: u64,
+    /// The same price in all earlier slices.
+    spent_before: u64,
 }
 
 #[inline(always)]
@@ -51,6 +54,7 @@ impl Meter {
     pub fn reset(&mut self) {
         self.synchronise();
         (self.recent, self.path, self.reported_path, self.totals) = Default::default();
+        self.spent_before = 0;
     }
 
     /// Counts a run of a block.
@@ -68,6 +72,10 @@ impl Meter {
     #[inline(always)]
     pub fn spent(&self) -> u64 {
         self.spent
+    }
+
+    pub fn cycles(&self) -> u64 {
+        builtins::cycles(self.spent_before + self.spent, self.own.len())
     }
 
     /// Comes before every change of the mask.
@@ -150,6 +158,7 @@ impl Meter {
             *field = whole(total).saturating_sub(*reported);
             *reported += *field;
         }
+        self.spent_before += self.spent;
         std::mem::take(&mut self.spent)
     }
 }

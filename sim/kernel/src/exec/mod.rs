@@ -20,6 +20,7 @@ mod memory;
 mod meter;
 mod pattern;
 mod registers;
+mod rendezvous;
 mod slice;
 mod spaces;
 mod spin;
@@ -27,6 +28,7 @@ mod split;
 mod tape;
 mod tape_cache;
 mod traffic;
+mod warps;
 
 pub use ahead::start_with_helpers;
 pub use slice::start;

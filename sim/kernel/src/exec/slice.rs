@@ -20,6 +20,7 @@ use crate::builtins::{Output, Services};
 use crate::fault::position;
 use crate::halt::{Admission, Halt};
 use crate::launch::Launch;
+use crate::target::Strays;
 use crate::warp::{WARP, Warp};
 
 /// What a thread keeps between slices. Nothing in it changes a result.
@@ -99,6 +100,11 @@ fn slice(
     let switches = Switches::new(execution.enabled());
     let halt = run(launch, &mut frame, start, scratch, &mut around, &switches);
     execution.note_used(switches.used());
+    match around.deferred {
+        // A group that runs ahead has given up at its first such access, and will run again.
+        Some(_) => frame.strays = Strays::default(),
+        None => frame.strays.report(launch, frame.id, around.memory),
+    }
     let pause = |frame, admitted| Box::new(Suspended { launch: launch.clone(), frame, admitted });
     match halt {
         Halt::Done => {
@@ -174,7 +180,8 @@ fn interpreter<'a>(
     budget: u64,
 ) -> Interpreter<'a> {
     let memory = MemoryUnit {
-        map: &launch.map,
+        launch,
+        strays: &mut frame.strays,
         windows: &mut frame.windows,
         spaces: Spaces {
             global: around.memory,
@@ -190,9 +197,10 @@ fn interpreter<'a>(
         switches,
     };
     let output = Output { text: around.printed, bytes: &mut frame.printed };
-    let services = Services { queue: around.queue, output, sibling: &mut scratch.sibling };
+    let services =
+        Services { queue: around.queue, output, sibling: &mut scratch.sibling, texture: None };
     let code = &launch.kernel.compiled().code;
-    Interpreter { launch, code, control: &mut frame.control, memory, services, budget }
+    Interpreter { code, control: &mut frame.control, memory, services, budget }
 }
 
 struct Suspended {

@@ -6,7 +6,7 @@ use super::meter::Meter;
 use super::registers::Registers;
 use super::spin::SpinDetector;
 use super::tape::Recorder;
-use crate::bytecode::{Code, Edge, Move, Reg};
+use crate::bytecode::{Code, Edge, Instr, Move, Reg};
 use crate::warp::MASKS;
 
 /// Work-items that run together. A group is one split, unless some of its work-items spin.
@@ -61,6 +61,30 @@ impl Split {
         self.spin = SpinDetector::default();
         self.run_earliest(code, observers);
         parted
+    }
+
+    /// Takes out `lanes`, which are some of the active ones, as a split of their own.
+    pub fn take_lanes(&mut self, lanes: Vec<u32>) -> Split {
+        let mut taken = Split { pending: Vec::new(), waiting: Vec::new(), ..self.clone() };
+        self.active.mask.iter_mut().zip(&lanes).for_each(|(mask, gone)| *mask &= !gone);
+        taken.active.mask = lanes;
+        taken.active.update();
+        self.active.update();
+        taken
+    }
+
+    /// The lanes of `warp` that wait at later blocks, other than one that only returns.
+    #[inline]
+    pub fn later_lanes(&self, warp: usize, code: &Code) -> u32 {
+        let masks = self.waiting.as_flattened().chunks_exact(self.active.mask.len());
+        let goes_on = |block: u32| {
+            !matches!(code.instrs[code.blocks[block as usize].start as usize], Instr::Return)
+        };
+        self.pending
+            .iter()
+            .zip(masks)
+            .filter(|(block, _)| goes_on(**block))
+            .fold(0, |all, (_, masks)| all | masks[warp])
     }
 
     /// Takes in the active work-items of `other`, which stand at the same instruction.

@@ -8,6 +8,7 @@
 
 use dovetail_ir::Query;
 use dovetail_ir::pointer::{self, Kind};
+use dovetail_ir::{Op, WarpOp};
 use dovetail_model::Counters;
 
 use super::active::Active;
@@ -35,6 +36,8 @@ pub struct Tape {
 #[repr(u8)]
 pub enum Entry {
     Pure(Operation),
+    /// With an index into the calls.
+    Warp(u32, WarpOp),
     /// These five hold an index into the code's sites.
     Load(u32),
     Store(u32),
@@ -158,7 +161,16 @@ impl Recorder {
                     return false;
                 }
             }
-            Instr::Call(_) => return false,
+            Instr::Call(index) => {
+                let call = &code.calls[*index as usize];
+                let Op::Warp(op) = call.op else { return false };
+                self.need(registers, &call.args);
+                self.need_mask(active);
+                self.tape.entries.push(Entry::Warp(*index, op));
+                self.set(&call.results, Knowledge::Unknown);
+            }
+            // Another group may name lanes that are not here.
+            Instr::Sync(_, mask) if !self.knows(*mask) && !active.is_whole_group() => return false,
             _ => {}
         }
         self.tape.entries.len() < MAX_ENTRIES && self.saved_words < MAX_SAVED_WORDS

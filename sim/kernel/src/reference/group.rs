@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use dovetail_ir::price::ONE;
 use dovetail_ir::{
-    Atomic, Collective, Edge, Exit, Function, Op, Pure, Query, Value, evaluate, pointer,
+    Atomic, Edge, Exit, Function, Op, Pure, Query, Rendezvous, Value, evaluate, pointer,
 };
-use dovetail_model::{Context, Memory, Paused, Region, Stop};
+use dovetail_model::{Context, Paused, Region, Stop};
 
 use super::counters::{Prices, WARP, count_access, count_pixels};
 use super::memory::{GroupMemory, View};
-use super::schedule::Schedule;
+use super::schedule::{Position, Schedule};
+use super::together;
 use crate::address_map::{Request, Store};
 use crate::block::Sibling;
 use crate::builtins::{self, Call, ItemMemory, Output, Services};
@@ -18,6 +19,7 @@ use crate::executable::MemoryOp;
 use crate::fault::{Cause, position};
 use crate::halt::{Admission, Halt, Step};
 use crate::launch::{Launch, argument_at};
+use crate::target::Strays;
 
 struct Group {
     launch: Arc<Launch>,
@@ -31,6 +33,8 @@ struct Group {
     prices: Prices,
     /// The price of this slice so far.
     spent: u64,
+    spent_before: u64,
+    strays: Strays,
     printed: usize,
     admission: Admission,
     /// The last source line that was reached.
@@ -52,6 +56,8 @@ pub fn start(launch: &Arc<Launch>, words: &[u64], group: u32, context: &mut Cont
         memory: GroupMemory::new(launch, items),
         prices: Prices::default(),
         spent: 0,
+        spent_before: 0,
+        strays: Strays::default(),
         printed: 0,
         admission: Admission(false),
         line: 0,
@@ -69,7 +75,8 @@ impl Paused for Group {
             }
         };
         self.prices.report(context.counters);
-        self.spent = 0;
+        self.spent_before += std::mem::take(&mut self.spent);
+        self.strays.report(&launch, self.id, context.memory);
         self.admission = Admission(matches!(halt, Halt::Shared | Halt::Parked(_)));
         match halt {
             Halt::Done => {
@@ -159,17 +166,23 @@ impl Group {
                 }
             }
             Op::Barrier => return self.barrier(inst.line, context),
-            Op::Collective { kind, sub_group } => {
-                for together in active.chunk_by(|a, b| !sub_group || a / WARP == b / WARP) {
-                    let first = if sub_group { together[0] / WARP * WARP } else { 0 };
-                    for &item in together {
-                        self.set(
-                            value,
-                            item,
-                            self.collective(f, value, kind, together, first, item),
-                        );
-                    }
-                }
+            Op::Sync(who) => return self.sync(who, f, value, context),
+            Op::Collective { .. } | Op::Warp(_) => {
+                let get = |operand, item| self.get(operand, item);
+                let results: Vec<_> = active
+                    .iter()
+                    .map(|item| together::result(f, value, &active, *item, &get))
+                    .collect();
+                active
+                    .into_iter()
+                    .zip(results)
+                    .for_each(|(item, bits)| self.set(value, item, bits));
+            }
+            Op::Clock => {
+                let warps = (self.size.iter().product::<u32>() as usize).div_ceil(WARP);
+                let cycles = builtins::cycles(self.spent_before + self.spent, warps);
+                active.into_iter().for_each(|item| self.set(value, item, cycles));
+                self.schedule.note_progress();
             }
             Op::Part(part) => {
                 for item in active {
@@ -212,12 +225,12 @@ impl Group {
                     repeat,
                     self.memory.changes,
                 );
-                self.select(context.memory)?;
+                self.select(context)?;
                 return self.check_budget(context);
             }
             self.schedule.enter_loop(target);
         }
-        self.select(context.memory)
+        self.select(context)
     }
 
     /// Sets the parameters of the target, all at once. Says whether they all keep their values.
@@ -229,10 +242,15 @@ impl Group {
         old == new
     }
 
-    /// Goes on with the earliest work-items, which are at the start of a block.
-    fn select(&mut self, memory: &Memory) -> Step {
-        let spin = self.schedule.select(memory, self.memory.changes)?;
-        self.charge_block();
+    /// Goes on with the earliest work-items, which are at the start of a block or have waited.
+    fn select(&mut self, context: &mut Context<'_>) -> Step {
+        if self.schedule.release()? {
+            self.pass_barrier(context);
+        }
+        let spin = self.schedule.select(context.memory, self.memory.changes)?;
+        if self.schedule.position.1 == 0 {
+            self.charge_block();
+        }
         spin.map_or(Ok(()), |spin| Err(Halt::Parked(Box::new(spin))))
     }
 
@@ -248,12 +266,40 @@ impl Group {
 
     fn barrier(&mut self, line: u32, context: &mut Context<'_>) -> Step {
         if !self.schedule.arrive(line)? {
-            return self.select(context.memory);
+            return self.select(context);
         }
-        self.prices.pass_barrier();
-        context.counters.path_barriers += 1;
+        self.pass_barrier(context);
         self.schedule.position.1 += 1;
         self.check_budget(context)
+    }
+
+    fn pass_barrier(&mut self, context: &mut Context<'_>) {
+        self.prices.pass_barrier();
+        context.counters.path_barriers += 1;
+    }
+
+    fn sync(
+        &mut self,
+        who: Rendezvous,
+        f: &Function,
+        value: Value,
+        context: &mut Context<'_>,
+    ) -> Step {
+        let mask =
+            |item: &usize| f[value].args.first().map_or(u32::MAX, |it| self.get(*it, *item) as u32);
+        let masks: Vec<_> = self.schedule.active.iter().map(mask).collect();
+        let only_returns = |(block, _): Position| {
+            f.blocks[block].insts.is_empty() && matches!(f.blocks[block].exit, Exit::Return)
+        };
+        if !self.schedule.meet(who, &masks, f[value].line, &only_returns) {
+            return self.select(context);
+        }
+        self.schedule.position.1 += 1;
+        if who == Rendezvous::Group {
+            self.pass_barrier(context);
+            return self.check_budget(context);
+        }
+        Ok(())
     }
 
     /// No work-item's access is made unless those of all are valid.
@@ -279,19 +325,22 @@ impl Group {
                 writes: op.kind.writes(),
                 reach: op.reach,
             };
-            let fault = |bad| Cause::Access(request, bad).at(item, op.line);
-            located.push((item, launch.map.locate(request).map_err(fault)?));
+            located.push((item, self.strays.locate(launch, request, (item, op.line))?));
         }
         let is_watched = |store| matches!(store, Store::Global(id) if context.memory[id].watched);
-        if located.iter().any(|(_, at)| is_watched(at.store)) {
+        if located.iter().any(|(_, at)| is_watched(at.location.store)) {
             self.admission.require()?;
         }
         let size = op.ty.bytes();
         for (index, &scalar) in (0..).zip(scalars) {
-            for &(item, first) in &located {
+            for &(item, target) in &located {
+                let Some(at) = target.scalar(&launch.map, index * size, size) else {
+                    self.set(scalar, item, 0);
+                    continue;
+                };
                 let operand =
                     |at: usize| f[scalar].args.get(at).map_or(0, |arg| self.get(*arg, item));
-                let (at, given, expected) = (first.plus(index * size), operand(1), operand(2));
+                let (given, expected) = (operand(1), operand(2));
                 let mut view = View {
                     launch,
                     global: context.memory,
@@ -319,39 +368,9 @@ impl Group {
                 }
             }
         }
-        let lanes: Vec<_> = located.iter().map(|(item, at)| (*item, at.offset)).collect();
-        count_access(op, located[0].1.store, &lanes, context.counters);
+        let lanes: Vec<_> = located.iter().map(|(item, at)| (*item, at.location.offset)).collect();
+        count_access(op, located[0].1.location.store, &lanes, context.counters);
         Ok(())
-    }
-
-    /// The result for `item`, of the active work-items `together` of a group or sub-group that starts
-    /// at `first`.
-    fn collective(
-        &self,
-        f: &Function,
-        value: Value,
-        kind: Collective,
-        together: &[usize],
-        first: usize,
-        item: usize,
-    ) -> u64 {
-        let (operands, ty) = (&f[value].args, f[f[value].args[0]].ty);
-        let (with, end) = match kind {
-            Collective::Reduce(with) => (with, usize::MAX),
-            Collective::InclusiveScan(with) => (with, item + 1),
-            Collective::ExclusiveScan(with) => (with, item),
-            Collective::Broadcast => {
-                let source = first.wrapping_add(self.get(operands[1], item) as usize);
-                return if together.contains(&source) { self.get(operands[0], source) } else { 0 };
-            }
-        };
-        let terms = together
-            .iter()
-            .filter(|other| **other < end)
-            .map(|other| self.get(operands[0], *other));
-        let total =
-            terms.reduce(|total, term| evaluate(with.operation(), ty, ty, [total, term, 0]));
-        total.unwrap_or(with.identity(ty))
     }
 
     /// An image function, `printf`, or a call of the device's queue.
@@ -375,8 +394,12 @@ impl Group {
                 line: inst.line,
             };
             let output = Output { text: context.printed, bytes: &mut self.printed };
-            let mut services =
-                Services { queue: context.queue, output, sibling: &mut Sibling::default() };
+            let mut services = Services {
+                queue: context.queue,
+                output,
+                sibling: &mut Sibling::default(),
+                texture: None,
+            };
             let answer = builtins::call(&call, &mut view, &mut services)
                 .map_err(|cause| cause.at(item, inst.line))?;
             self.set_parts(value, item, answer.values);
@@ -385,7 +408,7 @@ impl Group {
         if let Op::Queue(_) = inst.op {
             self.schedule.note_progress();
         }
-        count_pixels(inst.op == Op::ImageWrite, &pixels, context.counters);
+        count_pixels(inst.op.has_effect(), &pixels, context.counters);
         Ok(())
     }
 }

@@ -8,5 +8,6 @@ mod counters;
 mod group;
 mod memory;
 mod schedule;
+mod together;
 
 pub use group::start;

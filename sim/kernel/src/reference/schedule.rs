@@ -5,9 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use dovetail_ir::BlockId;
+use dovetail_ir::{BlockId, Rendezvous};
 use dovetail_model::{Memory, Region, Spin};
 
+use super::counters::WARP;
 use super::memory::little_endian;
 use crate::fault::Cause;
 use crate::halt::Halt;
@@ -25,6 +26,13 @@ enum State {
     GivingWay(BlockId, Option<u64>),
     /// With the barrier's source line.
     AtBarrier(Position, u32),
+    /// At one of CUDA's waits.
+    AtSync {
+        position: Position,
+        who: Rendezvous,
+        mask: u32,
+        line: u32,
+    },
     Ended,
 }
 
@@ -122,6 +130,102 @@ impl Schedule {
             return Ok(true);
         }
         if self.have_parted { Ok(false) } else { Err(self.divergent_barrier(here)) }
+    }
+
+    /// The active work-items are at one of CUDA's waits, each with one of `masks`. True if some can go
+    /// on, and those are then the active ones. Work-items at a block that `only_returns` count as ended.
+    pub fn meet(
+        &mut self,
+        who: Rendezvous,
+        masks: &[u32],
+        line: u32,
+        only_returns: &dyn Fn(Position) -> bool,
+    ) -> bool {
+        let position = self.position;
+        for (item, &mask) in self.active.iter().zip(masks) {
+            self.states[*item] = State::AtSync { position, who, mask, line };
+        }
+        self.active = self.free_at(position, &|state| match state {
+            State::Ready(at) => !only_returns(at),
+            _ => true,
+        });
+        self.active.iter().for_each(|item| self.states[*item] = State::Ready(position));
+        !self.active.is_empty()
+    }
+
+    /// The work-items that wait at `position`, and whose warps name none elsewhere that `holds_back`.
+    fn free_at(&self, position: Position, holds_back: &dyn Fn(State) -> bool) -> Vec<usize> {
+        let here = |item: usize| match self.states[item] {
+            State::AtSync { position: at, who, mask, .. } if at == position => Some((who, mask)),
+            _ => None,
+        };
+        let all = || 0..self.states.len();
+        let is_absent = |item: usize| {
+            here(item).is_none()
+                && self.states[item] != State::Ended
+                && holds_back(self.states[item])
+        };
+        let lacks_any = all().any(is_absent);
+        let is_free = |item: &usize| {
+            let warp = || (item / WARP * WARP..self.states.len()).take(WARP);
+            let named = warp().filter_map(here).fold(0, |all, (_, mask)| all | mask);
+            match here(*item) {
+                None => false,
+                Some((Rendezvous::Group, _)) => !lacks_any,
+                Some(_) => {
+                    !warp().any(|other| named >> (other % WARP) & 1 != 0 && is_absent(other))
+                }
+            }
+        };
+        all().filter(is_free).collect()
+    }
+
+    /// Once none is ready, makes ready those at CUDA's waits that can wait for nothing more. True if
+    /// that was the whole group.
+    pub fn release(&mut self) -> Result<bool, Halt> {
+        let mut waits: Vec<_> = (self.states.iter().enumerate())
+            .filter_map(|(item, state)| match *state {
+                State::AtSync { position, who, line, .. } => Some((position, who, line, item)),
+                _ => None,
+            })
+            .collect();
+        if waits.is_empty() || self.states.iter().any(|state| matches!(state, State::Ready(_))) {
+            return Ok(false);
+        }
+        waits.sort_by_key(|wait| wait.0);
+        waits.dedup_by_key(|wait| wait.0);
+        waits.retain(|wait| wait.1 != Rendezvous::Group);
+        // Warps whose missing lanes have ended go first, since they may yet reach the others' waits.
+        for is_strict in [true, false] {
+            let free = waits.iter().flat_map(|&(position, own, ..)| {
+                self.free_at(position, &|state| match state {
+                    State::AtSync { who: Rendezvous::Group, .. } => is_strict,
+                    State::AtSync { .. } => {
+                        is_strict || own == Rendezvous::Warp { exchanges: true }
+                    }
+                    _ => true,
+                })
+            });
+            let free: Vec<usize> = free.collect();
+            if !free.is_empty() {
+                free.into_iter().for_each(|item| self.go_on(item));
+                return Ok(false);
+            }
+        }
+        if self.states.iter().any(|state| matches!(state, State::GivingWay(..))) {
+            return Ok(false);
+        }
+        if let Some(&(.., line, item)) = waits.first() {
+            return Err(Cause::UnmatchedExchange.at(item, line).into());
+        }
+        (0..self.states.len()).for_each(|item| self.go_on(item));
+        Ok(true)
+    }
+
+    fn go_on(&mut self, item: usize) {
+        if let State::AtSync { position: (block, index), .. } = self.states[item] {
+            self.states[item] = State::Ready((block, index + 1));
+        }
     }
 
     fn divergent_barrier(&self, barrier: State) -> Halt {

@@ -12,7 +12,7 @@ const GROUP_COLUMNS: &str =
     "launch,kernel,group,device,unit,start_ns,end_ns,ready_ns,dispatch_ns,parent,discarded,version";
 const LAUNCH_COLUMNS: &str = "launch,kernel,parent,queue,groups,items_per_group,groups_per_unit,\
     enqueued_ns,start_ns,end_ns,duration_ns,instructions,bytes,unit_cache_bytes,shared_cache_bytes,\
-    memory_bytes,cache_hit_rate,version";
+    memory_bytes,cache_hit_rate,version,symbol";
 
 fn optional(value: Option<impl ToString>) -> String {
     value.map(|value| value.to_string()).unwrap_or_default()
@@ -65,6 +65,7 @@ pub fn write_launch_stats(path: &Path, schedule: &Schedule) -> Result<()> {
             traffic.memory.to_string(),
             optional((served > 0).then(|| format!("{:.4}", hits as f64 / served as f64))),
             VERSION.to_owned(),
+            launch.symbol.as_deref().unwrap_or(&launch.kernel.name).to_owned(),
         ]
     });
     write_file(path, |out| write_csv(out, &Vec::from_iter(LAUNCH_COLUMNS.split(',')), rows))

@@ -142,10 +142,11 @@ impl Subject {
         policy: Box<dyn Policy>,
         replay: bool,
     ) -> Result<Pass> {
-        let Options { seed, jobs, host_waits, limits, .. } = self.options;
+        let Options { seed, jobs, host_waits, out_of_bounds, limits, .. } = self.options;
         let mut options = dovetail_engine::Options::default();
         (options.seed, options.jobs, options.replay) = (seed, jobs, replay);
         (options.host_waits, options.limits) = (host_waits, limits);
+        options.out_of_bounds = out_of_bounds;
         options.keep_schedule =
             self.options.keep_baseline || !matches!(stage, Stage::Reference | Stage::Baseline);
         if let Some(observer) = self.options.observer.clone() {

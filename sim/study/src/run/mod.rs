@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use dovetail_engine::{
     Dependences, Device, Graph, HostWaits, Pass, Policy, PolicyEntry, Recording, Schedule, Workload,
 };
-use dovetail_model::{Error, Limits, Memory, Result, Spec, suggest};
+use dovetail_model::{Error, Limits, Memory, OutOfBounds, Result, Spec, suggest};
 use dovetail_workloads::Source;
 
 use self::machine::{Machine, Reference, Stage};
@@ -41,6 +41,8 @@ pub struct Options {
     pub keep_baseline: bool,
     /// Which of the host's waits are made.
     pub host_waits: HostWaits,
+    /// What becomes of an access outside its buffer. Without it, a script may say.
+    pub out_of_bounds: Option<OutOfBounds>,
     /// Bounds on the workload.
     pub limits: Limits,
     /// Who hears of progress.
@@ -56,6 +58,7 @@ impl Default for Options {
             baseline: Spec::named("barrier"),
             keep_baseline: false,
             host_waits: HostWaits::Keep,
+            out_of_bounds: None,
             limits: Limits::default(),
             observer: None,
         }

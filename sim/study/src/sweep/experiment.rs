@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use dovetail_engine::{Device, HostWaits};
-use dovetail_model::{Error, Limits, Result, Spec, read_text};
+use dovetail_model::{Error, Limits, OutOfBounds, Result, Spec, read_text};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::{Table, Value};
@@ -34,6 +34,8 @@ pub struct Experiment {
     pub baseline: Option<Spec>,
     /// Which of the host's waits to keep.
     pub host_waits: Option<HostWaits>,
+    /// What becomes of an access outside its buffer.
+    pub out_of_bounds: Option<OutOfBounds>,
     /// Whether each point executes its kernels again, in place of a replay.
     pub live: bool,
     /// The figures to draw of the result.
@@ -60,6 +62,8 @@ struct Declaration {
     baseline: Option<String>,
     #[serde(alias = "host-waits")]
     host_waits: Option<String>,
+    #[serde(alias = "out-of-bounds")]
+    out_of_bounds: Option<String>,
     live: bool,
     #[serde(deserialize_with = "texts_by_key")]
     vary: Vec<(String, Vec<String>)>,
@@ -105,6 +109,7 @@ impl Experiment {
             machines: file.devices.map_or(Ok(Vec::new()), machines)?,
             baseline: file.baseline.as_deref().map(str::parse).transpose()?,
             host_waits: file.host_waits.as_deref().map(crate::host_waits).transpose()?,
+            out_of_bounds: file.out_of_bounds.as_deref().map(str::parse).transpose()?,
             live: file.live,
             figures: file.figure,
             ..Experiment::default()

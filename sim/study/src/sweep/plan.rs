@@ -78,6 +78,7 @@ impl Plan {
     ) -> Result<Plan> {
         options.baseline = experiment.baseline.clone().unwrap_or(options.baseline);
         options.host_waits = experiment.host_waits.unwrap_or(options.host_waits);
+        options.out_of_bounds = options.out_of_bounds.or(experiment.out_of_bounds);
         options.replay = !experiment.live;
         if experiment.seeds.is_empty() {
             experiment.seeds.push(options.seed);
@@ -88,8 +89,9 @@ impl Plan {
         let changed = pairs.filter(|(own, default)| own != default);
         let limits: Vec<_> = changed.map(|((name, value, _), _)| (name, value)).collect();
         let settings = (&options.baseline, options.host_waits, options.replay, limits);
+        let bounds = options.out_of_bounds.map(|given| format!(" {given:?}")).unwrap_or_default();
         let mut plan = Plan {
-            digest: digest(format!("{VERSION} {settings:?}")),
+            digest: digest(format!("{VERSION} {settings:?}{bounds}")),
             parameters: experiment.axes.clone(),
             entries: entries.to_vec(),
             experiment,

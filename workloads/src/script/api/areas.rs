@@ -1,7 +1,7 @@
 //! The part of a buffer that a transfer's options pick: a stretch or a rectangle.
 
 use dovetail_engine::Area;
-use dovetail_model::{Error, Result, Span};
+use dovetail_model::{Error, Result};
 
 use super::buffers::BufferHandle;
 use crate::script::call::Options;
@@ -53,28 +53,6 @@ pub(super) fn area(
     };
     let bounds = buffer.part(linear(&origin), linear(&[width, height - 1, depth - 1]))?;
     let bytes = |elements: u64| elements.wrapping_mul(buffer.element().size() as u64) as u32;
-    let plane = |z: u64| Span {
-        start: bounds.start + bytes(z * slice),
-        len: bytes(width),
-        stride: bytes(row),
-        count: height as u32,
-    };
-    let spans = if height == 1 || slice == row * height {
-        let (stride, count) =
-            (bytes(if height == 1 { slice } else { row }), (height * depth) as u32);
-        vec![Span { stride, count, ..plane(0) }.simplified()]
-    } else {
-        (0..depth).map(|z| plane(z).simplified()).collect()
-    };
-    Ok(Area { buffer: bounds.buffer, spans })
-}
-
-/// Whether two areas, whose rows rise, share a byte.
-pub(super) fn overlap(first: &Area, second: &Area) -> bool {
-    let mut others = second.spans.iter().flat_map(|span| span.rows()).peekable();
-    first.buffer == second.buffer
-        && first.spans.iter().flat_map(|span| span.rows()).any(|row| {
-            while others.next_if(|other| other.end <= row.start).is_some() {}
-            others.peek().is_some_and(|other| other.start < row.end)
-        })
+    let (size, pitch) = ([bytes(width), height as u32, depth as u32], [bytes(row), bytes(slice)]);
+    Ok(Area::rectangle(bounds.buffer, bounds.start, size, pitch))
 }

@@ -7,7 +7,7 @@ use rhai::Dynamic;
 use crate::script::call::{Call, Function, integer};
 
 /// Rises when functions are added. Scripts of every earlier version keep working.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function { usage: "param(name, default, choices?)", run: param },
@@ -17,6 +17,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function { usage: "check(condition, message?)", run: check },
     Function { usage: "report(name, value)", run: report },
     Function { usage: "note(text)", run: note },
+    Function { usage: "out_of_bounds(rule)", run: out_of_bounds },
     Function { usage: "sleep_ns(duration)", run: sleep_ns },
     Function { usage: "now_ns()", run: |call| Ok(call.session.host.now().ns().into()) },
 ];
@@ -94,6 +95,11 @@ fn report(call: &Call) -> Result<Dynamic> {
 
 fn note(call: &Call) -> Result<Dynamic> {
     call.session.host.note(&call.argument(0).text()?);
+    Ok(Dynamic::UNIT)
+}
+
+fn out_of_bounds(call: &Call) -> Result<Dynamic> {
+    call.session.out_of_bounds.set(call.argument(0).text()?.parse()?);
     Ok(Dynamic::UNIT)
 }
 

@@ -29,6 +29,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function { usage: "buffer.view(type)", run: view },
     Function { usage: "buffer.store(index, values)", run: store },
     Function { usage: "buffer.load(index)", run: load_element },
+    Function {
+        usage: "buffer.address",
+        run: |call| Ok((handle(call).address(call)? as i64).into()),
+    },
+    Function { usage: "buffer.place(address)", run: place },
     Function { usage: "buffer.release()", run: |call| handle(call).release(call) },
 ];
 
@@ -58,7 +63,17 @@ impl BufferHandle {
         len: u64,
         fill: &mut dyn FnMut(&mut Buffer),
     ) -> Result<BufferHandle> {
-        let name = call.argument(0).text()?;
+        BufferHandle::named(call, call.argument(0).text()?, element, len, fill)
+    }
+
+    /// The same, with a name of its own.
+    pub fn named(
+        call: &Call,
+        name: ImmutableString,
+        element: Element,
+        len: u64,
+        fill: &mut dyn FnMut(&mut Buffer),
+    ) -> Result<BufferHandle> {
         call.session.host.reserve(len).map_err(|error| error.at(format!("`{name}`")))?;
         if len == 0 || !len.is_multiple_of(element.size() as u64) {
             return Err(Error::input(format!(
@@ -114,6 +129,22 @@ impl BufferHandle {
         }
     }
 
+    /// The address of its first byte, as CUDA kernels see it.
+    pub fn address(&self, call: &Call) -> Result<u64> {
+        call.session.addresses.borrow_mut().of(self.region()?)
+    }
+
+    /// A sub-buffer of `region`, which is a part of this one.
+    pub fn sub(&self, region: Region) -> BufferHandle {
+        let Object { name, host_visible, content, share, .. } = &*self.0;
+        let (name, content, share) = (name.clone(), Rc::new(Cell::clone(content)), share.clone());
+        let host_visible = *host_visible;
+        BufferHandle(
+            Rc::new(Object { name, region, is_sub: true, host_visible, content, share }),
+            self.1,
+        )
+    }
+
     /// The bytes of `count` elements from `offset`.
     pub fn part(&self, offset: u64, count: u64) -> Result<Region> {
         let (whole, size) = (self.region()?, self.1.size() as u64);
@@ -135,6 +166,7 @@ impl BufferHandle {
         let region = self.region()?;
         let share = self.0.share.replace(Err(call.session.script.place(call.position)));
         if share.is_ok_and(|share| Rc::strong_count(&share) == 1) {
+            call.session.addresses.borrow_mut().release(region.buffer);
             call.session.host.release(region.buffer)?;
         }
         Ok(Dynamic::UNIT)
@@ -270,10 +302,17 @@ fn sub(call: &Call) -> Result<Dynamic> {
             )
         });
     }
-    let Object { name, host_visible, content, share, .. } = &*parent.0;
-    let (name, content, share) = (name.clone(), Rc::new(Cell::clone(content)), share.clone());
-    let object = Object { name, region, is_sub: true, host_visible: *host_visible, content, share };
-    Ok(Dynamic::from(BufferHandle(Rc::new(object), parent.1)))
+    Ok(Dynamic::from(parent.sub(region)))
+}
+
+fn place(call: &Call) -> Result<Dynamic> {
+    let (buffer, address) = (handle(call), call.argument(0).count(1)?);
+    let name = format!("`{}`", buffer.name());
+    if buffer.0.is_sub {
+        return Err(Error::input(format!("a part of {name} cannot be placed; place the whole")));
+    }
+    let placed = call.session.addresses.borrow_mut().place(buffer.region()?.buffer, address);
+    placed.map(|_| Dynamic::from(buffer)).map_err(|error| error.at(name))
 }
 
 fn view(call: &Call) -> Result<Dynamic> {

@@ -9,7 +9,7 @@ use super::buffers::BufferHandle;
 use super::images::{ImageHandle, Sampler};
 use super::programs::KernelHandle;
 use super::queues::submit;
-use crate::script::call::{Call, Function, describe};
+use crate::script::call::{Call, Function, Given, describe};
 use crate::script::convert::{Sign, encode};
 use crate::script::oracle::Content;
 use crate::script::range::{GroupRules, nd_range};
@@ -29,7 +29,13 @@ pub(super) struct Local(u32);
 fn launch(call: &Call) -> Result<Dynamic> {
     let KernelHandle { program, kernel } =
         call.argument(0).cast("a kernel, from program.kernel(name)")?;
+    let kernel = call.session.for_launch(kernel);
     let name = &kernel.info().name;
+    if program.program.is_cuda() {
+        return Err(Error::input(format!(
+            "`{name}` is a CUDA kernel; launch it with launch_grid, which counts blocks"
+        )));
+    }
     let options = call.options(4, &["after", "offset"])?;
     let global = call.argument(1).extents(0)?;
     let local = call.optional(2).map(|local| local.extents(1)).transpose()?;
@@ -40,22 +46,25 @@ fn launch(call: &Call) -> Result<Dynamic> {
     };
     let range = nd_range(&global, local.as_deref(), offset.as_deref(), rules)
         .map_err(|cause| Error::input(format!("`{name}`: {cause}")))?;
-    let given = call.argument(3);
-    let arguments = arguments(
-        &kernel,
-        &given.value.read_lock::<Array>().ok_or_else(|| given.refuse("an array"))?,
-    )?;
+    let arguments = arguments(&kernel, call.argument(3), &mut argument)?;
     // Since OpenCL 2.1 an empty launch succeeds once what it waits for has.
     if global.contains(&0) {
         return submit(call, Operation::Marker, &options).map(Dynamic::from);
     }
-    let work = kernel.bind(range, &arguments, program.variables)?;
+    let variables = program.variables.as_ref().map(BufferHandle::region).transpose()?;
+    let work = kernel.bind(range, &arguments, variables)?;
     let event = submit(call, Operation::Launch(work), &options)?;
     call.session.host.describe_launch(&program.built.code, arguments);
     Ok(Dynamic::from(event))
 }
 
-fn arguments(kernel: &Kernel, values: &[Dynamic]) -> Result<Vec<Argument>> {
+/// Each of the `given` array, as `convert` makes it fit its parameter.
+pub(super) fn arguments<T>(
+    kernel: &Kernel,
+    given: Given,
+    convert: &mut dyn FnMut(&Parameter, &Dynamic) -> Result<T>,
+) -> Result<Vec<T>> {
+    let values = &*given.value.read_lock::<Array>().ok_or_else(|| given.refuse("an array"))?;
     let (name, parameters) = (&kernel.info().name, kernel.parameters());
     let declared = |parameter: &Parameter| format!("{} {}", parameter.source_type, parameter.name);
     if values.len() != parameters.len() {
@@ -67,7 +76,7 @@ fn arguments(kernel: &Kernel, values: &[Dynamic]) -> Result<Vec<Argument>> {
         )));
     }
     let converted = parameters.iter().zip(values).enumerate().map(|(index, (parameter, value))| {
-        argument(parameter, value).map_err(|error| {
+        convert(parameter, value).map_err(|error| {
             error.at(format!("argument {index} of `{name}` ({})", declared(parameter)))
         })
     });

@@ -5,11 +5,13 @@ mod basics;
 mod buffers;
 mod devices;
 mod events;
+mod grids;
 mod images;
 mod launches;
 mod programs;
 mod queues;
 mod random;
+mod textures;
 mod transfers;
 
 use std::any::TypeId;
@@ -33,6 +35,8 @@ pub(super) fn functions() -> impl Iterator<Item = &'static Function> {
         devices::FUNCTIONS,
         queues::FUNCTIONS,
         launches::FUNCTIONS,
+        grids::FUNCTIONS,
+        textures::FUNCTIONS,
         transfers::FUNCTIONS,
         events::FUNCTIONS,
     ];

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use dovetail_kernel::{Kernel, Program};
-use dovetail_model::{Buffer, Element, Region, Result};
+use dovetail_kernel::{Kernel, Program, device_address};
+use dovetail_model::{Buffer, Element, Error, Result, suggest};
 use rhai::{Array, Dynamic};
 
+use super::buffers::BufferHandle;
 use crate::script::LoadedProgram;
 use crate::script::call::{Call, Function};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function { usage: "build(path, options?)", run: build },
+    Function { usage: "build(path, options?, settings?)", run: build },
+    Function { usage: "program.variables()", run: |call| variables(call).map(Dynamic::from) },
+    Function { usage: "program.variable(name)", run: variable },
     Function { usage: "program.kernel(name)", run: kernel },
     Function { usage: "program.kernels()", run: kernels },
     Function {
@@ -28,9 +31,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
 #[derive(Clone)]
 pub(super) struct ProgramHandle {
     pub built: Arc<LoadedProgram>,
-    program: Program,
+    pub program: Program,
     /// The program's global variables, which each `build` makes afresh.
-    pub variables: Option<Region>,
+    pub variables: Option<BufferHandle>,
 }
 
 #[derive(Clone)]
@@ -46,13 +49,56 @@ fn handle(call: &Call) -> KernelHandle {
 fn build(call: &Call) -> Result<Dynamic> {
     let options = call.optional(1).map(|options| options.text()).transpose()?.unwrap_or_default();
     let built = call.session.script.library.build(&call.argument(0).text()?, &options)?;
-    let name = format!("{} variables", built.code.path.file_stem().unwrap_or_default().display());
-    let program = built.program.placed_in(call.session.host.next_buffer());
-    let variables = program
-        .variables()
-        .map(|initial| call.session.add_buffer(Buffer::from_bytes(name, Element::U8, initial)));
-    let variables = variables.transpose()?;
-    Ok(Dynamic::from(ProgramHandle { built, program, variables }))
+    let settings = call.options(2, &["address"])?;
+    let address = settings.get("address").map(|given| given.count(1)).transpose()?;
+    ProgramHandle::new(call, built, address).map(Dynamic::from)
+}
+
+impl ProgramHandle {
+    /// Makes the program's variables afresh. Those of a CUDA program may be given an `address`.
+    pub fn new(call: &Call, built: Arc<LoadedProgram>, address: Option<u64>) -> Result<Self> {
+        let (next, addresses) = (call.session.host.next_buffer(), &call.session.addresses);
+        let address = match (built.program.is_cuda(), address) {
+            (true, Some(address)) => address,
+            (true, None) => addresses.borrow().free_address(next)?,
+            (false, None) => device_address(next.0).unwrap_or_default(),
+            (false, Some(_)) => return Err(Error::input("only a CUDA program takes an `address`")),
+        };
+        let program = built.program.placed_at(address);
+        let Some(initial) = program.variables() else {
+            return Ok(ProgramHandle { built, program, variables: None });
+        };
+        let name =
+            format!("{} variables", built.code.path.file_stem().unwrap_or_default().display());
+        let mut fill = |buffer: &mut Buffer| buffer.bytes_mut().copy_from_slice(initial);
+        let buffer =
+            BufferHandle::named(call, name.into(), Element::U8, initial.len() as u64, &mut fill)?;
+        if program.is_cuda() {
+            let placed = addresses.borrow_mut().place(next, address);
+            placed.map_err(|error| error.at(format!("`{}`", buffer.name())))?;
+        }
+        Ok(ProgramHandle { built, program, variables: Some(buffer) })
+    }
+}
+
+fn variables(call: &Call) -> Result<BufferHandle> {
+    let program: ProgramHandle = call.receiver();
+    program.variables.ok_or_else(|| Error::input("the program has no global variables"))
+}
+
+fn variable(call: &Call) -> Result<Dynamic> {
+    let (ProgramHandle { program, .. }, name) = (call.receiver(), call.argument(0).text()?);
+    let all = variables(call)?;
+    let bytes = program.symbol(&name).ok_or_else(|| {
+        let advice = match program.is_cuda() {
+            true => suggest(&name, program.symbol_names()),
+            false => {
+                "those of an OpenCL program are reached through program.variables()".to_owned()
+            }
+        };
+        Error::input(format!("the program has no variable `{name}`; {advice}"))
+    })?;
+    Ok(Dynamic::from(all.sub(all.part(bytes.start.into(), bytes.len() as u64)?)))
 }
 
 fn kernel(call: &Call) -> Result<Dynamic> {

@@ -4,7 +4,7 @@ use dovetail_engine::Operation;
 use dovetail_model::{Error, Result};
 use rhai::Dynamic;
 
-use super::areas::{FROM, ONLY, TO, area, overlap};
+use super::areas::{FROM, ONLY, TO, area};
 use super::buffers::{BufferHandle, contents};
 use super::events::Event;
 use super::queues::submit;
@@ -105,7 +105,7 @@ fn copy(call: &Call) -> Result<Dynamic> {
             target.element()
         )));
     }
-    if overlap(&from, &to) {
+    if from.overlaps(&to) {
         return Err(Error::input(format!(
             "the copy's source and target overlap in `{}`; copy through another buffer",
             source.name()

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use dovetail_model::trace::{Program, Trace};
 use dovetail_model::{
-    Argument, Buffer, BufferId, CommandId, DeviceId, Error, Limits, QueueId, Region, Result, Time,
+    Argument, Buffer, BufferId, CommandId, DeviceId, Error, Limits, OutOfBounds, QueueId, Region,
+    Result, Time,
 };
 
 use super::calls::{Calls, Summary, Value};
@@ -67,6 +68,11 @@ impl Host {
     /// The run's limits.
     pub fn limits(&self) -> Limits {
         self.with(|calls| calls.turn.options.limits)
+    }
+
+    /// What the run makes of an access out of bounds, if it says.
+    pub fn out_of_bounds(&self) -> Option<OutOfBounds> {
+        self.with(|calls| calls.turn.options.out_of_bounds)
     }
 
     /// Says where the next calls come from, such as `mine.rhai:12`, for reports.
@@ -272,6 +278,11 @@ impl Host {
                 printed.extend([text, "\n"]);
             }
         });
+    }
+
+    /// Adds the remarks that `notes` gives once all commands have ended.
+    pub fn note_at_end(&self, notes: Box<dyn FnOnce() -> Vec<String> + Send>) {
+        self.with(|calls| calls.turn.remarks.at_end.push(notes));
     }
 
     /// Adds a remark to the report.

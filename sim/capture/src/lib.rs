@@ -1,0 +1,1 @@
+//! Writes a host trace as a folder with a script.

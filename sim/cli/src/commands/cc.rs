@@ -1,0 +1,18 @@
+//! `sim cc`.
+
+use std::ffi::OsString;
+
+use dovetail_model::Result;
+
+/// Build a CUDA program with clang, from nvcc's usual flags
+#[derive(clap::Args)]
+#[command(disable_help_flag = true, disable_version_flag = true)]
+pub struct Args {
+    /// The flags and files
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true, value_name = "ARGUMENT")]
+    arguments: Vec<OsString>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    dovetail_cc::build(&args.arguments, dovetail_driver::runtime_library())
+}

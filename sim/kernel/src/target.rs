@@ -1,0 +1,106 @@
+//! Accesses outside their objects, where those only warn: a read gives 0, and a write is dropped.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use dovetail_model::Memory;
+
+use crate::address_map::{AddressMap, BadAddress, Location, Request};
+use crate::fault::{Cause, ProgramFault};
+use crate::launch::Launch;
+
+/// The source lines that get a sentence of their own.
+const MOST_NOTES: usize = 8;
+
+/// Collects the accesses out of bounds of the kernels that [warn](crate::Kernel::with_warnings).
+/// Clones share it.
+#[derive(Clone, Default)]
+pub struct Warnings(Arc<Mutex<Tally>>);
+
+/// By kernel, line and whether they write: how many there were, and the account of the first.
+type Tally = BTreeMap<(u64, u32, bool), (u64, String)>;
+
+impl Warnings {
+    /// A sentence for each source line with such accesses so far.
+    pub fn notes(&self) -> Vec<String> {
+        let tally = self.tally();
+        let note = |((.., writes), (count, first)): (&(u64, u32, bool), &(u64, String))| {
+            let what = match (count, writes) {
+                (1, false) => "1 read out of bounds gave 0".to_owned(),
+                (1, true) => "1 write out of bounds was dropped".to_owned(),
+                (_, false) => format!("{count} reads out of bounds gave 0. The first"),
+                (_, true) => format!("{count} writes out of bounds were dropped. The first"),
+            };
+            format!("{what}: {first}.")
+        };
+        let mut notes: Vec<_> = tally.iter().take(MOST_NOTES).map(note).collect();
+        if let more @ 1.. = tally.len().saturating_sub(MOST_NOTES) {
+            notes.push(format!("{more} more source lines have accesses out of bounds."));
+        }
+        notes
+    }
+
+    fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Where one work-item's access goes.
+#[derive(Clone, Copy)]
+pub struct Target {
+    /// Its first byte. For a stray access, which is counted all the same, that of its object.
+    pub location: Location,
+    stray: Option<Request>,
+}
+
+impl Target {
+    /// Whether some of it lies outside its object.
+    pub fn is_stray(&self) -> bool {
+        self.stray.is_some()
+    }
+
+    /// Where the scalar at `offset` in the access lies, unless that is outside.
+    pub fn scalar(&self, map: &AddressMap, offset: u32, bytes: u32) -> Option<Location> {
+        let Some(request) = self.stray else { return Some(self.location.plus(offset)) };
+        let pointer = request.pointer.wrapping_add(offset.into());
+        map.locate(Request { pointer, bytes, ..request }).ok()
+    }
+}
+
+/// The stray accesses of one slice: for each line and direction, their number and the first.
+#[derive(Default)]
+pub struct Strays(BTreeMap<(u32, bool), (u64, Box<ProgramFault>)>);
+
+impl Strays {
+    /// A pointer that leads to no object at all faults in any case, as it does on a device.
+    pub fn locate(
+        &mut self,
+        launch: &Launch,
+        request: Request,
+        (item, line): (usize, u32),
+    ) -> Result<Target, Box<ProgramFault>> {
+        let fault = |bad| Cause::Access(request, bad).at(item, line);
+        match launch.map.locate(request) {
+            Ok(location) => Ok(Target { location, stray: None }),
+            Err(bad @ BadAddress::Outside(object, _)) if launch.kernel.warnings.is_some() => {
+                self.0.entry((line, request.writes)).or_insert_with(|| (0, fault(bad))).0 += 1;
+                let location = Location { store: object.store, offset: object.start };
+                Ok(Target { location, stray: Some(request) })
+            }
+            Err(bad) => Err(fault(bad)),
+        }
+    }
+
+    /// Hands them to the kernel's [`Warnings`].
+    #[inline]
+    pub fn report(&mut self, launch: &Launch, group: [u32; 3], memory: &Memory) {
+        let Some(warnings) = launch.kernel.warnings.as_ref().filter(|_| !self.0.is_empty()) else {
+            return;
+        };
+        let mut tally = warnings.tally();
+        for ((line, writes), (count, first)) in std::mem::take(&mut self.0) {
+            let known = tally.entry((launch.shape.kernel.identity, line, writes));
+            known.or_insert_with(|| (0, first.account(launch, group, memory))).0 += count;
+        }
+    }
+}
