@@ -17,7 +17,7 @@ use crate::bytecode::{self, Code};
 use crate::bytes::{read_bits, write_bits};
 use crate::digest::hash_of;
 use crate::executable::{Executable, Storage};
-use crate::target::Warnings;
+use crate::warnings::Warnings;
 use crate::words;
 
 /// A set of kernels. Clones share it.
