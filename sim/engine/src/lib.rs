@@ -48,8 +48,8 @@ pub use pass::{Pass, Workload};
 pub use plan::{Costs, Merge, Plan};
 pub use recording::{Edge, Race, RaceKind, RecordedLaunch, Recording};
 pub use runtime::{
-    BuildPolicy, DeviceUse, GraphUse, HeapUse, Host, HostProgram, KernelCacheUse, LaunchView,
-    Policy, PolicyEntry, SlotTime, Value, View,
+    Advance, BuildPolicy, DeviceUse, Ended, GraphUse, HeapUse, Host, HostProgram, KernelCacheUse,
+    LaunchView, Policy, PolicyEntry, SlotTime, Value, View,
 };
 pub use schedule::{GroupRun, HostSpan, LaunchRun, Schedule, TransferRun};
 pub use synchronisation::{Mechanism, Prices, Synchronisation, WaitsFor, WaitsIn};

@@ -37,6 +37,8 @@ pub struct Options {
     pub slice_instructions: u64,
     /// Told now and then how many groups have ended, and of how many that are known.
     pub progress: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
+    /// Whether the pass leaves a recording. One that [`Host::open`](crate::Host::open) starts does not.
+    pub(crate) records: bool,
 }
 
 impl Default for Options {
@@ -51,6 +53,7 @@ impl Default for Options {
             keep_schedule: true,
             slice_instructions: 1 << 22,
             progress: None,
+            records: true,
         }
     }
 }

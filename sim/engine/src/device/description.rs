@@ -139,7 +139,7 @@ keys! {
 
 impl Device {
     /// The most local memory that a group may ask for.
-    pub(crate) fn most_local_bytes(&self) -> u64 {
+    pub fn most_local_bytes(&self) -> u64 {
         self.local_bytes.min(self.local_bytes_per_group).into()
     }
 }

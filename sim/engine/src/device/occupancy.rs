@@ -24,17 +24,19 @@ impl Holding {
     /// What a group of `shape` with `local_bytes` holds on `device`. What the device does not limit
     /// counts as nothing.
     pub fn of_group(device: &Device, shape: &Shape, local_bytes: u64) -> Holding {
-        let items = shape.range.items_per_group().div_ceil(WARP).saturating_mul(WARP);
-        let registers = registers_of_group(device, shape.kernel.registers, items / WARP);
+        Holding::of(device, shape.range.items_per_group(), shape.kernel.registers, local_bytes)
+    }
+
+    fn of(device: &Device, group_items: u32, registers: u32, local_bytes: u64) -> Holding {
+        let items = group_items.div_ceil(WARP).saturating_mul(WARP);
+        let registers = registers_of_group(device, registers, items / WARP);
         let mut holding = [1, items, registers, local_bytes_of_group(device, local_bytes)];
         for (held, capacity) in holding.iter_mut().zip(Holding::of_unit(device).0).skip(1) {
             if capacity == u32::MAX {
                 *held = 0;
             }
         }
-        if shape.range.items_per_group() > device.items_per_group
-            || local_bytes > device.most_local_bytes()
-        {
+        if group_items > device.items_per_group || local_bytes > device.most_local_bytes() {
             holding[1] = u32::MAX;
         }
         Holding(holding)
@@ -51,6 +53,14 @@ impl Holding {
             }
         }
         if need.0[1] == u32::MAX { 0 } else { room }
+    }
+}
+
+impl Device {
+    /// How many groups fit on a unit at once, each with `items` work-items of `registers` and with
+    /// `local_bytes`.
+    pub fn occupancy(&self, items: u32, registers: u32, local_bytes: u64) -> u32 {
+        Holding::of_unit(self).room_for(Holding::of(self, items, registers, local_bytes))
     }
 }
 

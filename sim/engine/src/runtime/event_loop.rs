@@ -76,6 +76,12 @@ impl EventLoop {
         simulation
     }
 
+    /// Runs until the wait of the only host is over. True if its task is complete.
+    pub fn run_for(&mut self, simulation: &mut Simulation, wait: Wait) -> Result<bool, RunError> {
+        self.idle_decisions = 0;
+        self.run_until(simulation, &[(0, wait)]).map(|(_, reached)| reached)
+    }
+
     /// Runs until one of `waits` is over. Gives its index, and whether its task is complete.
     fn run_until(
         &mut self,

@@ -24,7 +24,7 @@ mod stores;
 mod view;
 
 pub use heap::HeapUse;
-pub use host::{GraphUse, Host, HostProgram, KernelCacheUse, Value};
+pub use host::{Advance, Ended, GraphUse, Host, HostProgram, KernelCacheUse, Value};
 pub(crate) use outcome::run;
 pub use policy::{BuildPolicy, Policy, PolicyEntry};
 pub use scheduler::{DeviceUse, SlotTime};

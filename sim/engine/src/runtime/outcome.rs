@@ -8,7 +8,7 @@ use dovetail_model::{DeviceId, GroupId, Memory, Time, WaitFlag};
 use super::estimates::Estimates;
 use super::event_loop::EventLoop;
 use super::heap::HeapUse;
-use super::host::{HostActor, HostProgram, Summary};
+use super::host::{Host, HostActor, HostProgram, Summary};
 use super::ids::TaskId;
 use super::policy::Policy;
 use super::remarks::Remarks;
@@ -16,7 +16,7 @@ use super::scheduler::{DeviceUse, Rules, Scheduler, Task};
 use super::simulation::Simulation;
 use crate::device::Device;
 use crate::device::occupancy::Holding;
-use crate::error::PolicyError;
+use crate::error::{PolicyError, RunError};
 use crate::evidence::Evidence;
 use crate::options::Options;
 use crate::plan::Plan;
@@ -52,6 +52,23 @@ pub(crate) fn run(
     let simulation =
         EventLoop::new(policy, Estimates::new(known, devices)).run(simulation, &mut [&mut host]);
     Ok(close(*simulation, host.summary()))
+}
+
+impl Host {
+    /// The host of a pass that its caller drives, as a driver does for a real program. The pass
+    /// keeps no footprints and no trace, so `policy` must follow the host's order.
+    pub fn open(
+        devices: &[Device],
+        mut policy: Box<dyn Policy>,
+        options: &Options,
+    ) -> dovetail_model::Result<Host> {
+        let (nothing, devices) = (Arc::<Recording>::default(), Arc::<[Device]>::from(devices));
+        let plan = policy.plan(&nothing, &devices)?;
+        let rules = Rules::new(plan, &nothing, &devices).map_err(RunError::from)?;
+        let options = Options { records: false, replay: false, ..options.clone() };
+        let simulation = Box::new(Simulation::new(devices.clone(), None, rules, options));
+        Ok(Host::alone(simulation, EventLoop::new(policy, Estimates::new(nothing, devices))))
+    }
 }
 
 fn close(mut simulation: Simulation, mut host: Summary) -> Outcome {

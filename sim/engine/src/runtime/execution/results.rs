@@ -67,6 +67,7 @@ pub(crate) struct Results {
     profiles: FxHashMap<*const Footprints, Arc<Profiles>>,
     /// Only the reference looks for those.
     overwrites: Option<Overwrites>,
+    keeps_groups: bool,
     bytes: u64,
     most_bytes: u64,
     /// The emptied accesses of an earlier launch. Fresh pages would take longer than filling them.
@@ -88,6 +89,7 @@ impl Results {
             footprints: Interner::default(),
             profiles: FxHashMap::default(),
             overwrites: reference.is_none().then(Overwrites::default),
+            keeps_groups: options.records,
             bytes: 0,
             most_bytes: options.limits.recorded_bytes,
             spare: Vec::new(),
@@ -129,7 +131,7 @@ impl Results {
 
     /// Refuses a launch whose `groups` could not be recorded.
     pub fn expect_groups(&mut self, groups: u64) -> Result<(), LimitError> {
-        self.count(groups.saturating_mul(GROUP_BYTES))
+        self.count(if self.keeps_groups { groups.saturating_mul(GROUP_BYTES) } else { 0 })
     }
 
     /// `node` of the task `id` has executed, and left `memory` behind.
@@ -141,6 +143,9 @@ impl Results {
         Activity { profile, extents, footprint }: Activity<'_>,
         memory: &Memory,
     ) -> Result<(), LimitError> {
+        if !self.keeps_groups {
+            return Ok(());
+        }
         if let Some(parent) = task.parent {
             // The reference pass has barriers, which no child can be on the wrong side of.
             if self.overwrites.is_none() && !footprint.is_empty() {

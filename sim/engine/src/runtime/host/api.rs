@@ -56,7 +56,7 @@ impl Host {
     }
 
     /// For what cannot fail. Once the pass has ended, it does nothing.
-    fn with<T: Default>(&self, call: impl FnOnce(&mut Calls) -> T) -> T {
+    pub(super) fn with<T: Default>(&self, call: impl FnOnce(&mut Calls) -> T) -> T {
         self.0.borrow_mut().as_mut().map(call).unwrap_or_default()
     }
 
@@ -159,6 +159,11 @@ impl Host {
     /// Blocks until all commands of `queue` are complete, failed or not.
     pub fn finish(&self, queue: QueueId) -> Result<()> {
         self.call(|calls| calls.finish(queue))
+    }
+
+    /// The host looks at data, so it needs the waits before this call.
+    pub fn observe(&self) -> Result<()> {
+        self.call(Calls::observe)
     }
 
     /// The status of `event`, once it is complete. What the host does after seeing that is ordered

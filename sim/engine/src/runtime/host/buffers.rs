@@ -61,7 +61,7 @@ impl Buffers {
             name: buffer.name.clone(),
             len: len as u32,
             host_visible: buffer.host_visible,
-            initial_hash: may_vary.then(|| digest(buffer.bytes())),
+            initial_hash: (may_vary && simulation.options.records).then(|| digest(buffer.bytes())),
             released_hash: None,
         });
         self.released.push(false);
@@ -81,7 +81,8 @@ impl Buffers {
     pub fn free(&mut self, commands: usize, simulation: &mut Simulation) {
         while let Some((id, _)) = self.dying.pop_front_if(|(_, needs)| *needs <= commands) {
             let buffer = &mut simulation.memory[id];
-            self.records[id.index()].released_hash = Some(digest(buffer.bytes()));
+            self.records[id.index()].released_hash =
+                simulation.options.records.then(|| digest(buffer.bytes()));
             *buffer = Buffer::zeroed(buffer.name.clone(), buffer.element, 0);
             simulation.results.forget(id);
         }

@@ -94,7 +94,7 @@ impl Calls {
     pub fn new(turn: Turn, reference: Option<Arc<Recording>>) -> Calls {
         Calls {
             buffers: Buffers::default(),
-            tracer: reference.is_none().then(Tracer::default),
+            tracer: (reference.is_none() && turn.options.records).then(Tracer::default),
             order: Order::new(reference.unwrap_or_default(), turn.options.replay),
             place: Arc::default(),
             summary: Summary::default(),

@@ -8,7 +8,7 @@ use dovetail_model::Time;
 use generator::{Generator, Gn};
 
 use crate::error::RunError;
-use crate::runtime::event_loop::Wait;
+use crate::runtime::event_loop::{EventLoop, Wait};
 use crate::runtime::ids::TaskId;
 use crate::runtime::simulation::Simulation;
 use crate::schedule::HostSpan;
@@ -30,7 +30,8 @@ pub(super) fn coroutine(body: impl FnOnce(Turn) -> Box<Simulation> + Send + 'sta
         // The scoped form cannot be reached from a handle that a script keeps.
         #[expect(deprecated)]
         let first: Option<Resumed> = generator::get_yield();
-        let turn = Turn { simulation: first.map(|first| first.0), spans: Vec::new() };
+        let turn =
+            Turn { simulation: first.map(|first| first.0), spans: Vec::new(), own_loop: None };
         // Parsers ask `stacker` how much stack is left, and it knows only the stacks that it made.
         (stacker::grow(STACK_BYTES, || body(turn)), None)
     })
@@ -40,11 +41,21 @@ pub(super) struct Turn {
     /// It is gone only while the host is suspended.
     simulation: Option<Box<Simulation>>,
     spans: Vec<HostSpan>,
+    /// A host that has the simulation to itself runs this where another would be suspended.
+    own_loop: Option<EventLoop>,
 }
 
 impl Turn {
+    /// A turn that never ends.
+    pub fn alone(simulation: Box<Simulation>, own_loop: EventLoop) -> Turn {
+        Turn { simulation: Some(simulation), spans: Vec::new(), own_loop: Some(own_loop) }
+    }
+
     /// Suspends the host. True if it waited for a task, and that is complete.
     pub fn wait(&mut self, wait: Wait) -> Result<bool, RunError> {
+        if let (Some(own_loop), Some(simulation)) = (&mut self.own_loop, &mut self.simulation) {
+            return own_loop.run_for(simulation, wait);
+        }
         let suspended: Suspended = (self.simulation.take().expect(HAS_TURN), Some(wait));
         #[expect(deprecated)]
         let (simulation, outcome): Resumed = generator::yield_(suspended).expect(HAS_TURN);
