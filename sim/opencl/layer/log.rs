@@ -9,6 +9,9 @@ pub const LAUNCHES_VARIABLE: &str = "DOVETAIL_CAPTURE_LAUNCHES";
 /// The file that the layer makes when it cannot write.
 pub const FAILURE_FILE: &str = "failed";
 
+/// Eight bytes that count the launches of all processes.
+pub const COUNTER_FILE: &str = "launches";
+
 /// An OpenCL object's address, which a later object may have again.
 pub type Handle = usize;
 

@@ -8,6 +8,8 @@ use dovetail_model::Result;
 
 use compiler::Options;
 pub use compiler::{Compiler, compile, join_options};
+pub use compiler::{Unit, check, directives, link};
+pub use reader::{Declaration, declarations, specialisation_size, specialise};
 
 /// Reads a module, and applies those of the build `options` that act after compilation: `-g`,
 /// `-cl-uniform-work-group-size` and `-cl-fast-relaxed-math`.

@@ -45,11 +45,13 @@ pub(super) enum Place {
     Bundled(Kind),
 }
 
+/// The file and the options of each unit, and the linker's options if they are linked.
+type Request = (Vec<(String, String)>, Option<String>);
+
 pub(crate) struct Library {
     pub(super) place: Place,
     pub(super) limits: Limits,
-    /// By file and options.
-    programs: Mutex<HashMap<(String, String), Arc<LoadedProgram>>>,
+    programs: Mutex<HashMap<Request, Arc<LoadedProgram>>>,
     loaded: Mutex<Loaded>,
 }
 
@@ -69,7 +71,8 @@ impl Library {
         let programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
         let built = programs
             .values()
-            .map(|it| &it.code.path)
+            .flat_map(|it| it.code.units.iter().chain([&*it.code]))
+            .map(|it| &it.path)
             .filter(|_| matches!(self.place, Place::Folder(_)));
         self.loaded
             .lock()
@@ -82,17 +85,50 @@ impl Library {
     }
 
     pub(super) fn build(&self, file: &str, options: &str) -> Result<Arc<LoadedProgram>> {
+        self.once((vec![(file.to_owned(), options.to_owned())], None), &|| match &self.place {
+            Place::Folder(folder) => self.compile(folder, file, options),
+            Place::Bundled(kind) => precompiled(*kind, file, options),
+        })
+    }
+
+    /// Each of `units` is a file and its options.
+    pub(super) fn link(
+        &self,
+        units: &[(String, String)],
+        options: &str,
+    ) -> Result<Arc<LoadedProgram>> {
+        let Place::Folder(folder) = &self.place else {
+            return Err(Error::input("a bundled workload cannot link programs"));
+        };
+        self.once((units.to_vec(), Some(options.to_owned())), &|| {
+            let (mut sources, mut traced) = (Vec::new(), Vec::new());
+            for (file, options) in units {
+                let (path, options) =
+                    (resolve(folder, file), with_absolute_includes(options, folder)?);
+                let source = String::from_utf8(read_bytes(&path, self.limits)?).ok();
+                sources
+                    .push(dovetail_spirv::Unit { source: path.clone(), options: options.clone() });
+                traced.push(trace::Program { path, options, source, ..Default::default() });
+            }
+            let module = dovetail_spirv::link(&sources, options)?;
+            let mut linked =
+                LoadedProgram::new(traced[0].path.clone(), None, &module, String::new())?;
+            Arc::make_mut(&mut linked.code).units = traced;
+            Ok(linked)
+        })
+    }
+
+    fn once(
+        &self,
+        request: Request,
+        make: &dyn Fn() -> Result<LoadedProgram>,
+    ) -> Result<Arc<LoadedProgram>> {
         let mut programs = self.programs.lock().unwrap_or_else(PoisonError::into_inner);
-        let request = (file.to_owned(), options.to_owned());
         if let Some(built) = programs.get(&request) {
             return Ok(built.clone());
         }
-        let built = Arc::new(match &self.place {
-            Place::Folder(folder) => self.compile(folder, file, options)?,
-            Place::Bundled(kind) => precompiled(*kind, file, options)?,
-        });
+        let built = Arc::new(make()?);
         programs.insert(request, built.clone());
-
         Ok(built)
     }
 

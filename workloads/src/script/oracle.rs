@@ -6,7 +6,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use dovetail_engine::Value;
-use dovetail_model::Result;
+use dovetail_kernel::ValueType;
+use dovetail_model::{Element, Result};
 
 use super::api::Event;
 use super::session::Session;
@@ -20,26 +21,56 @@ pub(super) enum Content {
     Halves,
     Floats,
     Doubles,
+    /// Structs with both floats and integers.
+    Mixed,
 }
 
 impl Content {
     /// What a pointer of `source_type`, such as `float4*`, points to.
     pub fn behind(source_type: &str) -> Content {
-        match source_type.trim_end_matches(|c: char| !c.is_alphabetic()) {
-            "half" => Content::Halves,
+        match source_type
+            .trim_end_matches(|c: char| !c.is_alphabetic())
+            .trim_start_matches("unsigned ")
+        {
+            "half" | "__half" => Content::Halves,
             "float" => Content::Floats,
             "double" => Content::Doubles,
-            "short" | "ushort" | "int" | "uint" | "long" | "ulong" | "char" | "uchar" => {
-                Content::Integers
-            }
+            "short" | "ushort" | "int" | "uint" | "long" | "ulong" | "char" | "uchar"
+            | "long long" => Content::Integers,
             _ => Content::Unknown,
+        }
+    }
+
+    /// What values of this layout are made of. Bytes tell nothing: they may be padding, or stand for
+    /// a type that the compiler lost.
+    pub fn of(layout: &ValueType) -> Content {
+        match layout {
+            ValueType::Half => Content::Halves,
+            ValueType::Scalar(Element::F32) => Content::Floats,
+            ValueType::Scalar(Element::F64) => Content::Doubles,
+            ValueType::Scalar(Element::I8 | Element::U8) => Content::Unknown,
+            ValueType::Scalar(_) => Content::Integers,
+            ValueType::Vector(inner, _) | ValueType::Array(inner, _) => Content::of(inner),
+            ValueType::Struct { fields, .. } => {
+                let parts: Vec<_> = fields.iter().map(|(_, field)| Content::of(field)).collect();
+                let is_word = |it: &Content| !matches!(it, Content::Doubles | Content::Halves);
+                match parts.first() {
+                    Some(first) if parts.iter().all(|part| part == first) => *first,
+                    _ if !parts.iter().all(is_word) => Content::Unknown,
+                    _ if parts.iter().any(|it| matches!(it, Content::Floats | Content::Mixed)) => {
+                        Content::Mixed
+                    }
+                    _ => Content::Unknown,
+                }
+            }
         }
     }
 }
 
 pub(super) struct Expectation {
     pub read: Event,
-    pub expected: Arc<[u8]>,
+    /// Without it the bytes are only dropped.
+    pub expected: Option<Arc<[u8]>>,
     pub tolerance: f64,
     pub content: Rc<Cell<Content>>,
     /// The script's line and the buffer.
@@ -66,13 +97,15 @@ impl Oracle {
         while let Some(next) = self.pending.front()
             && let Some(bytes) = next.read.bytes(session)?
         {
-            let found = compare(&bytes, &next.expected, next.content.get(), next.tolerance);
-            self.reads += 1;
-            self.largest_error = self.largest_error.max(found.largest_error);
-            if let Some(difference) = found.difference {
-                self.differing += 1;
-                self.first_difference
-                    .get_or_insert_with(|| format!("{}: {difference}", next.place));
+            if let Some(expected) = &next.expected {
+                let found = compare(&bytes, expected, next.content.get(), next.tolerance);
+                self.reads += 1;
+                self.largest_error = self.largest_error.max(found.largest_error);
+                if let Some(difference) = found.difference {
+                    self.differing += 1;
+                    self.first_difference
+                        .get_or_insert_with(|| format!("{}: {difference}", next.place));
+                }
             }
             self.pending.pop_front();
         }
@@ -124,7 +157,7 @@ fn compare(ours: &[u8], theirs: &[u8], content: Content, tolerance: f64) -> Comp
         Content::Unknown if seem_doubles(theirs) => {
             compare_floats(ours, theirs, DOUBLE, tolerance.powi(2), true)
         }
-        Content::Unknown => compare_floats(ours, theirs, FLOAT, tolerance, true),
+        Content::Unknown | Content::Mixed => compare_floats(ours, theirs, FLOAT, tolerance, true),
     };
     let mut found = found.unwrap_or_else(|| {
         let mut differing = (0..ours.len()).filter(|&at| ours[at] != theirs[at]);
@@ -142,12 +175,17 @@ fn compare(ours: &[u8], theirs: &[u8], content: Content, tolerance: f64) -> Comp
     found
 }
 
-/// The low half of a double, read as a float, mostly has a size that no computation gives.
+/// The low half of a double, read as a float, mostly has a size that no computation gives, and the
+/// high half has not. Among floats, both kinds of word are alike.
 fn seem_doubles(bytes: &[u8]) -> bool {
-    let low_halves =
-        bytes.as_chunks::<4>().0.iter().step_by(2).map(|&word| f32::from_le_bytes(word));
-    let wild = low_halves.filter(|x| *x != 0.0 && !(1e-15..1e15).contains(&x.abs())).count();
-    bytes.len().is_multiple_of(8) && wild * 4 > bytes.len() / 8
+    let wild = |first: usize| {
+        let words = bytes.as_chunks::<4>().0.iter().skip(first).step_by(2);
+        let floats = words.map(|&word| f32::from_le_bytes(word));
+        floats.filter(|x| *x != 0.0 && !(1e-15..1e15).contains(&x.abs())).count()
+    };
+    let doubles = || bytes.as_chunks::<8>().0.iter().map(|&word| f64::from_le_bytes(word));
+    let nonzero = doubles().filter(|x| *x != 0.0).count();
+    bytes.len().is_multiple_of(8) && wild(0) * 4 > nonzero && wild(1) * 8 < wild(0)
 }
 
 #[derive(Clone, Copy)]
@@ -266,6 +304,18 @@ mod tests {
             Content::Unknown
         ));
         assert!(!matches(cast_slice(&roots(1.001)), cast_slice(&roots(1.0)), Content::Unknown));
+    }
+
+    #[test]
+    fn floats_of_any_size_are_not_taken_for_doubles() {
+        for scale in [1e-30f32, 1e37] {
+            let theirs: Vec<f32> = (1..9).map(|n| n as f32 * scale).collect();
+            let mut ours: Vec<f32> = theirs.iter().map(|x| x.next_up()).collect();
+            assert!(matches(cast_slice(&ours), cast_slice(&theirs), Content::Unknown));
+            ours[3] = 0.0;
+            let found = compare(cast_slice(&ours), cast_slice(&theirs), Content::Unknown, 1e-4);
+            assert!(found.difference.unwrap().starts_with("1 of 8 values, as at 3"));
+        }
     }
 
     #[test]

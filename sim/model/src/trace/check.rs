@@ -7,7 +7,7 @@ use crate::{Area, BufferId, EventId, Region};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{part} {index} of the trace {cause}")]
 pub struct TraceError {
-    /// `queue`, `buffer`, `command` or `call`.
+    /// `queue`, `buffer`, `program`, `command` or `call`.
     pub part: &'static str,
     /// Which of those.
     pub index: usize,
@@ -40,6 +40,10 @@ impl Trace {
             require(queue.units.as_ref().is_none_or(|units| !units.is_empty()), "has no units")
         })?;
         each("buffer", &self.buffers, |buffer| self.check_buffer(buffer))?;
+        each("program", &self.programs, |program| {
+            let is_there = |buffer: BufferId| buffer.index() < self.buffers.len();
+            require(program.variables.is_none_or(is_there), "has no buffer for its variables")
+        })?;
         let mut known = Known {
             trace: self,
             created: vec![false; self.buffers.len()],

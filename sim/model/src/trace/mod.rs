@@ -3,6 +3,7 @@
 //! The engine records one and replays it, `sim capture` makes one of a real program's calls, and
 //! `sim validate` runs one on a real device. It says what was asked, and not what groups then did.
 
+mod append;
 mod check;
 mod data;
 mod stored;
@@ -76,6 +77,9 @@ pub struct Program {
     pub path: PathBuf,
     /// The build options.
     pub options: String,
+    /// The `-D` and `-U` options that give it the macros which its driver defined by itself.
+    #[serde(default)]
+    pub driver_macros: Vec<String>,
     /// The OpenCL C.
     pub source: Option<String>,
     /// The name and text of each header that comes with the source.
@@ -87,8 +91,10 @@ pub struct Program {
     /// The buffer of its global variables, where the host has used or set those.
     pub variables: Option<BufferId>,
     /// For a linked program, the units that were compiled apart.
+    #[serde(default)]
     pub units: Vec<Program>,
     /// The values of specialisation constants, by id.
+    #[serde(default)]
     pub specialisations: Vec<(u32, Vec<u8>)>,
 }
 

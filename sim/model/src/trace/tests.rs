@@ -99,6 +99,24 @@ fn a_trace_of_version_1_is_read() {
 }
 
 #[test]
+fn an_appended_trace_keeps_to_its_own_objects() {
+    let mut first = sample();
+    first.buffers[1].address = Some(1 << 20);
+    let (calls, commands) = (first.calls.len(), first.commands.len());
+    first.append(sample());
+    assert_eq!(first.check(), Ok(()));
+    assert_eq!(first.calls[calls..][..2], [Call::Finish(QueueId(0)), Call::Release(BufferId(1))]);
+    assert_eq!(first.whole(BufferId(3)), (BufferId(2), 0));
+    for command in &first.commands[commands + 1..] {
+        assert_eq!(command.queue, Some(QueueId(1)));
+        assert!(command.after.iter().all(|event| event.index() >= commands));
+        assert!(command.operation.areas().iter().flatten().all(|area| area.buffer.0 == 2));
+    }
+    let launch = first.launches().last().unwrap();
+    assert_eq!((launch.program, launch.arguments[0].region().unwrap().buffer.0), (Some(1), 2));
+}
+
+#[test]
 fn other_files_are_refused_by_name() {
     assert!(read("{}").unwrap_err().contains("expected a host trace"));
     assert!(read("[2, \"anything\"]").unwrap_err().contains("version 2; it needs a newer"));

@@ -1,135 +1,107 @@
-//! Records what a real OpenCL program asks of its driver, as a workload.
+//! Records what an OpenCL program asks of its driver.
 //!
 //! The layer in `layer/` logs the calls inside the program. Afterwards the logs become a host
-//! trace, and the trace a script with its kernels and data.
+//! trace, which `dovetail-capture` writes as a workload.
 
 mod code;
-mod folder;
+#[path = "../../layer/headers.rs"]
+mod headers;
 #[cfg(test)]
 #[path = "../../layer/lib.rs"]
 #[allow(clippy::duplicate_mod, reason = "the layer and `sim` share the log's definition")]
 mod layer;
-mod literals;
+mod loader;
 #[path = "../../layer/log.rs"]
 #[allow(dead_code, reason = "writing is for the layer")]
 mod log;
-mod memories;
 mod objects;
-mod pixels;
-mod programs;
 mod reader;
-mod script;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitStatus};
+use std::process::Command;
 use std::{env, fs};
 
+use dovetail_capture::{Captured, Folder, Unpacked};
+use dovetail_model::trace::Program;
 use dovetail_model::{Error, Result};
-use tempfile::TempDir;
 
-use folder::Folder;
-
-const LAYER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer"));
+const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/layer"));
+const LIBRARY_NAME: &str = "libdovetail_layer.so";
 
 /// Settings that make frameworks build from source, not from a binary of an earlier run.
 const WITHOUT_CACHES: [(&str, &str); 2] = [("CCACHE", "0"), ("PYOPENCL_NO_CACHE", "1")];
 
-/// What to record, and where.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Options {
-    /// The folder of the script and its files.
-    pub out: PathBuf,
-    /// The launches to keep, counted from 0.
-    pub launches: Range<u64>,
-    /// Whether to preload the system's OpenCL loader, for a program whose own takes no layers.
-    pub system_loader: bool,
-}
-
-impl Options {
-    /// Records every launch into `out`.
-    pub fn new(out: impl Into<PathBuf>) -> Options {
-        Options { out: out.into(), launches: 0..u64::MAX, system_loader: false }
-    }
-}
-
-/// A program that has run, and the raw logs that it left.
-pub struct Finished {
-    /// How the program ended.
-    pub status: ExitStatus,
-    folder: Folder,
+/// The layer, ready to be loaded into a program, and the place of its logs.
+pub struct Layer {
+    library: Unpacked,
+    logs: PathBuf,
     launches: Range<u64>,
+    preloaded: Vec<PathBuf>,
 }
 
-/// What a capture holds.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Summary {
-    /// The script, unless nothing was recorded.
-    pub script: Option<PathBuf>,
-    /// Kernel launches in the script.
-    pub launches: usize,
-    /// Reads whose results from the driver were kept.
-    pub compared_reads: usize,
-    /// What could not be represented, or why nothing was recorded.
-    pub warnings: Vec<String>,
-}
-
-/// Runs `command`, a program and its arguments, under the layer. It keeps this process's streams.
-pub fn run(command: &[OsString], options: &Options) -> Result<Finished> {
-    let (program, arguments) =
-        command.split_first().ok_or_else(|| Error::input("no program is given"))?;
-    let folder = Folder::prepare(&options.out)?;
-    let unpacked = TempDir::new().map_err(|cause| Error::writing(&env::temp_dir(), cause))?;
-    let layer = unpacked.path().join("libdovetail_layer.so");
-    fs::write(&layer, LAYER).map_err(|cause| Error::writing(&layer, cause))?;
-
-    let mut process = Command::new(program);
-    process.args(arguments).env("OPENCL_LAYERS", extended("OPENCL_LAYERS", &layer));
-    process.env(log::FOLDER_VARIABLE, folder.logs());
-    process.env(
-        log::LAUNCHES_VARIABLE,
-        format!("{} {}", options.launches.start, options.launches.end),
-    );
-    process.envs(WITHOUT_CACHES.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
-    if options.system_loader {
-        // A driver needs the system's C++ library, and such programs often bring an older one.
-        process
-            .env("LD_PRELOAD", extended("LD_PRELOAD", Path::new("libOpenCL.so.1:libstdc++.so.6")));
-    }
-    let status = process
-        .status()
-        .map_err(|cause| Error::input(format!("cannot run {}: {cause}", program.display())))?;
-    Ok(Finished { status, folder, launches: options.launches.clone() })
-}
-
-/// The list in the environment's `variable`, with `last` added.
-fn extended(variable: &str, last: &Path) -> OsString {
-    let mut list = env::var_os(variable).unwrap_or_default();
-    list.push(if list.is_empty() { "" } else { ":" });
-    list.push(last);
-    list
-}
-
-impl Finished {
-    /// Turns the logs into the script. An earlier capture in the folder is replaced only then.
-    pub fn write(self) -> Result<Summary> {
-        let captured = reader::read(&self.folder.logs())?;
-        let trace = &captured.trace;
-        if trace.commands.iter().all(|command| command.queue.is_none()) {
-            let mut warnings =
-                vec![format!("nothing was captured: {}", self.why_empty(captured.processes))];
-            warnings.extend(trace.gaps.iter().map(|gap| format!("not captured: {gap}")));
-            return Ok(Summary { warnings, ..Summary::default() });
+impl Layer {
+    /// A layer that keeps `launches`, counted from 0. With `system_loader` the system's OpenCL
+    /// loader is preloaded, for a program whose own takes no layers.
+    pub fn new(folder: &Folder, launches: Range<u64>, system_loader: bool) -> Result<Layer> {
+        let library = Unpacked::new(&[(LIBRARY_NAME, LIBRARY)])?;
+        let logs = folder.scratch().join("opencl");
+        let counter = logs.join(log::COUNTER_FILE);
+        let made = fs::create_dir_all(&logs).and_then(|()| fs::write(&counter, [0; 8]));
+        made.map_err(|cause| Error::writing(&counter, cause))?;
+        let preloaded = if system_loader { loader::system_libraries()? } else { Vec::new() };
+        // A program that opens the loader by this other name finds it here.
+        #[cfg(unix)]
+        if let Some(loader) = preloaded.first() {
+            let link = library.path("libOpenCL.so");
+            std::os::unix::fs::symlink(loader, &link)
+                .map_err(|cause| Error::writing(&link, cause))?;
         }
-        let summary = script::write(&captured, &self.folder)?;
-        Ok(Summary { script: Some(self.folder.commit()?), ..summary })
+        Ok(Layer { library, logs, launches, preloaded })
     }
 
-    fn why_empty(&self, processes: usize) -> String {
-        if processes == 0 {
+    /// The shared library.
+    pub fn path(&self) -> PathBuf {
+        self.library.path(LIBRARY_NAME)
+    }
+
+    /// Gives `process` the environment that the layer needs, whoever loads it.
+    pub fn apply(&self, process: &mut Command) {
+        let Range { start, end } = self.launches;
+        process.env(log::FOLDER_VARIABLE, &self.logs);
+        process.env(log::LAUNCHES_VARIABLE, format!("{start} {end}"));
+        process.envs(WITHOUT_CACHES.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
+        if !self.preloaded.is_empty() {
+            let mut preloaded = list(process, "LD_PRELOAD");
+            preloaded.extend(self.preloaded.iter().map(Into::into));
+            let mut folders = list(process, "LD_LIBRARY_PATH");
+            folders.insert(0, self.library.folder().into());
+            process.env("LD_PRELOAD", preloaded.join(OsStr::new(":")));
+            process.env("LD_LIBRARY_PATH", folders.join(OsStr::new(":")));
+        }
+    }
+
+    /// Has the OpenCL loader of `process` put the layer before the driver.
+    pub fn insert(&self, process: &mut Command) {
+        let mut layers = list(process, loader::LAYERS_VARIABLE);
+        layers.push(self.path().into());
+        process.env(loader::LAYERS_VARIABLE, layers.join(OsStr::new(":")));
+    }
+
+    /// What the program did, once it has ended.
+    pub fn read(&self) -> Result<Captured> {
+        reader::read(&self.logs)
+    }
+
+    /// Whether any process loaded the layer.
+    pub fn was_loaded(&self) -> bool {
+        reader::logs(&self.logs).is_ok_and(|logs| !logs.is_empty())
+    }
+
+    /// Why [`Layer::read`] found no command.
+    pub fn why_empty(&self) -> String {
+        if !self.was_loaded() {
             "the program never loaded the layer. Either it made no OpenCL call, or its OpenCL loader \
              takes no layers: install ocl-icd 2.3 or later, and if the program brings a loader of \
              its own, pass --system-loader"
@@ -139,5 +111,81 @@ impl Finished {
         } else {
             "the program used OpenCL, but enqueued no command".to_owned()
         }
+    }
+}
+
+/// What `process` would have in `variable`, as one item or none.
+fn list(process: &Command, variable: &str) -> Vec<OsString> {
+    let own = process.get_envs().find(|(name, _)| *name == variable);
+    let value = own.map_or_else(|| env::var_os(variable), |(_, value)| value.map(OsStr::to_owned));
+    value.into_iter().filter(|value| !value.is_empty()).collect()
+}
+
+/// OpenCL C with the headers that it includes, as the layer would log it. `options` are as a program
+/// passes them, `embedded` has the headers of `clCompileProgram`, and `folder` is the program's.
+pub fn gather(
+    source: &[u8],
+    options: &str,
+    embedded: &[(String, Vec<u8>)],
+    folder: &Path,
+) -> Program {
+    let _ = folder;
+    let embedded = embedded
+        .iter()
+        .map(|(a, b)| (a.clone(), String::from_utf8_lossy(b).into_owned()))
+        .collect();
+    code::Code::Source(headers::gather(&String::from_utf8_lossy(source), options, &embedded).0)
+        .into()
+}
+
+// OLD
+#[allow(missing_docs)]
+pub struct Options {
+    pub out: PathBuf,
+    pub launches: Range<u64>,
+    pub system_loader: bool,
+}
+#[allow(missing_docs)]
+impl Options {
+    pub fn new(out: PathBuf) -> Options {
+        Options { out, launches: 0..u64::MAX, system_loader: false }
+    }
+}
+#[allow(missing_docs)]
+pub struct Finished {
+    pub status: std::process::ExitStatus,
+    folder: Folder,
+    layer: Layer,
+}
+#[allow(missing_docs)]
+#[derive(Default)]
+pub struct Summary {
+    pub script: Option<PathBuf>,
+    pub launches: usize,
+    pub compared_reads: usize,
+    pub warnings: Vec<String>,
+}
+#[allow(missing_docs)]
+pub fn run(command: &[OsString], options: &Options) -> Result<Finished> {
+    let folder = Folder::prepare(&options.out)?;
+    let layer = Layer::new(&folder, options.launches.clone(), options.system_loader)?;
+    let mut process = Command::new(&command[0]);
+    layer.apply(process.args(&command[1..]));
+    layer.insert(&mut process);
+    let status = process
+        .status()
+        .map_err(|cause| Error::input(format!("cannot run {}: {cause}", command[0].display())))?;
+    Ok(Finished { status, folder, layer })
+}
+#[allow(missing_docs)]
+impl Finished {
+    pub fn write(self) -> Result<Summary> {
+        let captured = self.layer.read()?;
+        if captured.is_empty() {
+            return Ok(Summary { warnings: vec![self.layer.why_empty()], ..Summary::default() });
+        }
+        let dovetail_capture::Summary { script, launches, compared_reads, warnings, .. } =
+            dovetail_capture::write(&captured, self.folder)?;
+        Ok(Summary { script: Some(script), launches, compared_reads, warnings })
     }
 }

@@ -3,11 +3,11 @@
 use std::array::from_fn;
 use std::collections::HashMap;
 
+use dovetail_capture::PixelFormat;
 use dovetail_model::trace::{Launch, Operation};
 use dovetail_model::{Area, Argument, BufferId, Image, NdRange, Region, Span};
 
 use super::log::{self, Handle, Pixels};
-use super::pixels::Format;
 
 /// What the handles in an operation stand for.
 #[derive(Default)]
@@ -60,7 +60,7 @@ impl Objects {
             log::Operation::FillImage { to, colour } => {
                 let (area, format) = match self.arguments.get(&to.memory) {
                     Some(Argument::Image(image)) => {
-                        (self.area(to)?, Format::of([image.channel_order, image.channel_type]))
+                        (self.area(to)?, PixelFormat::of([image.channel_order, image.channel_type]))
                     }
                     _ => (self.area(to)?, None),
                 };

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use dovetail_capture::Captured;
 use dovetail_model::trace::{Buffer, Call, Command, Data, Operation, Queue, Trace};
 use dovetail_model::{Argument, BufferId, DeviceId, Error, EventId, QueueId, Result, Time};
 
@@ -12,15 +13,9 @@ use super::code::Code;
 use super::log::{self, Entry, FAILURE_FILE, Handle, Payload, Pixels, Record};
 use super::objects::{Objects, memory_argument, sampler_argument};
 
-/// What the logs held.
-#[derive(Default)]
-pub(super) struct Captured {
-    pub trace: Trace,
-    /// The bytes of each argument that was taken for an object, by command and position. Where the
-    /// kernel turns out to take a value, they are that value.
-    pub handles: HashMap<(EventId, usize), Handle>,
-    /// The processes that loaded the layer.
-    pub processes: usize,
+pub(super) fn logs(folder: &Path) -> std::io::Result<BTreeSet<PathBuf>> {
+    let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+    Ok(paths.filter(|path| path.extension() == Some("log".as_ref())).collect())
 }
 
 pub(super) fn read(folder: &Path) -> Result<Captured> {
@@ -28,9 +23,7 @@ pub(super) fn read(folder: &Path) -> Result<Captured> {
         return Err(Error::writing(folder, "the disk may be full; --launches keeps less"));
     }
     let unreadable = |cause| Error::System(format!("cannot read {}: {cause}", folder.display()));
-    let paths = fs::read_dir(folder).map_err(unreadable)?.flatten().map(|entry| entry.path());
-    let logs: BTreeSet<PathBuf> =
-        paths.filter(|path| path.extension() == Some("log".as_ref())).collect();
+    let logs = logs(folder).map_err(unreadable)?;
     let (mut reader, mut busy_processes) = (Reader::default(), 0);
     for log in &logs {
         let before = reader.trace.commands.len();
@@ -46,7 +39,7 @@ pub(super) fn read(folder: &Path) -> Result<Captured> {
     keep_seen(&mut trace, leftovers)?;
     trace.programs = programs.into_iter().map(|code| Arc::new(code.into())).collect();
     debug_assert_eq!(trace.check(), Ok(()));
-    Ok(Captured { trace, handles, processes: logs.len() })
+    Ok(Captured { trace, handles, ..Captured::default() })
 }
 
 /// Makes a buffer's leftovers its contents, if the host read some of them back.

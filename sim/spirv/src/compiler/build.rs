@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use dovetail_ir::BuildFlags;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
@@ -38,8 +39,8 @@ type Attempt = std::result::Result<String, String>;
 
 pub struct Build<'a> {
     tools: &'a Toolchain,
-    source: &'a Path,
-    options: Options,
+    pub source: &'a Path,
+    pub options: Options,
     /// Made on first use, since what comes from the cache needs none.
     scratch: OnceCell<std::io::Result<TempDir>>,
 }
@@ -50,7 +51,7 @@ impl<'a> Build<'a> {
     }
 
     /// Writes `bytes` to a file in the scratch folder, and gives its path.
-    fn scratch_file(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
+    pub fn scratch_file(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
         let folder =
             self.scratch.get_or_init(tempfile::tempdir).as_ref().map_err(BuildError::scratch)?;
         let path = std::path::absolute(folder.path().join(name)).map_err(BuildError::scratch)?;
@@ -67,7 +68,8 @@ impl<'a> Build<'a> {
         }
         let mut command = Command::new(&self.tools.clang);
         command.args(CLANG_FLAGS.split_whitespace()).args(&self.options.arguments);
-        command.arg("-include").arg(self.scratch_file(PRELUDE_FILE, PRELUDE.as_bytes())?);
+        let prelude = [PRELUDE, &self.options.late_macros].concat();
+        command.arg("-include").arg(self.scratch_file(PRELUDE_FILE, prelude.as_bytes())?);
         command.args(["-o", "-"]).stdin(Stdio::null());
         command.current_dir(Path::new(".").join(self.source.parent().unwrap_or(self.source)));
         command.arg(Path::new(".").join(name));
@@ -91,7 +93,7 @@ impl<'a> Build<'a> {
         let text = format!("{} {:?}", String::from_utf8_lossy(&source), self.options);
         let text = text.replace("\\\r\n", "").replace("\\\n", "");
         let outside = ["include", "import", "embed", "__DATE__", "__TIME", "??/"];
-        if outside.iter().any(|word| text.contains(word)) {
+        if !self.is_spirv() && outside.iter().any(|word| text.contains(word)) {
             let text = process::output(self.clang()?.arg("-E"));
             let text = text.map_err(|failure| self.error(&self.tools.clang, failure))?;
             // The prelude has another path each time.
@@ -105,10 +107,23 @@ impl<'a> Build<'a> {
     }
 
     pub fn run(&self) -> Result<Vec<u8>> {
-        let Toolchain { clang, translator, .. } = self.tools;
-        let rewritten = llvm::rewrite(&self.llvm_text()?);
-        let bitcode = self.filter(clang, ASSEMBLER_FLAGS, rewritten.text.as_bytes())?;
-        let bitcode = bitcode.map_err(|failure| self.error(clang, failure))?;
+        self.translate(&self.llvm_text()?, self.options.flags)
+    }
+
+    fn is_spirv(&self) -> bool {
+        self.source.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
+    }
+
+    /// The bitcode of the LLVM IR in `text`.
+    pub fn assemble(&self, text: &str) -> Result<Vec<u8>> {
+        let bitcode = self.filter(&self.tools.clang, ASSEMBLER_FLAGS, text.as_bytes())?;
+        bitcode.map_err(|failure| self.error(&self.tools.clang, failure))
+    }
+
+    /// The SPIR-V of the LLVM IR in `text`.
+    pub fn translate(&self, text: &str, flags: BuildFlags) -> Result<Vec<u8>> {
+        let (translator, rewritten) = (&self.tools.translator, llvm::rewrite(text));
+        let bitcode = self.assemble(&rewritten.text)?;
         let module = self.filter(translator, TRANSLATOR_FLAGS, &bitcode)?;
         let module = module.map_err(|failure| self.error(translator, failure))?;
         check::compare(&rewritten.functions, &crate::reader::outline(&module)?).map_err(
@@ -118,11 +133,30 @@ impl<'a> Build<'a> {
                 loss,
             },
         )?;
-        Ok(crate::reader::with_build_flags(&module, self.options.flags, rewritten.empty_length)?)
+        Ok(crate::reader::with_build_flags(&module, flags, rewritten.empty_length)?)
+    }
+
+    /// The source as LLVM IR in which, as in C99, `inline` alone defines nothing for other units.
+    pub fn strict_text(&self) -> Option<String> {
+        let flags = ["-S", "-emit-llvm", "-fno-gnu89-inline"];
+        let text = process::output(self.clang().ok().filter(|_| !self.is_spirv())?.args(flags));
+        Some(String::from_utf8_lossy(&text.ok()?).into_owned())
+    }
+
+    fn text_of_spirv(&self) -> Result<String> {
+        let Toolchain { clang, translator, .. } = self.tools;
+        let bitcode = self.filter(translator, "-r", &read_source(self.source)?)?;
+        let bitcode = bitcode.map_err(|failure| self.error(translator, failure))?;
+        let text = self.filter(clang, &format!("{ASSEMBLER_FLAGS} -S"), &bitcode)?;
+        Ok(String::from_utf8_lossy(&text.map_err(|failure| self.error(clang, failure))?)
+            .into_owned())
     }
 
     /// The source as LLVM IR.
-    fn llvm_text(&self) -> Result<String> {
+    pub fn llvm_text(&self) -> Result<String> {
+        if self.is_spirv() {
+            return self.text_of_spirv();
+        }
         let emit = |switches: &[&str]| match process::output(
             self.clang()?.args(["-S", "-emit-llvm"]).args(switches),
         ) {
@@ -154,7 +188,7 @@ impl<'a> Build<'a> {
     }
 
     /// Whose fault it is that `program` failed. It is not the source's if an empty kernel fails too.
-    fn error(&self, program: &Path, failure: Failure) -> BuildError {
+    pub fn error(&self, program: &Path, failure: Failure) -> BuildError {
         let file = self.source.to_owned();
         let broken = |cause: String| BuildError::BrokenCompiler {
             program: program.into(),

@@ -17,6 +17,8 @@ pub enum BuildError {
     Unreadable { file: PathBuf, cause: String },
     #[error("{file} does not compile:\n{message}")]
     Invalid { file: PathBuf, message: String },
+    #[error("the program does not link: {0}")]
+    Unlinkable(String),
     #[error("{file} uses what llvm-spirv cannot translate:\n{message}")]
     Untranslatable { file: PathBuf, message: String },
     #[error("compiling {file} is past the limit of {limit}")]

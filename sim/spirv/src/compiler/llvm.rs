@@ -34,7 +34,7 @@ pub struct Definition {
 pub fn rewrite(source: &str) -> Rewritten {
     // `asm goto` takes two lines.
     let source = fold_casts(source).replace("\n          to label ", " to label ");
-    let source = with_null_handle(with_null_handle(source, "DeviceEvent"), "ReserveId");
+    let source = readable(source);
     let (names, empty_length) = (new_names(&source), empty_length(&source));
     let (mut text, mut declarations) = (String::new(), String::new());
     let (mut functions, mut inside) = (BTreeMap::<String, Definition>::new(), None);
@@ -47,8 +47,6 @@ pub fn rewrite(source: &str) -> Rewritten {
             line = assembly.replacement(number, &mut declarations);
         } else if line.starts_with("declare ") && line.contains(&format!("@{IMPORTED}")) {
             line = line.replace(" immarg", "");
-        } else if casts_between_spaces(&line) == Some(true) {
-            line = line.replacen(" = bitcast ", " = addrspacecast ", 1);
         } else if line.starts_with("  fence ") {
             let name = format!("@{IMPORTED}fence.{number}()");
             writeln!(declarations, "declare void {name}").ok();
@@ -71,6 +69,23 @@ pub fn rewrite(source: &str) -> Rewritten {
         function.calls.retain(|it| it.starts_with(IMPORTED) || defined.binary_search(it).is_ok());
     }
     Rewritten { text: text + &declarations, functions, empty_length }
+}
+
+/// `source` without what `clang` writes and cannot read again.
+pub fn readable(source: String) -> String {
+    let source = with_null_handle(with_null_handle(source, "DeviceEvent"), "ReserveId");
+    let mended = |line: &str| match casts_between_spaces(line) {
+        Some(true) => line.replacen(" = bitcast ", " = addrspacecast ", 1) + "\n",
+        _ => format!("{line}\n"),
+    };
+    source.lines().map(mended).collect()
+}
+
+/// The name of the function that `line` defines, if other modules can call it and may not define it.
+pub fn exported(line: &str) -> Option<&str> {
+    let linkage = line.strip_prefix("define ")?.split(' ').next()?;
+    let is_own = ["internal", "private", "linkonce", "weak", "available_externally"];
+    globals(line).next().filter(|_| !is_own.iter().any(|start| linkage.starts_with(start)))
 }
 
 /// Version 19 writes `CLK_NULL_EVENT` and its kin as a cast that it cannot read. Here each function

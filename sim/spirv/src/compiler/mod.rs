@@ -5,6 +5,7 @@ mod built_ins;
 mod cache;
 mod check;
 mod error;
+mod link;
 mod llvm;
 mod options;
 mod process;
@@ -18,7 +19,7 @@ use dovetail_model::Result;
 use build::{Build, read_source};
 use cache::Cache;
 use error::BuildError;
-pub use options::{Options, join_options};
+pub use options::{Options, directives, join_options};
 use toolchain::Toolchain;
 
 /// Compiles the file `source` to SPIR-V with [`Compiler::find`].
@@ -26,6 +27,28 @@ pub fn compile(source: &Path, options: &str) -> Result<Vec<u8>> {
     Options::parse(options)?;
     read_source(source)?;
     Compiler::find()?.compile(source, options)
+}
+
+/// A source file that is compiled apart from the others of its program.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Unit {
+    /// OpenCL C, or SPIR-V if its name ends in `.spv`.
+    pub source: PathBuf,
+    /// As for `clCompileProgram`.
+    pub options: String,
+}
+
+/// [`Compiler::link`] with [`Compiler::find`].
+pub fn link(units: &[Unit], options: &str) -> Result<Vec<u8>> {
+    Compiler::find()?.link(units, options)
+}
+
+/// Tells whether `unit` compiles. It may use what other units define.
+pub fn check(unit: &Unit) -> Result<()> {
+    let compiler = Compiler::find()?;
+    read_source(&unit.source)?;
+    Build::new(&compiler.tools, &unit.source, Options::parse(&unit.options)?).llvm_text()?;
+    Ok(())
 }
 
 /// A matching pair of `clang` and `llvm-spirv`, and a disk cache of what they have compiled.
@@ -78,17 +101,35 @@ impl Compiler {
     /// `-I` starts from the source's folder.
     pub fn compile(&self, source: &Path, options: &str) -> Result<Vec<u8>> {
         let build = Build::new(&self.tools, source, Options::parse(options)?);
-        let Some(cache) = &self.cache else {
+        read_source(source)?;
+        self.cached(&|| build.key(), &|| build.run())
+    }
+
+    /// Compiles each of `units` with its own macros and static names, and links them. `options` are
+    /// those of `clLinkProgram`.
+    pub fn link(&self, units: &[Unit], options: &str) -> Result<Vec<u8>> {
+        let mut builds = Vec::new();
+        for Unit { source, options } in units {
             read_source(source)?;
-            return Ok(build.run()?);
-        };
-        let key = build.key()?;
+            builds.push(Build::new(&self.tools, source, Options::parse(options)?));
+        }
+        let linking = link::Linking::new(&self.tools, builds, options)?;
+        self.cached(&|| linking.key(), &|| linking.run())
+    }
+
+    fn cached(
+        &self,
+        key_now: &dyn Fn() -> error::Result<String>,
+        run: &dyn Fn() -> error::Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        let Some(cache) = &self.cache else { return Ok(run()?) };
+        let key = key_now()?;
         if let Some(module) = cache.load(&key) {
             return Ok(module);
         }
-        let module = build.run()?;
+        let module = run()?;
         // A file that was saved during the build must not be stored under its old contents.
-        if build.key()? == key {
+        if key_now()? == key {
             cache.store(&key, &module);
         }
         Ok(module)

@@ -41,10 +41,20 @@ const EXTENSIONS: &str = "-cl-ext=-all,+cl_khr_fp64,+cl_khr_fp16,+cl_khr_byte_ad
 pub struct Options {
     /// For `clang`.
     pub arguments: Vec<String>,
+    /// Directives for the `-D` and `-U` of names that belong to a driver. They follow `clang`'s own
+    /// header, which would otherwise undo or misread them.
+    pub late_macros: String,
+    /// Of OpenCL C, such as 120.
+    pub version: u32,
     pub flags: BuildFlags,
 }
 
 impl Options {
+    /// The option that picks a `version` of OpenCL C.
+    pub fn language(version: u32) -> String {
+        format!("-cl-std=CL{}.{}", version / 100, version / 10 % 10)
+    }
+
     pub fn parse(text: &str) -> Result<Options> {
         let refusal = |cause: String| BuildError::Options { options: text.to_owned(), cause };
         let words = shlex::split(text).filter(|_| !text.contains('\0'));
@@ -80,11 +90,15 @@ impl Options {
                 return Err(refusal(format!("`{word}` is not an OpenCL build option; {advice}")));
             }
         }
-        let language = [
-            format!("-cl-std=CL{}.{}", version / 100, version / 10 % 10),
-            format!("-D__OPENCL_VERSION__={}", version.max(120)),
-        ];
-        let device = ["-D__IMAGE_SUPPORT__=1", "-Xclang", EXTENSIONS].map(String::from);
+        let late: Vec<String> = arguments.extract_if(.., |it| names_a_drivers_macro(it)).collect();
+        let language =
+            [Options::language(version), format!("-D__OPENCL_VERSION__={}", version.max(120))];
+        let mut extensions = EXTENSIONS.to_owned();
+        // This feature changes what a pointer without a space means, and not only a macro.
+        if late.iter().any(|word| word == "-U__opencl_c_generic_address_space") {
+            extensions += ",-__opencl_c_generic_address_space,-__opencl_c_device_enqueue";
+        }
+        let device = ["-D__IMAGE_SUPPORT__=1", "-Xclang", &extensions].map(String::from);
         arguments.splice(0..0, language.into_iter().chain(device));
         let given = |option: &str| words.iter().any(|word| word == option);
         let flags = BuildFlags {
@@ -93,7 +107,26 @@ impl Options {
             uniform_groups: version < 200 || given("-cl-uniform-work-group-size"),
             relaxed_maths: given("-cl-fast-relaxed-math"),
         };
-        Ok(Options { arguments, flags })
+        let late_macros = late.iter().filter_map(|word| directives(word)).collect();
+        Ok(Options { arguments, late_macros, version, flags })
+    }
+}
+
+fn names_a_drivers_macro(word: &str) -> bool {
+    let name = word.strip_prefix("-D").or(word.strip_prefix("-U")).unwrap_or_default();
+    ["__", "cl_", "CL_", "FP_FAST_"].iter().any(|start| name.starts_with(start))
+}
+
+/// The lines of OpenCL C that do what `word` does, if it is a `-D` or a `-U`.
+pub fn directives(word: &str) -> Option<String> {
+    let (flag, definition) = word.lines().next()?.split_at_checked(2)?;
+    let (head, body) = definition.split_once('=').unwrap_or((definition, "1"));
+    let undefine = format!("#undef {}\n", head.split(['(', ' ']).next()?);
+    // The empty line ends a body whose last character is a backslash.
+    match flag {
+        "-D" => Some(format!("{undefine}#define {head} {body}\n\n")),
+        "-U" => Some(undefine),
+        _ => None,
     }
 }
 

@@ -62,6 +62,9 @@ impl Module {
 
     fn constant_expression(&self, inst: Instruction) -> Result<Content> {
         let op = Op::from_u32(inst.word(2)?).unwrap_or(Op::Nop);
+        if let Some(folded) = self.fold(op, inst.word(0)?, inst.from(3)) {
+            return Ok(folded);
+        }
         let base = self.constant(inst.word(3)?)?;
         let displacement = match op {
             Op::Bitcast | Op::PtrCastToGeneric | Op::GenericCastToPtr => 0,

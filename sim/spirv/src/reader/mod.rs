@@ -7,6 +7,8 @@ mod arithmetic;
 mod body;
 mod composites;
 mod constants;
+mod declarations;
+mod folding;
 mod geometry;
 mod imports;
 mod intrinsics;
@@ -18,6 +20,7 @@ mod outline;
 mod parse;
 mod runtime;
 mod signature;
+mod specialise;
 mod translator;
 mod types;
 mod wide;
@@ -26,12 +29,14 @@ mod work_items;
 
 use std::mem::take;
 
-use dovetail_ir::{Function, Parameter, ReadError, Reader};
+use dovetail_ir::{Function, Parameter, ReadError, Reader, ValueType};
 
+pub use declarations::{Declaration, declarations};
 pub use imports::is_imported;
 use module::Module;
 pub use names::{DEFINED, IMPORTED, REFUSED, unescape};
 pub use outline::{Outline, outline};
+pub use specialise::{specialisation_size, specialise};
 pub use words::with_build_flags;
 
 /// `adjust` may change the build flags that the module states.
@@ -57,6 +62,11 @@ pub fn read(
 impl Reader for Module {
     fn parameters(&self, entry: usize) -> Result<Vec<Parameter>, ReadError> {
         self.signature(entry)
+    }
+
+    fn pointees(&self, entry: usize) -> Vec<Option<ValueType>> {
+        let params = self.body(self.entry_functions[entry]).map_or(&[][..], |body| &body.params);
+        params.iter().map(|(_, ty)| self.pointed_to(*ty)).collect()
     }
 
     fn function(&self, entry: usize) -> Result<Function, ReadError> {

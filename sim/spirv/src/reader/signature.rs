@@ -53,6 +53,16 @@ impl Module {
         Ok(parameters)
     }
 
+    /// What the pointer type `id` points to, whatever a `typedef` calls that.
+    pub fn pointed_to(&self, id: Id) -> Option<ValueType> {
+        let pointee = self.pointee(id).ok()?.1;
+        match (&self.ty(pointee).ok()?.kind, self.value_kind(pointee, false).ok()?) {
+            (Kind::Void | Kind::Handle, _) => None,
+            (_, ParameterKind::Value(layout)) => Some(layout),
+            _ => None,
+        }
+    }
+
     fn value_kind(&self, id: Id, unsigned: bool) -> Result<ParameterKind> {
         let ty = self.ty(id)?;
         if ty.size > MAX_VALUE_BYTES || ty.scalars > MAX_VALUE_BYTES.into() {

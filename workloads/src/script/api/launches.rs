@@ -47,6 +47,7 @@ fn launch(call: &Call) -> Result<Dynamic> {
     let range = nd_range(&global, local.as_deref(), offset.as_deref(), rules)
         .map_err(|cause| Error::input(format!("`{name}`: {cause}")))?;
     let arguments = arguments(&kernel, call.argument(3), &mut argument)?;
+    learn_contents(&kernel, call.argument(3));
     // Since OpenCL 2.1 an empty launch succeeds once what it waits for has.
     if global.contains(&0) {
         return submit(call, Operation::Marker, &options).map(Dynamic::from);
@@ -56,6 +57,20 @@ fn launch(call: &Call) -> Result<Dynamic> {
     let event = submit(call, Operation::Launch(work), &options)?;
     call.session.host.describe_launch(&program.built.code, arguments);
     Ok(Dynamic::from(event))
+}
+
+/// Notes what the buffers among the `given` arguments hold, for comparing them with a driver's.
+fn learn_contents(kernel: &Kernel, given: Given) {
+    let Some(values) = given.value.read_lock::<Array>() else { return };
+    let pointees = std::cell::LazyCell::new(|| kernel.pointees());
+    for (index, (parameter, value)) in kernel.parameters().iter().zip(&*values).enumerate() {
+        let Some(buffer) = value.read_lock::<BufferHandle>() else { continue };
+        let content = match Content::behind(&parameter.source_type) {
+            Content::Unknown => pointees.get(index).and_then(Option::as_ref).map(Content::of),
+            named => Some(named),
+        };
+        content.filter(|it| *it != Content::Unknown).inspect(|it| buffer.content().set(*it));
+    }
 }
 
 /// Each of the `given` array, as `convert` makes it fit its parameter.
@@ -89,10 +104,6 @@ fn argument(parameter: &Parameter, value: &Dynamic) -> Result<Argument> {
         ParameterKind::Global | ParameterKind::Constant if value.is_unit() => Ok(Argument::Null),
         ParameterKind::Global | ParameterKind::Constant => {
             let buffer = value.read_lock::<BufferHandle>().ok_or_else(|| refuse("a buffer"))?;
-            let content = Content::behind(&parameter.source_type);
-            if content != Content::Unknown {
-                buffer.content().set(content);
-            }
             buffer.region().map(Argument::Buffer)
         }
         ParameterKind::Local => {

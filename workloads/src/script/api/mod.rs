@@ -3,6 +3,7 @@
 mod areas;
 mod basics;
 mod buffers;
+mod captures;
 mod devices;
 mod events;
 mod grids;
@@ -32,6 +33,7 @@ pub(super) fn functions() -> impl Iterator<Item = &'static Function> {
         random::FUNCTIONS,
         images::FUNCTIONS,
         programs::FUNCTIONS,
+        captures::FUNCTIONS,
         devices::FUNCTIONS,
         queues::FUNCTIONS,
         launches::FUNCTIONS,

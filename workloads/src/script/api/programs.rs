@@ -6,7 +6,7 @@ use dovetail_kernel::{Kernel, Program, device_address};
 use dovetail_model::{Buffer, Element, Error, Result, suggest};
 use rhai::{Array, Dynamic};
 
-use super::buffers::BufferHandle;
+use super::buffers::{BufferHandle, contents};
 use crate::script::LoadedProgram;
 use crate::script::call::{Call, Function};
 
@@ -49,14 +49,14 @@ fn handle(call: &Call) -> KernelHandle {
 fn build(call: &Call) -> Result<Dynamic> {
     let options = call.optional(1).map(|options| options.text()).transpose()?.unwrap_or_default();
     let built = call.session.script.library.build(&call.argument(0).text()?, &options)?;
-    let settings = call.options(2, &["address"])?;
-    let address = settings.get("address").map(|given| given.count(1)).transpose()?;
-    ProgramHandle::new(call, built, address).map(Dynamic::from)
+    ProgramHandle::new(call, built).map(Dynamic::from)
 }
 
 impl ProgramHandle {
-    /// Makes the program's variables afresh. Those of a CUDA program may be given an `address`.
-    pub fn new(call: &Call, built: Arc<LoadedProgram>, address: Option<u64>) -> Result<Self> {
+    /// Makes the program's variables afresh, by the settings in the call's third argument.
+    pub fn new(call: &Call, built: Arc<LoadedProgram>) -> Result<Self> {
+        let settings = call.options(2, &["address", "variables"])?;
+        let address = settings.get("address").map(|given| given.count(1)).transpose()?;
         let (next, addresses) = (call.session.host.next_buffer(), &call.session.addresses);
         let address = match (built.program.is_cuda(), address) {
             (true, Some(address)) => address,
@@ -65,9 +65,18 @@ impl ProgramHandle {
             (false, Some(_)) => return Err(Error::input("only a CUDA program takes an `address`")),
         };
         let program = built.program.placed_at(address);
-        let Some(initial) = program.variables() else {
+        let given =
+            settings.get("variables").map(|it| contents(call, it, Element::U8)).transpose()?;
+        let own = program.variables().unwrap_or_default();
+        let initial = given.as_deref().unwrap_or(own);
+        if initial.len() != own.len() {
+            let (own, given) = (own.len(), initial.len());
+            return Err(Error::input(format!(
+                "the program's variables take {own} bytes, and `variables` has {given}"
+            )));
+        } else if initial.is_empty() {
             return Ok(ProgramHandle { built, program, variables: None });
-        };
+        }
         let name =
             format!("{} variables", built.code.path.file_stem().unwrap_or_default().display());
         let mut fill = |buffer: &mut Buffer| buffer.bytes_mut().copy_from_slice(initial);

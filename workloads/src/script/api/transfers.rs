@@ -69,8 +69,11 @@ fn read(call: &Call) -> Result<Dynamic> {
 fn compare(call: &Call) -> Result<Dynamic> {
     let (buffer, options) =
         (BufferHandle::of(call.argument(0))?, options(call, 2, &["tolerance"])?);
-    let expected = contents(call, call.argument(1), buffer.element())?;
-    let from = area_for(&buffer, &expected, &options)?;
+    let expected = call.optional(1).map(|it| contents(call, it, buffer.element())).transpose()?;
+    let from = match &expected {
+        Some(expected) => area_for(&buffer, expected, &options)?,
+        None => area(&buffer, &options, ONLY, None)?,
+    };
     let id = submit(call, Operation::Read { from }, &options)?.id;
     let (session, read) = (call.session, Event::read(id, None));
     session.oracle.borrow_mut().expect(Expectation {

@@ -7,23 +7,26 @@ use std::path::{Path, PathBuf};
 use dovetail_model::{Error, Result};
 use tempfile::TempDir;
 
-pub(super) const SCRIPT: &str = "workload.rhai";
-pub(super) const PROGRAMS: &str = "programs";
-pub(super) const DATA: &str = "data";
-/// How a captured script begins.
-pub(super) const OPENING: &str = "// An OpenCL program, captured by `sim capture`";
+pub(crate) const SCRIPT: &str = "workload.rhai";
+pub(crate) const PROGRAMS: &str = "programs";
+pub(crate) const DATA: &str = "data";
+/// The first line of a captured script has this, after the kind of program.
+pub(crate) const MARK: &str = " program, captured by `sim capture`";
 
-pub(super) struct Folder {
+/// Where a capture goes.
+pub struct Folder {
     out: PathBuf,
     staging: TempDir,
 }
 
 impl Folder {
+    /// Makes `out` if need be. Refuses one where files other than an earlier capture's would be replaced.
     pub fn prepare(out: &Path) -> Result<Folder> {
-        let mut opening = [0; OPENING.len()];
+        let mut opening = Vec::new();
         let read =
-            File::open(out.join(SCRIPT)).and_then(|mut script| script.read_exact(&mut opening));
-        let is_capture = read.is_ok() && opening == OPENING.as_bytes();
+            File::open(out.join(SCRIPT)).and_then(|it| it.take(64).read_to_end(&mut opening));
+        let begins = |kind: &&str| opening.starts_with(format!("// {kind}{MARK}").as_bytes());
+        let is_capture = read.is_ok() && ["An OpenCL", "A CUDA"].iter().any(begins);
         if let Some(taken) =
             [SCRIPT, PROGRAMS, DATA].iter().map(|name| out.join(name)).find(|path| path.exists())
             && !is_capture
@@ -36,7 +39,7 @@ impl Folder {
         let stage = || {
             fs::create_dir_all(out)?;
             let staging = TempDir::with_prefix_in(".capturing-", out.canonicalize()?)?;
-            fs::create_dir(staging.path().join("logs")).map(|()| staging)
+            fs::create_dir(staging.path().join("scratch")).map(|()| staging)
         };
         Ok(Folder {
             out: out.to_owned(),
@@ -44,15 +47,16 @@ impl Folder {
         })
     }
 
-    pub fn logs(&self) -> PathBuf {
-        self.staged("logs")
+    /// An absolute folder on the same disk for temporary files, which lasts as long as this.
+    pub fn scratch(&self) -> PathBuf {
+        self.staged("scratch")
     }
 
-    pub fn staged(&self, name: &str) -> PathBuf {
+    pub(crate) fn staged(&self, name: &str) -> PathBuf {
         self.staging.path().join(name)
     }
 
-    pub fn write(
+    pub(crate) fn write(
         &self,
         name: &str,
         contents: &dyn Fn(&mut dyn Write) -> std::io::Result<()>,
@@ -68,7 +72,7 @@ impl Folder {
     }
 
     /// Moves the staged files into place, and gives the script's path.
-    pub fn commit(&self) -> Result<PathBuf> {
+    pub(crate) fn commit(&self) -> Result<PathBuf> {
         let rename = |from: &Path, to: &Path| match from.exists() {
             true => fs::rename(from, to).map_err(|cause| Error::writing(to, cause)),
             false => Ok(()),

@@ -1,19 +1,22 @@
+//! The formats of images.
+
 use dovetail_model::{Element, Image};
 
 /// An image format that scripts have.
-pub(super) struct Format {
-    pub order: &'static str,
-    pub channel_type: &'static str,
+pub struct PixelFormat {
+    pub(crate) order: &'static str,
+    pub(crate) channel_type: &'static str,
     channels: &'static [usize],
-    pub element: Element,
+    pub(crate) element: Element,
 }
 
-impl Format {
-    pub fn of([order, channel_type]: [u32; 2]) -> Option<Format> {
+impl PixelFormat {
+    /// The format with OpenCL's constants for a channel order and a channel type.
+    pub fn of([order, channel_type]: [u32; 2]) -> Option<PixelFormat> {
         let (order, (_, channels)) = Image::ORDERS.into_iter().find(|it| it.1.0 == order)?;
         let (channel_type, (_, element)) =
             Image::TYPES.into_iter().find(|it| it.1.0 == channel_type)?;
-        Some(Format { order, channel_type, channels, element })
+        Some(PixelFormat { order, channel_type, channels, element })
     }
 
     /// The pixel that `clEnqueueFillImage` makes of `colour`.

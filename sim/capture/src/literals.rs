@@ -3,7 +3,7 @@
 use dovetail_kernel::ValueType;
 use dovetail_model::Element;
 
-pub(super) fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let escaped = text.chars().map(|c| match c {
         '"' | '\\' => format!("\\{c}"),
         _ if c.is_control() => format!("\\u{:04x}", u32::from(c)),
@@ -13,14 +13,15 @@ pub(super) fn quoted(text: &str) -> String {
 }
 
 /// The start of a Rhai identifier or of a file's name that resembles `name`.
-pub(super) fn identifier(name: &str) -> String {
-    let plain: String =
-        name.chars().take(100).map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).collect();
+pub(crate) fn identifier(name: &str) -> String {
+    let start: String = name.chars().take(100).collect();
+    let words = start.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+    let plain = words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
     let plain = plain.trim_start_matches('_');
     if plain.starts_with(char::is_alphabetic) { plain.to_owned() } else { format!("x{plain}") }
 }
 
-pub(super) fn blob(bytes: &[u8]) -> String {
+pub(crate) fn blob(bytes: &[u8]) -> String {
     format!("hex(\"{}\")", hex::encode(bytes))
 }
 
@@ -51,13 +52,13 @@ fn list(items: impl Iterator<Item = Option<String>>) -> Option<String> {
     Some(format!("[{}]", items.collect::<Option<Vec<_>>>()?.join(", ")))
 }
 
-pub(super) fn array(bytes: &[u8], element: Element) -> String {
+pub(crate) fn array(bytes: &[u8], element: Element) -> String {
     list(bytes.chunks(element.size()).map(|bytes| scalar(bytes, element)))
         .unwrap_or_else(|| blob(bytes))
 }
 
 /// A kernel's argument. A struct is a blob, since a union's members or its padding may matter.
-pub(super) fn value(bytes: &[u8], of: &ValueType) -> String {
+pub(crate) fn value(bytes: &[u8], of: &ValueType) -> String {
     let spelled = match of {
         ValueType::Scalar(element) => scalar(bytes, *element),
         ValueType::Vector(inner, count) => {
@@ -70,7 +71,7 @@ pub(super) fn value(bytes: &[u8], of: &ValueType) -> String {
 }
 
 /// A map of `options` as a last argument, with its comma, or nothing.
-pub(super) fn trailing(options: &[String]) -> String {
+pub(crate) fn trailing(options: &[String]) -> String {
     if options.is_empty() { String::new() } else { format!(", #{{ {} }}", options.join(", ")) }
 }
 
@@ -90,5 +91,6 @@ mod tests {
     fn names_stay_text() {
         assert_eq!(quoted("a\"); b(\n"), r#""a\"); b(\u000a""#);
         assert_eq!(identifier("../_1"), "x1");
+        assert_eq!(identifier("ns::reduce<float, 256>"), "ns_reduce_float_256");
     }
 }

@@ -1,0 +1,29 @@
+//! What real programs do, and scripts that are written by hand seldom need.
+
+use dovetail_model::Result;
+use rhai::Dynamic;
+
+use super::programs::ProgramHandle;
+use crate::script::call::{Call, Function, Given};
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function { usage: "link(units, options?, settings?)", run: link },
+    Function { usage: "observe()", run: observe },
+];
+
+fn link(call: &Call) -> Result<Dynamic> {
+    let unit = |given: Given| match &given.each(|text| text.text())?[..] {
+        [path] => Ok((path.to_string(), String::new())),
+        [path, options] => Ok((path.to_string(), options.to_string())),
+        _ => Err(given.refuse("a path or [path, options] for each unit")),
+    };
+    let units = call.argument(0).each(unit)?;
+    let options = call.optional(1).map(|options| options.text()).transpose()?.unwrap_or_default();
+    ProgramHandle::new(call, call.session.script.library.link(&units, &options)?).map(Dynamic::from)
+}
+
+fn observe(call: &Call) -> Result<Dynamic> {
+    call.announce()?;
+    call.session.host.observe()?;
+    Ok(Dynamic::UNIT)
+}
