@@ -7,7 +7,7 @@ use dovetail_ir::Module;
 use dovetail_model::Result;
 
 use compiler::Options;
-pub use compiler::{Compiler, compile, join_options};
+pub use compiler::{Compiler, compile, join_options, tools};
 pub use compiler::{Unit, check, directives, link};
 pub use reader::{Declaration, declarations, specialisation_size, specialise};
 

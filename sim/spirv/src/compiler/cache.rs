@@ -11,17 +11,26 @@ use sha2::{Digest, Sha256};
 const HEADER: &[u8] = b"dovetail-program-1\n";
 const EXTENSION: &str = "program";
 
+/// A folder of compiled programs, by their keys.
 #[derive(Clone, Debug)]
 pub struct Cache {
+    /// Where they lie.
     pub folder: PathBuf,
+    /// How much of the most recently used is kept.
     pub bytes: u64,
 }
 
 impl Cache {
+    /// 256 MiB in the user's cache folder, if there is one.
+    pub fn of_user() -> Option<Cache> {
+        Some(Cache { folder: dirs::cache_dir()?.join("dovetail/programs"), bytes: 256 << 20 })
+    }
+
     fn path(&self, key: &str) -> PathBuf {
         self.folder.join(key).with_extension(EXTENSION)
     }
 
+    /// What was stored under `key`, if it is still there and whole.
     pub fn load(&self, key: &str) -> Option<Vec<u8>> {
         let entry = fs::read(self.path(key)).ok()?;
         let (checksum, module) = entry.strip_prefix(HEADER)?.split_at_checked(32)?;
@@ -30,6 +39,7 @@ impl Cache {
         (checksum == &Sha256::digest(module)[..]).then(|| module.to_vec())
     }
 
+    /// Keeps `module` under `key`, if it can.
     pub fn store(&self, key: &str, module: &[u8]) {
         self.write(key, module).and_then(|()| self.trim()).ok();
     }

@@ -30,6 +30,8 @@ pub enum BuildError {
          Install them with: {command}"
     )]
     NoCompiler { version: String, seen: String, command: String },
+    #[error("compiling {language} needs clang {version} on PATH. Install it with: {command}")]
+    NoClang { language: &'static str, version: String, command: String },
     #[error("cannot run {program}: {cause}")]
     BrokenCompiler { program: PathBuf, cause: String },
     #[error("{translator} mistranslated {file}: {loss}; set DOVETAIL_LLVM to another version")]
@@ -52,9 +54,11 @@ impl From<BuildError> for Error {
     fn from(error: BuildError) -> Error {
         use BuildError::*;
         match error {
-            NoCompiler { .. } | BrokenCompiler { .. } | Mistranslated { .. } | Scratch { .. } => {
-                Error::System(error.to_string())
-            }
+            NoCompiler { .. }
+            | NoClang { .. }
+            | BrokenCompiler { .. }
+            | Mistranslated { .. }
+            | Scratch { .. } => Error::System(error.to_string()),
             _ => Error::input(error),
         }
     }

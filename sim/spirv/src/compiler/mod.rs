@@ -18,9 +18,15 @@ use dovetail_model::Result;
 
 use build::{Build, read_source};
 use cache::Cache;
-use error::BuildError;
 pub use options::{Options, directives, join_options};
 use toolchain::Toolchain;
+
+/// Finding, running and caching a compiler, whatever the language.
+pub mod tools {
+    pub use super::cache::Cache;
+    pub use super::process::{Failure, output};
+    pub use super::toolchain::Clang;
+}
 
 /// Compiles the file `source` to SPIR-V with [`Compiler::find`].
 pub fn compile(source: &Path, options: &str) -> Result<Vec<u8>> {
@@ -62,14 +68,9 @@ impl Compiler {
     /// The newest pair on `PATH`, or the version that `DOVETAIL_LLVM` names, with a cache of 256 MiB
     /// in the user's cache folder. Without a pair, the error says how to install one.
     pub fn find() -> Result<Compiler> {
-        let wanted = std::env::var("DOVETAIL_LLVM").ok().filter(|text| !text.is_empty());
-        let refusal = |_| BuildError::Version;
-        let version = wanted.map(|text| text.trim().parse().map_err(refusal)).transpose()?;
+        let version = toolchain::wanted_version()?;
         let compiler = Compiler::search(&std::env::var_os("PATH").unwrap_or_default(), version)?;
-        Ok(match dirs::cache_dir() {
-            Some(folder) => compiler.with_cache(folder.join("dovetail/programs"), 256 << 20),
-            None => compiler,
-        })
+        Ok(Compiler { cache: Cache::of_user(), ..compiler })
     }
 
     /// The newest pair, or that of `version`, in folders listed as in `PATH`. It has no cache.

@@ -20,11 +20,7 @@ pub struct Toolchain {
 impl Toolchain {
     pub fn search(folders: &OsStr, wanted: Option<u32>) -> Result<Toolchain> {
         let names = ["clang", "llvm-spirv"];
-        let locate = |name: &str| which::which_in(name, Some(folders), ".").ok();
-        let locate = |name: &str| std::path::absolute(locate(name)?).ok();
-        let mut found: [BTreeMap<u32, PathBuf>; 2] = names.map(|name| {
-            VERSIONS.filter_map(|n| Some((n, locate(&format!("{name}-{n}"))?))).collect()
-        });
+        let mut found = names.map(|name| numbered(folders, name));
         let pair = |[clangs, translators]: &[BTreeMap<u32, PathBuf>; 2]| {
             let mut clangs = clangs.iter().rev().filter(|(n, _)| wanted.is_none_or(|w| w == **n));
             clangs.find_map(|(version, clang)| {
@@ -37,7 +33,7 @@ impl Toolchain {
         }
         // A program without a version in its name has to be asked, which takes longer.
         for (name, found) in names.iter().zip(&mut found) {
-            found.extend(locate(name).and_then(|path| Some((stated_version(&path)?, path))));
+            found.extend(unnumbered(folders, name));
         }
         pair(&found).ok_or_else(|| {
             let seen = names.iter().zip(&found).map(|(name, found)| {
@@ -49,20 +45,75 @@ impl Toolchain {
             });
             let seen = seen.collect::<Vec<_>>().join(" and ");
             let version = wanted.map_or("the same version".to_owned(), |n| format!("version {n}"));
-            let system = std::fs::read_to_string("/etc/os-release").unwrap_or_default();
-            let command = install_command(&system, wanted);
+            let command = install_command(&os_release(), wanted);
             BuildError::NoCompiler { version, seen, command }
         })
     }
 
     /// Changes when either program is replaced.
     pub fn identity(&self) -> String {
-        let facts = [&self.clang, &self.translator].map(|path| {
-            let facts = path.metadata().ok();
-            (path.canonicalize().ok(), facts.map(|facts| (facts.len(), facts.modified().ok())))
-        });
-        format!("{facts:?}")
+        format!("[{}, {}]", identity(&self.clang), identity(&self.translator))
     }
+}
+
+/// A `clang`, for a language that needs no translator.
+#[derive(Clone, Debug)]
+pub struct Clang {
+    /// The major version.
+    pub version: u32,
+    /// The program.
+    pub path: PathBuf,
+}
+
+impl Clang {
+    /// The newest on `PATH` from the version `oldest` on, or that which `DOVETAIL_LLVM` names. Without
+    /// one, the error says how to install it.
+    pub fn find(language: &'static str, oldest: u32) -> dovetail_model::Result<Clang> {
+        let (folders, wanted) = (std::env::var_os("PATH").unwrap_or_default(), wanted_version()?);
+        let suits = |(n, _): &(u32, PathBuf)| *n >= oldest && wanted.is_none_or(|w| w == *n);
+        let found = numbered(&folders, "clang").into_iter().rfind(suits);
+        let found = found.or_else(|| unnumbered(&folders, "clang").filter(suits));
+        let (version, path) = found.ok_or_else(|| {
+            let wanted = wanted.filter(|n| *n >= oldest);
+            let command = install_command(&os_release(), wanted);
+            let words: Vec<_> = command.split(' ').filter(|word| !word.contains("spirv")).collect();
+            let version = wanted.map_or(format!("{oldest} or later"), |n| n.to_string());
+            BuildError::NoClang { language, version, command: words.join(" ") }
+        })?;
+        Ok(Clang { version, path })
+    }
+
+    /// Changes when the program is replaced.
+    pub fn identity(&self) -> String {
+        identity(&self.path)
+    }
+}
+
+/// The version that `DOVETAIL_LLVM` names.
+pub fn wanted_version() -> Result<Option<u32>> {
+    let wanted = std::env::var("DOVETAIL_LLVM").ok().filter(|text| !text.is_empty());
+    wanted.map(|text| text.trim().parse().map_err(|_| BuildError::Version)).transpose()
+}
+
+fn locate(folders: &OsStr, name: &str) -> Option<PathBuf> {
+    std::path::absolute(which::which_in(name, Some(folders), ".").ok()?).ok()
+}
+
+fn numbered(folders: &OsStr, name: &str) -> BTreeMap<u32, PathBuf> {
+    VERSIONS.filter_map(|n| Some((n, locate(folders, &format!("{name}-{n}"))?))).collect()
+}
+
+fn unnumbered(folders: &OsStr, name: &str) -> Option<(u32, PathBuf)> {
+    locate(folders, name).and_then(|path| Some((stated_version(&path)?, path)))
+}
+
+fn identity(program: &Path) -> String {
+    let facts = program.metadata().ok().map(|facts| (facts.len(), facts.modified().ok()));
+    format!("{:?}", (program.canonicalize().ok(), facts))
+}
+
+fn os_release() -> String {
+    std::fs::read_to_string("/etc/os-release").unwrap_or_default()
 }
 
 fn stated_version(program: &Path) -> Option<u32> {
