@@ -1,21 +1,30 @@
-//! Compiles CUDA C++ with clang and Dovetail's own headers.
+//! Compiles CUDA C++ with clang and Dovetail's own headers, which lie in `include`.
+//!
+//! A module may use those before it in this order: `error`, `flags`, `options`, `libraries`,
+//! `headers`, `toolkit`, `repairs`, `device_code`, `host_code`, `session`, `cuda_file`, `host_tools`,
+//! `phases`, `script`.
 
-use std::ffi::OsString;
-use std::path::Path;
+mod cuda_file;
+mod device_code;
+mod error;
+mod flags;
+mod headers;
+mod host_code;
+mod host_tools;
+mod libraries;
+mod options;
+mod phases;
+mod repairs;
+mod script;
+mod session;
+mod toolkit;
 
-use dovetail_model::{Error, Result};
+pub use phases::build;
+pub use script::compile;
+pub use toolkit::Runtime;
 
-/// The PTX of a `.cu` file, built with nvcc's `options`.
-pub fn compile(_path: &Path, _options: &str) -> Result<String> {
-    compiler()
-}
-
-/// Does what nvcc would with `arguments`.
-pub fn build(_arguments: &[OsString], _runtime_library: &[u8]) -> Result<()> {
-    compiler().map(drop)
-}
-
-/// The clang that is used.
-pub fn compiler() -> Result<String> {
-    Err(Error::input("CUDA C++ cannot be compiled yet"))
+/// The version and the path of the clang that is used. Without one, the error says how to install it.
+pub fn compiler() -> dovetail_model::Result<String> {
+    let clang = session::find_clang()?;
+    Ok(format!("clang {} ({})", clang.version, clang.path.display()))
 }

@@ -14,5 +14,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    dovetail_cc::build(&args.arguments, dovetail_driver::runtime_library())
+    let (name, library) = (dovetail_driver::RUNTIME_NAME, dovetail_driver::runtime_library());
+    dovetail_cc::build(&args.arguments, dovetail_cc::Runtime { name, library })
 }
