@@ -1,6 +1,9 @@
 //! Ctrl-C and `kill`.
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use crate::console;
 
@@ -30,11 +33,22 @@ pub fn end_cleanly() {
     });
 }
 
-/// From now on only a repeated Ctrl-C ends the process, and only once it `may_end`.
-pub fn outlive_ctrl_c(may_end: impl Fn() -> bool + Send + 'static) {
-    let mut is_repeated = false;
-    on(&[SIGINT], move |signal| {
-        if std::mem::replace(&mut is_repeated, true) && may_end() {
+/// From now on each request to end is left in `latest`. Only a repeated one ends the process, and
+/// only once it `may_end`.
+pub fn pass_on(latest: &'static AtomicI32, may_end: impl Fn() -> bool + Send + 'static) {
+    // `timeout` signals its command and then their group, which is one request.
+    const ECHO: Duration = Duration::from_millis(500);
+    // What `nohup` has had ignored must stay so, here and in the program.
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    let mut signals = vec![SIGINT, SIGTERM, SIGHUP, SIGQUIT];
+    signals.retain(|&signal| signal != SIGHUP || ignored.unwrap_or(0) >> (signal - 1) & 1 == 0);
+    let mut first: Option<Instant> = None;
+    on(&signals, move |signal| {
+        latest.store(signal, Ordering::Relaxed);
+        if first.get_or_insert_with(Instant::now).elapsed() > ECHO && may_end() {
             exit(signal)
         }
     });

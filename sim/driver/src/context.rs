@@ -25,11 +25,13 @@ pub struct Messages {
     say: fn(&str),
     said: Mutex<BTreeSet<String>>,
     has_refused: AtomicBool,
+    has_suspected: AtomicBool,
 }
 
 impl Messages {
     pub fn new(say: fn(&str)) -> Messages {
-        Messages { say, said: Mutex::default(), has_refused: AtomicBool::new(false) }
+        let (said, has_refused, has_suspected) = Default::default();
+        Messages { say, said, has_refused, has_suspected }
     }
 
     pub fn warn(&self, text: &str) {
@@ -48,8 +50,17 @@ impl Messages {
         }
     }
 
-    pub fn has_refused(&self) -> bool {
+    /// For what makes the capture fail only if it holds nothing else.
+    pub fn suspect(&self, text: &str) {
+        // The first call of the driver says it all, and a runtime goes on to make more.
+        if !self.has_suspected.swap(true, Ordering::Relaxed) {
+            self.warn(text);
+        }
+    }
+
+    pub fn has_refused(&self, is_empty: bool) -> bool {
         self.has_refused.load(Ordering::Relaxed)
+            || (is_empty && self.has_suspected.load(Ordering::Relaxed))
     }
 }
 

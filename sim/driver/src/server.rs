@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 use std::{env, io};
@@ -25,9 +25,12 @@ const STACK_BYTES: usize = 64 << 20;
 /// Makes the interface with this name for a new process.
 pub type Interfaces = dyn Fn(&str, Session) -> Option<Box<dyn Api>> + Send + Sync;
 
+/// A thread, and the id of its process once that has said it.
+type Serving = (JoinHandle<()>, Arc<OnceLock<u32>>);
+
 pub struct Server {
     socket: PathBuf,
-    threads: Arc<Mutex<Vec<JoinHandle<()>>>>,
+    threads: Arc<Mutex<Vec<Serving>>>,
     _folder: TempDir,
 }
 
@@ -51,16 +54,17 @@ impl Server {
             .or_else(|_| listen(Path::new("/tmp")))
             .or_else(|_| listen(spare))
             .map_err(|cause| Error::writing(&env::temp_dir(), cause))?;
-        let threads = Arc::<Mutex<Vec<_>>>::default();
+        let threads = Arc::<Mutex<Vec<Serving>>>::default();
         let started = threads.clone();
         let accept = move || {
             for socket in listener.incoming().map_while(Result::ok) {
-                let (own, interfaces) = (context.clone(), interfaces.clone());
+                let (own, interfaces, id) = (context.clone(), interfaces.clone(), Arc::default());
+                let known = Arc::clone(&id);
                 // Held until the thread is listed, so that no process is served and yet unknown.
                 let mut started = lock(&started);
-                let work = move || greet(socket, &own, &*interfaces);
+                let work = move || greet(socket, &id, &own, &*interfaces);
                 match thread::Builder::new().stack_size(STACK_BYTES).spawn(work) {
-                    Ok(thread) => started.push(thread),
+                    Ok(thread) => started.push((thread, known)),
                     Err(cause) => {
                         context.messages.refuse(&format!("cannot start a thread: {cause}"))
                     }
@@ -77,9 +81,11 @@ impl Server {
         (wire::SOCKET_VARIABLE, &self.socket)
     }
 
-    /// Whether any process is still being served.
-    pub fn is_busy(&self) -> bool {
-        lock(&self.threads).iter().any(|thread| !thread.is_finished())
+    /// The processes that are still being served.
+    pub fn processes(&self) -> Vec<u32> {
+        let mut threads = lock(&self.threads);
+        threads.retain(|(thread, _)| !thread.is_finished());
+        threads.iter().filter_map(|(_, id)| id.get().copied()).collect()
     }
 }
 
@@ -107,9 +113,9 @@ fn receive(
     Ok(Some((call, Duration::from_nanos(wire::word(&request, 2)))))
 }
 
-fn greet(socket: UnixStream, context: &Arc<Context>, interfaces: &Interfaces) {
+fn greet(socket: UnixStream, id: &OnceLock<u32>, context: &Arc<Context>, interfaces: &Interfaces) {
     let Ok(Some((greeting, _))) = receive(&socket, None) else { return };
-    let id = greeting.words[0] as u32;
+    let id = *id.get_or_init(|| greeting.words[0] as u32);
     let process = socket.try_clone().and_then(|socket| Process::open(id, socket)).map_err(|cause| {
         Error::System(format!(
             "cannot open /proc/{id}/mem, the memory of the program: {cause}. It must run as the same \

@@ -95,6 +95,10 @@ impl Session {
         self.context.messages.refuse(text.as_ref());
     }
 
+    pub fn suspect(&self, text: &str) {
+        self.context.messages.suspect(text);
+    }
+
     pub fn now(&self) -> Time {
         self.engine.now()
     }
@@ -256,6 +260,11 @@ impl Session {
         self.checked(outcome).map_err(Halt::Failed)
     }
 
+    /// Whether the device was stuck at the last wait, and nothing has changed since.
+    pub fn is_stuck(&self) -> bool {
+        self.stuck_since.is_some()
+    }
+
     /// Whether nothing will free a device that is stuck. The first answer is no, so that the caller
     /// can show the device what the program has stored.
     fn is_deadlocked(&mut self) -> bool {
@@ -284,7 +293,7 @@ impl Session {
 
     /// Hands what kernels have printed to the program, which must be in a call.
     pub fn flush(&mut self) {
-        let printed = std::mem::take(&mut self.printed) + &self.engine.host.take_printed();
+        let printed = std::mem::take(&mut self.printed) + self.engine.host.take_printed().as_str();
         self.process.print(&printed);
     }
 

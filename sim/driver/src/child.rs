@@ -1,0 +1,58 @@
+//! Waits for the program and for its processes, and passes signals on to them.
+
+use std::io;
+use std::process::{Child, ExitStatus};
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::server::Server;
+
+const SIGINT: i32 = 2;
+const SIGKILL: i32 = 9;
+const NAP: Duration = Duration::from_millis(2);
+/// A signal to the whole group has mostly ended the program by then, and need not come twice.
+const DELAY: Duration = Duration::from_millis(200);
+/// For how long the program may ignore a request to end.
+const GRACE: Duration = Duration::from_secs(5);
+
+#[allow(unsafe_code, reason = "the standard library sends no signal but SIGKILL")]
+unsafe extern "C" {
+    safe fn kill(process: i32, signal: i32) -> i32;
+}
+
+/// Whether Ctrl-C reaches the program by itself: this process is in the foreground of a terminal.
+fn is_in_foreground() -> bool {
+    let stat = std::fs::read_to_string("/proc/self/stat").unwrap_or_default();
+    let fields = Vec::from_iter(stat.rsplit(')').next().unwrap_or_default().split_whitespace());
+    fields.get(2) == fields.get(5)
+}
+
+/// Waits until `child` has ended, and every process that `server` serves. Each signal that appears
+/// in `signals` goes to them all.
+pub fn wait(
+    mut child: Child,
+    server: Option<&Server>,
+    signals: &AtomicI32,
+) -> io::Result<ExitStatus> {
+    let mut due: Vec<(Instant, i32)> = Vec::new();
+    loop {
+        let (status, mut processes) =
+            (child.try_wait()?, server.map(Server::processes).unwrap_or_default());
+        match status {
+            Some(status) if processes.is_empty() => return Ok(status),
+            None if !processes.contains(&child.id()) => processes.push(child.id()),
+            _ => {}
+        }
+        let now = Instant::now();
+        match signals.swap(0, Ordering::Relaxed) {
+            0 => {}
+            // A program may take Ctrl-C for something other than its end.
+            SIGINT => due.extend((!is_in_foreground()).then_some((now + DELAY, SIGINT))),
+            signal => due.extend([(now + DELAY, signal), (now + GRACE, SIGKILL)]),
+        }
+        for (_, signal) in due.extract_if(.., |(at, _)| *at <= now) {
+            processes.iter().for_each(|&process| _ = kill(process as i32, signal));
+        }
+        std::thread::sleep(NAP);
+    }
+}

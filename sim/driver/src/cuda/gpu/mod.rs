@@ -1,0 +1,10 @@
+//! A GPU that is used through addresses. It knows no streams, modules or graphs.
+
+mod commands;
+mod memory;
+mod mirror;
+mod sharing;
+mod state;
+
+pub use commands::KernelCall;
+pub use state::{Gpu, Kind, Order};

@@ -1,0 +1,292 @@
+//! Keeps the two copies of shared memory alike. The host's changes go up before a command that can
+//! reach them, and the device's come down whenever the host may look.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use dovetail_engine::Operation;
+use dovetail_model::{Buffer, BufferId, Element, EventId, QueueId, Region};
+
+use super::mirror::Mirror;
+use super::state::{Allocation, Gpu, Order};
+use crate::cuda::error::{NO_MEMORY, Outcome, Stop};
+use crate::session::Callback;
+use crate::wire;
+
+/// How much of what goes to the device is searched for addresses of pinned memory.
+const SEARCHED_BYTES: usize = 64 << 10;
+/// Memory up to this size may hold flags that other threads of the host set at any time.
+const SMALL_BYTES: usize = 64 << 10;
+/// A host function that takes longer may be waiting for the call that waits for it.
+const CALLBACK_PATIENCE: Duration = Duration::from_secs(5);
+
+impl Gpu {
+    /// Gives `allocation` a buffer that starts with `contents`, or with zeros.
+    pub(super) fn add_buffer(
+        &mut self,
+        allocation: Allocation,
+        contents: Option<&[u8]>,
+    ) -> Outcome<Region> {
+        let Allocation { address, len, kind, .. } = allocation;
+        let name = format!("allocation {}", self.next_number);
+        let added = self.session.reserve(len).and_then(|()| {
+            self.session.add_buffer(match contents {
+                Some(bytes) => Buffer::from_bytes(name, Element::U8, bytes),
+                None => Buffer::zeroed(name, Element::U8, len as usize),
+            })
+        });
+        let region = added.map_err(|error| {
+            self.session.warn(format!("cannot allocate {len} bytes: {error}"));
+            NO_MEMORY
+        })?;
+        if kind.is_host() || kind.is_managed() {
+            let agreed = contents.map_or_else(|| vec![0; len as usize], Vec::from);
+            self.mirrors.insert(region.buffer, Mirror::new(address, region, agreed));
+        }
+        self.allocations.insert(address, Allocation { region: Some(region), ..allocation });
+        self.reachable.insert(address, region);
+        self.unreachable.remove(&address);
+        (self.used_bytes, self.next_number) = (self.used_bytes + len, self.next_number + 1);
+        Ok(region)
+    }
+
+    /// The allocation that holds `address`.
+    pub fn find(&self, address: u64) -> Option<Allocation> {
+        let (start, found) = self.allocations.range(..=address).next_back()?;
+        (address - start < found.len).then_some(*found)
+    }
+
+    /// From now on kernels can reach the pinned memory at `address`, if that is what it is.
+    pub fn expose(&mut self, address: u64) -> Outcome {
+        if let Some(found) = self.find(address).filter(|found| found.region.is_none()) {
+            let region = self.add_buffer(found, None)?;
+            self.recorder.create(found.address, region, None);
+        }
+        Ok(())
+    }
+
+    /// Exposes the pinned memory whose addresses are among `bytes`. Most of it only stages copies,
+    /// and would otherwise be compared at every launch that loads a pointer.
+    pub(super) fn expose_named(&mut self, bytes: &[u8]) -> Outcome {
+        let (Some(&first), Some(&last)) = (self.unreachable.first(), self.unreachable.last())
+        else {
+            return Ok(());
+        };
+        let addresses = first..last + self.allocations[&last].len;
+        let words = (0..bytes.len().min(SEARCHED_BYTES) / 8).map(|index| wire::word(bytes, index));
+        words.filter(|word| addresses.contains(word)).try_for_each(|word| self.expose(word))
+    }
+
+    fn migrations(&mut self) -> Outcome<QueueId> {
+        let queue = self.migrations.map_or_else(|| self.queue(), Ok)?;
+        Ok(*self.migrations.insert(queue))
+    }
+
+    /// Has the host run `callback` at `order`. Later commands of the queue wait for it to return.
+    pub fn host_function(&mut self, order: &Order, callback: Callback) -> Outcome<EventId> {
+        let before = self.marker(order)?;
+        let gate = self.session.user_event().map_err(|error| self.refused(&error))?;
+        self.session.call_back(Some(before), Callback { then: Some(gate), ..callback });
+        self.recorder.gap("the time that host functions take in their streams");
+        self.enqueue_exactly(order.queue, Operation::Marker, None, &[gate])
+    }
+
+    /// Runs what may still write the host's memory at `addresses` before a command at `order` uses
+    /// it: host functions and reads. The command is then ordered after those reads.
+    fn await_host(&mut self, addresses: Range<u64>, order: &mut Order) -> Outcome {
+        let reads = self.session.pending_reads(addresses);
+        let earlier = if self.session.has_callbacks() { self.before(order) } else { Vec::new() };
+        let has_run = self.session.advance(&earlier)? && self.session.advance(&reads)?;
+        if !has_run && self.session.expects_callback(CALLBACK_PATIENCE) {
+            return Err(Stop::Later);
+        } else if !has_run && (!reads.is_empty() || !earlier.is_empty()) {
+            self.session.warn(
+                "a command takes its bytes of the host's memory when it is enqueued, because what comes \
+                 before it is waiting for the program; it misses any later change to them",
+            );
+        }
+        order.after.extend(reads);
+        Ok(())
+    }
+
+    /// Makes the host's memory at `addresses` what a transfer at `order` would find there.
+    pub(super) fn prepare_host(&mut self, addresses: Range<u64>, order: &mut Order) -> Outcome {
+        let shared = self.find(addresses.start).and_then(|found| found.region);
+        self.await_host(addresses, order)?;
+        if let Some(Region { buffer, .. }) = shared.filter(|it| self.in_use.contains(&it.buffer)) {
+            let users = self.mirrors[&buffer].users();
+            if self.session.advance(&users)? {
+                order.after.extend(users);
+            }
+            self.download(buffer);
+        }
+        Ok(())
+    }
+
+    /// Uploads what the host has changed in `buffer`, if it is shared, before a command at `order`.
+    pub(super) fn prepare_device(&mut self, buffer: BufferId, order: &mut Order) -> Outcome {
+        let Some(mirror) = self.mirrors.get(&buffer) else { return Ok(()) };
+        let (users, addresses) = (mirror.users(), mirror.addresses());
+        let known = order.after.len();
+        self.await_host(addresses, order)?;
+        let is_busy = !users.iter().all(|&user| self.session.is_complete(user));
+        let mirror = self.mirrors.get_mut(&buffer).expect(IS_SHARED);
+        if !is_busy || mirror.host_has_changed(&self.session.process)? {
+            // An upload also covers bytes that the host has left alone, so those must be final.
+            let is_idle = self.session.advance(&users)?;
+            self.download(buffer);
+            match is_idle {
+                true => self.upload(buffer, [&users, &order.after[known..]].concat())?,
+                false => self.store(buffer),
+            }
+        }
+        order.after.extend(self.mirrors[&buffer].upload);
+        Ok(())
+    }
+
+    /// Brings managed memory to the device before any command needs it.
+    pub fn prefetch(&mut self, address: u64, mut order: Order) -> Outcome {
+        let region = self.find(address).and_then(|found| found.region);
+        region.map_or(Ok(()), |region| self.prepare_device(region.buffer, &mut order))
+    }
+
+    fn upload(&mut self, buffer: BufferId, after: Vec<EventId>) -> Outcome {
+        let mirror = self.mirrors.get_mut(&buffer).expect(IS_SHARED);
+        for change in mirror.take_from_host(&self.session.process, false)? {
+            let mirror = &self.mirrors[&buffer];
+            let (region, bytes) =
+                (mirror.part(&change), std::sync::Arc::<[u8]>::from(&mirror.agreed[change]));
+            self.expose_named(&bytes)?;
+            // Until the write has run, a download would take the old bytes for a kernel's.
+            self.session.poke(region, &bytes);
+            let order = Order { queue: self.migrations()?, after: after.clone() };
+            let event =
+                self.enqueue(&order, Operation::Write { to: region.into(), bytes }, None)?;
+            let mirror = self.mirrors.get_mut(&buffer).expect(IS_SHARED);
+            mirror.upload = Some(event);
+            mirror.users.insert(order.queue, event);
+        }
+        Ok(())
+    }
+
+    /// Shows kernels that are under way what the host has stored to `buffer`.
+    fn store(&mut self, buffer: BufferId) {
+        let mirror = self.mirrors.get_mut(&buffer).expect(IS_SHARED);
+        if mirror.upload.is_some_and(|upload| !self.session.is_complete(upload)) {
+            return;
+        }
+        for change in mirror.take_from_host(&self.session.process, true).unwrap_or_default() {
+            let (region, bytes) = (mirror.part(&change), &mirror.agreed[change]);
+            self.session.poke(region, bytes);
+            self.recorder.store(region, bytes);
+            self.recorder.gap("when exactly the host stores to memory that a running kernel uses");
+        }
+    }
+
+    /// The command `event` of `queue` uses `buffer`, which may be shared.
+    pub(super) fn note_use(
+        &mut self,
+        buffer: BufferId,
+        (event, queue): (EventId, QueueId),
+        polls: bool,
+    ) {
+        if let Some(mirror) = self.mirrors.get_mut(&buffer) {
+            mirror.users.insert(queue, event);
+            mirror.is_polled |= polls;
+            self.in_use.insert(buffer);
+            self.session.shares_memory = true;
+        }
+    }
+
+    fn download(&mut self, buffer: BufferId) {
+        if !self.in_use.contains(&buffer) {
+            return;
+        }
+        let (mirror, session) = (self.mirrors.get_mut(&buffer).expect(IS_SHARED), &self.session);
+        let is_busy = !mirror.users.values().all(|&user| session.is_complete(user));
+        let storing = (is_busy && mirror.is_polled) || mirror.agreed.len() <= SMALL_BYTES;
+        session.look(buffer, |device| {
+            if std::mem::replace(&mut mirror.version, device.version()) != device.version() {
+                // A program may unmap memory that it has registered.
+                let _ = mirror.give_to_host(&session.process, device.bytes(), storing);
+            }
+        });
+        if !is_busy {
+            self.in_use.remove(&buffer);
+            self.session.shares_memory = !self.in_use.is_empty();
+        }
+    }
+
+    /// Lets the host and the kernels that may be waiting for it see each other's stores.
+    pub fn exchange(&mut self) {
+        for buffer in self.in_use.clone() {
+            if self.session.is_stuck() || self.mirrors[&buffer].is_polled {
+                self.download(buffer);
+                if self.in_use.contains(&buffer) {
+                    self.store(buffer);
+                }
+            }
+        }
+    }
+
+    /// The host may look at all shared memory now.
+    pub fn download_all(&mut self) {
+        self.in_use.clone().into_iter().for_each(|buffer| self.download(buffer));
+    }
+
+    /// The program waits for `events`.
+    pub fn wait(&mut self, events: &[EventId]) -> Outcome {
+        let events = self.unseen(events.iter().copied());
+        // Without a wait to make, a kernel that polls would see the host's stores no sooner.
+        if !events.iter().all(|&event| self.session.is_complete(event)) {
+            self.exchange();
+        }
+        self.session.wait(&events)?;
+        self.recorder.wait(&events);
+        let is_unseen = |mirror: &Mirror| !self.unseen(mirror.users()).is_empty();
+        if !events.is_empty() && self.mirrors.values().any(is_unseen) {
+            self.recorder.observe();
+        }
+        events.iter().for_each(|&event| self.see(event));
+        self.download_all();
+        Ok(())
+    }
+
+    pub fn wait_for_all(&mut self) -> Outcome {
+        self.wait(&Vec::from_iter(self.tails.values().copied()))
+    }
+
+    /// Whether `events` are complete. If so, the program has waited for them.
+    pub fn poll(&mut self, events: &[EventId]) -> Outcome<bool> {
+        for &event in events {
+            if !self.session.is_complete(event) && self.session.status(event)?.is_none() {
+                self.exchange();
+                return Ok(false);
+            }
+        }
+        self.wait(events).map(|()| true)
+    }
+
+    /// Has runs of the capture compare what the device has written to `buffer`. Nothing shows when
+    /// the host reads shared memory, so that is done once, at its end.
+    pub(super) fn compare(&mut self, buffer: BufferId) -> Outcome {
+        self.download(buffer);
+        let Some(written) = self.mirrors.get_mut(&buffer).and_then(|it| it.written.take()) else {
+            return Ok(());
+        };
+        let (queue, mirror) = (self.migrations()?, &self.mirrors[&buffer]);
+        let after = self.unseen(mirror.users());
+        self.recorder.compare(queue, mirror.part(&written), &mirror.agreed[written], &after);
+        Ok(())
+    }
+
+    /// The program ends. What it has enqueued runs, for what it prints and for its faults.
+    pub fn finish(&mut self) -> Outcome {
+        let is_done = self.session.settle();
+        self.session.flush();
+        let buffers = Vec::from_iter(self.mirrors.keys().copied());
+        if is_done? { buffers.into_iter().try_for_each(|it| self.compare(it)) } else { Ok(()) }
+    }
+}
+
+const IS_SHARED: &str = "the caller has found the buffer's mirror";

@@ -1,0 +1,128 @@
+//! Gets the PTX of a module that a program has registered.
+//!
+//! `sim cc` embeds it as text. nvcc embeds a fat binary, which only the toolkit's `cuobjdump` opens.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs, io};
+
+use super::arguments::Fields;
+use crate::elf::Elf;
+use crate::process::{BadAddress, Process};
+
+const FAT_BINARY: u32 = 0xBA55_ED50;
+/// The wrapper of a linked module also lists the fat binaries that it was linked from.
+const LINKED: u32 = 2;
+const MOST_PARTS: u64 = 100_000;
+/// How `sim cc` marks the modules that are to be linked with each other.
+const RELOCATABLE: &[u8] = b"// Dovetail relocatable module";
+const NEWEST_TARGET: u32 = 90;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ImageError {
+    #[error("the program has registered a module that is not in its memory")]
+    Missing,
+    #[error(
+        "the program was built by nvcc, and its PTX comes out with the toolkit's `cuobjdump`, which \
+         was not found. Put the toolkit's bin folder on PATH, or build with `sim cc`"
+    )]
+    NoTool,
+    #[error("cannot take the PTX out of the program with `cuobjdump`: {0}")]
+    Tool(String),
+    #[error(
+        "the program holds machine code and no PTX. Build it again with `-arch=sm_90`, or add \
+         `-gencode arch=compute_90,code=compute_90`: `code=sm_90` alone embeds no PTX"
+    )]
+    NoPtx,
+}
+
+impl From<BadAddress> for ImageError {
+    fn from(_: BadAddress) -> ImageError {
+        ImageError::Missing
+    }
+}
+
+impl From<io::Error> for ImageError {
+    fn from(cause: io::Error) -> ImageError {
+        ImageError::Tool(cause.to_string())
+    }
+}
+
+pub fn is_relocatable(process: &Process, wrapper: u64) -> bool {
+    let data = process.word(wrapper.wrapping_add(8));
+    data.and_then(|data| process.read(data, RELOCATABLE.len() as u64))
+        .is_ok_and(|it| it == RELOCATABLE)
+}
+
+/// The PTX behind the `__fatBinC_Wrapper_t` at this address.
+pub fn ptx(process: &Process, wrapper: u64) -> Result<String, ImageError> {
+    let wrapper = Fields(process.read(wrapper, 24)?);
+    let [data, list] = wrapper.words(8);
+    if Fields(process.read(data, 4)?).unsigned(0) != FAT_BINARY {
+        return Ok(process.string(data)?);
+    }
+    let parts = match wrapper.unsigned(4) {
+        LINKED if list != 0 => {
+            let all = (0..MOST_PARTS).map(|index| process.word(list.wrapping_add(8 * index)));
+            all.take_while(|part| *part != Ok(0)).collect::<Result<_, _>>()?
+        }
+        _ => vec![data],
+    };
+    let tool = cuobjdump(process).ok_or(ImageError::NoTool)?;
+    let mut texts = Vec::new();
+    for part in parts {
+        let header = Fields(process.read(part, 16)?);
+        let len = header.word(8).saturating_add((header.unsigned(4) >> 16).into());
+        texts.extend(extract(&tool, &process.read(part, len)?)?);
+    }
+    if texts.is_empty() { Err(ImageError::NoPtx) } else { Ok(texts.join("\n")) }
+}
+
+/// The number of the architecture that `ptx` is for, such as 80.
+pub fn target(ptx: &str) -> u32 {
+    let rest = ptx.split_once(".target sm_").unwrap_or_default().1;
+    rest.split(|it: char| !it.is_ascii_digit()).next().and_then(|it| it.parse().ok()).unwrap_or(0)
+}
+
+/// The PTX that an H100 would take from a fat binary, or else the oldest.
+fn extract(tool: &Path, fat_binary: &[u8]) -> Result<Option<String>, ImageError> {
+    let folder = tempfile::tempdir().or_else(|_| tempfile::tempdir_in("."))?;
+    fs::write(folder.path().join("module.fatbin"), fat_binary)?;
+    let mut command = Command::new(tool);
+    command.args(["-xptx", "all", "module.fatbin"]).current_dir(folder.path()).stdin(Stdio::null());
+    let output = command.output()?;
+    let mut texts = Vec::new();
+    for entry in fs::read_dir(folder.path())? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "ptx") {
+            texts.push(String::from_utf8_lossy(&fs::read(path)?).replace('\0', ""));
+        }
+    }
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    if texts.is_empty() && !output.status.success() && !complaint.contains("No PTX") {
+        return Err(ImageError::Tool(format!(
+            "{}; is it as new as the program's nvcc?",
+            complaint.trim()
+        )));
+    }
+    texts.sort();
+    Ok(texts
+        .into_iter()
+        .min_by_key(|text| (target(text) > NEWEST_TARGET, target(text).abs_diff(NEWEST_TARGET))))
+}
+
+/// First in the toolkit that the program was linked with, since an older one may not read its code.
+fn cuobjdump(process: &Process) -> Option<PathBuf> {
+    let program = Elf::read(Path::new(&format!("/proc/{}/exe", process.id))).unwrap_or_default();
+    let linked = program.search_paths.iter().map(PathBuf::from).filter(|it| it.is_absolute());
+    let linked = linked.flat_map(|lib| ["../bin", "../../../bin"].map(|bin| lib.join(bin)));
+    let path = env::var_os("PATH").unwrap_or_default();
+    let nvcc = which::which("nvcc")
+        .ok()
+        .and_then(|nvcc| Some(nvcc.canonicalize().ok()?.parent()?.to_owned()));
+    let homes = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
+    let homes = homes.chain(["/usr/local/cuda".into(), "/opt/cuda".into()]);
+    let folders = linked.chain(env::split_paths(&path)).chain(nvcc);
+    let folders = folders.chain(homes.map(|home| Path::new(&home).join("bin")));
+    folders.filter_map(|folder| folder.join("cuobjdump").canonicalize().ok()).next()
+}

@@ -1,0 +1,61 @@
+//! The libraries that stand in for CUDA's, and how a program comes to load them.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::Command;
+
+use dovetail_capture::Unpacked;
+use dovetail_model::Result;
+
+macro_rules! built {
+    ($name:literal) => {
+        ($name, include_bytes!(concat!(env!("OUT_DIR"), "/", $name)))
+    };
+}
+
+/// The runtime, and the names under which nvcc's programs ask for it.
+const RUNTIME: [(&str, &[u8]); 4] = [
+    built!("libdovetail_cuda.so"),
+    built!("libcudart.so.11.0"),
+    built!("libcudart.so.12"),
+    built!("libcudart.so.13"),
+];
+const DRIVER: (&str, &[u8]) = built!("libcuda.so.1");
+
+/// The stand-in CUDA runtime, as a shared library.
+pub fn runtime_library() -> &'static [u8] {
+    RUNTIME[0].1
+}
+
+/// Whether this machine has a GPU that NVIDIA's `libcuda.so.1` drives, natively or under WSL.
+pub fn has_nvidia_driver() -> bool {
+    ["/dev/nvidiactl", "/dev/dxg"].iter().any(|device| Path::new(device).exists())
+}
+
+/// Unpacks the libraries and has `process` load them. Unless `hides_driver`, it can still reach
+/// NVIDIA's driver, as NVIDIA's OpenCL must.
+pub fn insert(process: &mut Command, hides_driver: bool) -> Result<Unpacked> {
+    let mut files = RUNTIME.to_vec();
+    files.extend(hides_driver.then_some(DRIVER));
+    files.push(("libcudart.so", RUNTIME[2].1));
+    let unpacked = Unpacked::new(&files)?;
+    // What is loaded first wins over a real runtime on the program's own search path.
+    let preloaded = RUNTIME.map(|(name, _)| unpacked.path(name).into_os_string());
+    extend(process, "LD_PRELOAD", |own| [own, preloaded.join(OsStr::new(":"))]);
+    extend(process, "LD_LIBRARY_PATH", |own| [unpacked.folder().into(), own]);
+    // AddressSanitizer would refuse to run behind any library.
+    extend(process, "ASAN_OPTIONS", |own| ["verify_asan_link_order=0".into(), own]);
+    Ok(unpacked)
+}
+
+/// Sets the list in `variable` to the parts that `join` makes of what `process` would get there.
+fn extend(process: &mut Command, variable: &str, join: impl FnOnce(OsString) -> [OsString; 2]) {
+    let set = process
+        .get_envs()
+        .find(|(name, _)| *name == variable)
+        .map(|(_, value)| value.map(OsString::from));
+    let parts = join(set.unwrap_or_else(|| env::var_os(variable)).unwrap_or_default());
+    let parts = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty()));
+    process.env(variable, parts.join(OsStr::new(":")));
+}
