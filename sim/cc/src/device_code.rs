@@ -37,7 +37,26 @@ pub fn finish(
         };
         module.push('\n');
     }
-    module
+    if relocatable { with_statics_joined(module) } else { module }
+}
+
+/// A static variable that the host uses gets a suffix. clang 15 leaves it off in the device code that
+/// comes before the host's use, and declares that name as external.
+fn with_statics_joined(module: String) -> String {
+    let [defined, needed] = symbols(&module);
+    let full_name = |word: &str| {
+        let start = needed.contains(&word).then(|| format!("{word}__static__"))?;
+        defined.iter().copied().find(|name| name.starts_with(&start))
+    };
+    let is_stray =
+        |line: &str| directive(line, ".extern").and_then(declared_name).and_then(full_name);
+    let ends_name = |c: char| !c.is_alphanumeric() && c != '_' && c != '$';
+    let lines = module.split_inclusive('\n').filter(|line| is_stray(line).is_none());
+    let words = lines.flat_map(|line| line.split_inclusive(ends_name)).flat_map(|piece| {
+        let (word, end) = piece.split_at(piece.trim_end_matches(ends_name).len());
+        [full_name(word).unwrap_or(word), end]
+    });
+    words.collect()
 }
 
 fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {

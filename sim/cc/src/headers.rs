@@ -5,14 +5,19 @@ macro_rules! embed {
 }
 
 const FILES: &[(&str, &str)] = embed! {
-    "cuda.h" "cuda_runtime.h" "cuda_runtime_api.h" "dovetail/atomics.h" "dovetail/c_library.h"
-    "dovetail/device_properties.h" "dovetail/errors.h" "dovetail/extra_maths.h"
-    "dovetail/float_intrinsics.h" "dovetail/graph_calls.h" "dovetail/integer_intrinsics.h"
-    "dovetail/kernel_calls.h" "dovetail/launch_types.h" "dovetail/launches.h" "dovetail/maths.h"
-    "dovetail/memory_calls.h" "dovetail/memory_types.h" "dovetail/per_thread_stream.h"
-    "dovetail/prelude.h" "dovetail/qualifiers.h" "dovetail/special_functions.h"
-    "dovetail/surfaces.h" "dovetail/texture_calls.h" "dovetail/texture_references.h"
-    "dovetail/texture_types.h" "dovetail/textures.h" "dovetail/threads.h" "vector_types.h"
+    "cooperative_groups.h" "cuComplex.h" "cuda.h" "cuda_bf16.h" "cuda_fp16.h" "cuda_fp8.h"
+    "cuda_pipeline.h" "cuda_runtime.h" "cuda_runtime_api.h" "dovetail/atomics.h"
+    "dovetail/c_library.h" "dovetail/device_properties.h" "dovetail/errors.h"
+    "dovetail/extra_maths.h" "dovetail/float_intrinsics.h" "dovetail/graph_calls.h"
+    "dovetail/group_collectives.h" "dovetail/group_tiles.h" "dovetail/groups.h"
+    "dovetail/half_arithmetic.h" "dovetail/half_device.h" "dovetail/half_types.h"
+    "dovetail/integer_intrinsics.h" "dovetail/kernel_calls.h" "dovetail/launch_types.h"
+    "dovetail/launches.h" "dovetail/maths.h" "dovetail/memory_calls.h" "dovetail/memory_types.h"
+    "dovetail/per_thread_stream.h" "dovetail/prelude.h" "dovetail/qualifiers.h"
+    "dovetail/small_floats.h" "dovetail/special_functions.h" "dovetail/surfaces.h"
+    "dovetail/texture_calls.h" "dovetail/texture_references.h" "dovetail/texture_types.h"
+    "dovetail/textures.h" "dovetail/threads.h" "fallback/omp.h" "library_types.h" "math_constants.h"
+    "nvToolsExt.h" "vector_types.h"
 };
 
 /// A header, and other names that programs include for a part of what it has.
