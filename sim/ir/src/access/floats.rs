@@ -75,6 +75,9 @@ impl Case<'_, '_> {
             | FAbs
             | FMin
             | FMax
+            | FLeast
+            | FMost
+            | Flush
             | Sqrt
             | Floor
             | Ceil

@@ -1,6 +1,7 @@
 //! The meaning of each pure operation on one work-item.
 
 use super::float::{from_float, to_float};
+use super::lanewise::{Short, flush};
 use super::operations::Pure;
 use super::ty::Ty;
 
@@ -99,6 +100,22 @@ fn evaluate_rarer(op: Pure, ty: Ty, from: Ty, a: u64, b: u64, c: u64) -> u64 {
         Pure::FLe => u64::from(float(a) <= float(b)),
         Pure::Convert(conversion) => conversion.apply(ty, from, a),
         Pure::Math(function) => function.apply(from, a, b),
+        Pure::FLeast | Pure::FMost if float(a).is_nan() => b,
+        Pure::FLeast if float(b) <= float(a) => b | a & sign,
+        Pure::FMost if float(b) >= float(a) => b & (a | !sign),
+        Pure::FLeast | Pure::FMost => a,
+        Pure::Flush => flush(a as u32).into(),
+        Pure::Directed(op, rounding) => op.apply(rounding, ty, [a, b, c]),
+        Pure::Narrow(format, rounding) => format.apply(rounding, float(a)),
+        Pure::ShortFma(format) => format.fma(a as u32, b as u32, c as u32).into(),
+        Pure::FlushedAdd => {
+            let [a, b] = [a, b].map(|bits| f32::from_bits(flush(bits as u32)));
+            flush((a + b).to_bits()).into()
+        }
+        Pure::BrainAdd => Short::Brain.fma(a as u32, 0x3f80, b as u32).into(),
+        Pure::CountUp if a >= b => 0,
+        Pure::CountUp => a + 1,
+        Pure::CountDown => a.wrapping_sub(1).min(b),
         _ => unreachable!("`evaluate` has the other operations"),
     }
 }

@@ -38,6 +38,8 @@ pub struct Inst {
     pub line: u32,
     /// Whether a device may use its fast approximation. This changes costs and never results.
     pub relaxed: bool,
+    /// Whether a device does it within a neighbour's instruction, so that it costs nothing.
+    pub free: bool,
 }
 
 /// Instructions that run one after another.
@@ -155,7 +157,8 @@ pub struct Function {
 impl Function {
     /// A new value, which the caller puts into a block.
     pub fn add(&mut self, op: Op, ty: Ty, args: &[Value], line: u32) -> Value {
-        self.values.push(Inst { op, ty, args: Values::from_slice(args), line, relaxed: false });
+        let args = Values::from_slice(args);
+        self.values.push(Inst { op, ty, args, line, relaxed: false, free: false });
         Value(self.values.len() as u32 - 1)
     }
 

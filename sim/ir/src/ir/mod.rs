@@ -2,9 +2,11 @@
 
 mod convert;
 mod evaluate;
+mod exact;
 mod float;
 mod flow;
 mod function;
+pub mod lanewise;
 mod maths;
 mod operations;
 pub mod pointer;
@@ -15,10 +17,12 @@ mod verify;
 
 pub use convert::{Conversion, Number, Rounding};
 pub use evaluate::evaluate;
+pub use exact::{Exact, Narrow};
 pub use float::{from_float, to_float};
 pub use flow::{Flow, Loop, Unsupported};
 pub(crate) use flow::{predecessors, sort_blocks};
 pub use function::{Block, BlockId, Edge, Exit, Function, Inst, Value, Values, Variable};
+pub use lanewise::Short;
 pub use maths::Math;
 pub use operations::{
     Atomic, Collective, Combine, ImageQuery, Object, Op, Outside, Place, Pure, Query, QueueCall,

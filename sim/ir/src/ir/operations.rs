@@ -2,7 +2,9 @@
 
 use dovetail_model::AccessKind;
 
-use super::convert::Conversion;
+use super::convert::{Conversion, Rounding};
+use super::exact::{Exact, Narrow};
+use super::lanewise::Short;
 use super::maths::Math;
 use super::ty::Ty;
 
@@ -60,7 +62,7 @@ pub enum Op {
     Warp(WarpOp),
     /// An `I64`: an estimate of the cycles since the group began.
     Clock,
-    /// Faults. A failed assertion has the operands `(message, file, line)`.
+    /// Faults. It may have the operand `(cause)`, a string. A failed assertion has `(message, file, line)`.
     Trap,
     /// `(format, buffer)`: `printf`, with its values in memory, each at its natural alignment.
     PrintList,
@@ -240,6 +242,23 @@ pub enum Pure {
     FLe,
     Convert(Conversion),
     Math(Math),
+    /// As `FMin` and `FMax`, but -0 is less than 0.
+    FLeast,
+    FMost,
+    /// A subnormal number of single precision becomes a zero of its sign.
+    Flush,
+    /// In single or double precision.
+    Directed(Exact, Rounding),
+    /// From single or double precision.
+    Narrow(Narrow, Rounding),
+    /// On one number in an `I16`, or on two in an `I32`.
+    ShortFma(Short),
+    /// The rest serve atomics. A sum whose operands and result are flushed.
+    FlushedAdd,
+    BrainAdd,
+    /// `(count, last)`: the next count, in a cycle from 0 to `last`.
+    CountUp,
+    CountDown,
 }
 
 impl Pure {
@@ -251,6 +270,9 @@ impl Pure {
             Trunc | ZExt | SExt | Clz | Ctz | Popcount | Convert(_) => 1,
             FNeg | FAbs | Sqrt | Floor | Ceil | FTrunc | Rint => 1,
             Math(function) => function.arity(),
+            Flush | Narrow(..) => 1,
+            ShortFma(_) => 3,
+            Directed(op, _) => op.arity(),
             _ => 2,
         }
     }
@@ -270,7 +292,7 @@ impl Pure {
     /// Whether it is cheap enough to run where its result may not be needed.
     pub fn is_cheap(self) -> bool {
         use Pure::*;
-        !matches!(self, UDiv | SDiv | URem | SRem | FDiv | Sqrt | Math(_))
+        !matches!(self, UDiv | SDiv | URem | SRem | FDiv | Sqrt | Math(_) | Directed(..))
     }
 }
 
@@ -345,7 +367,7 @@ impl Atomic {
     pub fn access_kind(self, used: bool) -> AccessKind {
         match self {
             // Floating-point sums depend on their order.
-            Atomic::Apply(combine) if !used && combine != Combine::FAdd => AccessKind::Update,
+            Atomic::Apply(combine) if !used && !combine.rounds() => AccessKind::Update,
             Atomic::Exchange if !used => AccessKind::Write,
             _ => AccessKind::Exchange,
         }
@@ -367,13 +389,24 @@ pub enum Combine {
     FAdd,
     FMin,
     FMax,
+    FlushedAdd,
+    BrainAdd,
+    CountUp,
+    CountDown,
 }
 
 impl Combine {
+    fn rounds(self) -> bool {
+        matches!(self, Combine::FAdd | Combine::FlushedAdd | Combine::BrainAdd)
+    }
+
     /// The same operation on two values.
     pub fn operation(self) -> Pure {
         use Pure::*;
-        [Add, And, Or, Xor, UMin, UMax, SMin, SMax, FAdd, FMin, FMax][self as usize]
+        [
+            Add, And, Or, Xor, UMin, UMax, SMin, SMax, FAdd, FMin, FMax, FlushedAdd, BrainAdd,
+            CountUp, CountDown,
+        ][self as usize]
     }
 
     /// What an exclusive scan gives its first work-item.
@@ -386,6 +419,7 @@ impl Combine {
         let sign = ty.mask() / 2 + 1;
         match self {
             Combine::Add | Combine::Or | Combine::Xor | Combine::UMax | Combine::FAdd => 0,
+            Combine::FlushedAdd | Combine::BrainAdd | Combine::CountUp | Combine::CountDown => 0,
             Combine::And | Combine::UMin => ty.mask(),
             Combine::SMin => sign - 1,
             Combine::SMax => sign,

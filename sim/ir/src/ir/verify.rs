@@ -53,7 +53,7 @@ fn well_typed(f: &Function, inst: &Inst) -> bool {
         Op::Pure(_) if ty == Bool || !numbers => false,
         Op::Pure(Pure::Trunc) => args[0] > ty,
         Op::Pure(Pure::ZExt | Pure::SExt) => args[0] < ty,
-        Op::Pure(Pure::Convert(_)) => true,
+        Op::Pure(Pure::Convert(_) | Pure::Narrow(..)) => true,
         Op::Pure(Pure::Math(function)) => {
             let (second, result) = function.types(args[0]);
             ty == result && args.get(1).is_none_or(|given| *given == second)
@@ -76,7 +76,7 @@ fn well_typed(f: &Function, inst: &Inst) -> bool {
         Op::Warp(WarpOp::Match) => matches!(args[..], [_, I32]) && numbers && ty == I32,
         Op::Warp(_) => args == [I32, I32] && ty == I32,
         Op::Clock => args.is_empty() && ty == I64,
-        Op::Trap => args.is_empty() || args == [I64, I64, I32],
+        Op::Trap => matches!(args[..], [] | [I64] | [I64, I64, I32]),
         Op::PrintList => args == [I64, I64] && ty == I32,
         Op::Texture(call) => {
             let words = match call.action {

@@ -17,6 +17,8 @@ pub struct Folder<'a> {
     pub block: BlockId,
     flow: &'a Flow,
     line: u32,
+    /// Whether the instruction that is being simplified costs nothing.
+    free: bool,
     computed: FxHashMap<Expression, SmallVec<[(Value, BlockId); 1]>>,
     /// Rules that are being applied inside one another.
     depth: u32,
@@ -24,13 +26,13 @@ pub struct Folder<'a> {
 
 impl<'a> Folder<'a> {
     pub fn new(f: &'a mut Function, flow: &'a Flow) -> Folder<'a> {
-        Folder { f, block: 0, flow, line: 0, computed: FxHashMap::default(), depth: 0 }
+        Folder { f, block: 0, flow, line: 0, free: false, computed: FxHashMap::default(), depth: 0 }
     }
 
     /// What can stand for `value`, whose operation is `op`. If nothing can, it may stand for others.
     pub fn simplified(&mut self, value: Value, op: Pure) -> Option<Value> {
         let (ty, mut args) = (self.f[value].ty, self.f[value].args.clone());
-        self.line = self.f[value].line;
+        (self.line, self.free) = (self.f[value].line, self.f[value].free);
         let other = self.existing(op, ty, &mut args);
         if other.is_none() {
             self.computed.entry((op, ty, args.clone())).or_default().push((value, self.block));
@@ -55,6 +57,7 @@ impl<'a> Folder<'a> {
         let mut args = Values::from_slice(args);
         self.existing(op, ty, &mut args).unwrap_or_else(|| {
             let value = self.f.append(self.block, Op::Pure(op), ty, &args, self.line);
+            self.f[value].free = self.free;
             self.computed.entry((op, ty, args)).or_default().push((value, self.block));
             value
         })
@@ -121,6 +124,7 @@ impl<'a> Folder<'a> {
                 std::cmp::Ordering::Greater => Some(self.make(Trunc, ty, &[inner?])),
             },
             (Trunc, Op::Pure(Trunc)) | (SExt, Op::Pure(SExt)) => Some(self.make(op, ty, &[inner?])),
+            (Flush, Op::Pure(Flush)) => Some(value),
             (ZExt | SExt, Op::Pure(ZExt)) => Some(self.make(ZExt, ty, &[inner?])),
             _ => None,
         }

@@ -32,7 +32,14 @@ pub fn optimise(f: &mut Function) -> Result<Flow, Unsupported> {
     clean(f)
 }
 
-fn clean(f: &mut Function) -> Result<Flow, Unsupported> {
+/// Keeps private variables in values where it can, and unrolls nothing to that end.
+pub fn promote(f: &mut Function) -> Result<Flow, Unsupported> {
+    let flow = Flow::arrange(f)?;
+    if promote::run(f, &flow) { clean(f) } else { Ok(flow) }
+}
+
+/// The passes that only simplify, for a reader that has passes of its own to run after them.
+pub fn clean(f: &mut Function) -> Result<Flow, Unsupported> {
     let mut flow = Flow::arrange(f)?;
     for _ in 0..MAX_ROUNDS {
         let mut changed = simplify::run(f, &flow);

@@ -7,7 +7,7 @@ use dovetail_model::Class;
 use smallvec::{SmallVec, smallvec};
 
 use super::facts::Facts;
-use crate::ir::{Number, Op, Pure, Ty, Value};
+use crate::ir::{Exact, Number, Op, Pure, Ty, Value};
 
 /// Latencies, in dependent single-precision instructions.
 const DOUBLE_DEPTH: f64 = 2.0;
@@ -136,7 +136,10 @@ pub(super) fn expand(facts: &Facts, value: Value, op: Pure, divisions: &[Value])
     // A quotient and its remainder come from one division.
     let repeats = || divisions.iter().any(|earlier| f[*earlier].args == inst.args);
     match op {
-        Trunc | ZExt | SExt | FNeg | FAbs => Expansion::default(),
+        Trunc | ZExt | SExt | FNeg | FAbs | Flush => Expansion::default(),
+        Directed(Exact::Fma, _) | ShortFma(_) => expand(facts, value, Fma, divisions),
+        Directed(Exact::Div, _) => expand(facts, value, FDiv, divisions),
+        Directed(Exact::Sqrt, _) => expand(facts, value, Sqrt, divisions),
         // Comparisons take in the logic that joins them.
         And | Or | Xor if inst.ty == Ty::Bool => Expansion::default(),
         Mul if wide => of(Multiply, 4.0).and(Integer, 1.0).with_depth(3.0),
@@ -166,7 +169,7 @@ pub(super) fn expand(facts: &Facts, value: Value, op: Pure, divisions: &[Value])
         Clz | Ctz | Popcount => quick_special(words),
         UAddSat | SAddSat | USubSat | SSubSat | UMadSat | SMadSat | NextAfter => of(Integer, 4.0),
         FAdd | FSub | FMul | Fma | FEq | FLt | FLe if wide => of(Double, 1.0),
-        FMin | FMax if wide => of(Double, 1.0).and(Integer, 4.0),
+        FMin | FMax | FLeast | FMost if wide => of(Double, 1.0).and(Integer, 4.0),
         FAdd | FSub | FMul | Fma => of(Float, 1.0),
         FDiv if wide && constant.is_some_and(|bits| bits << 12 == 0) => of(Double, 1.0),
         FDiv | Sqrt if wide => double_routine(27.0),

@@ -49,7 +49,7 @@ pub(super) fn unrollings(f: &Function, flow: &Flow, homes: &[Option<usize>]) -> 
             plan.straight &= leaves.is_some() || !matches!(block.exit, Exit::Branch(..));
             for value in &block.insts {
                 let op = f[*value].op;
-                plan.size += size_of(op);
+                plan.size += if f[*value].free { 0.0 } else { size_of(op) };
                 plan.has_barrier |= matches!(op, Op::Barrier | Op::Sync(_));
                 if let Op::Store(place) | Op::Atomic(_, place) = op {
                     plan.stores_local |= matches!(place.space, Space::Local | Space::Generic);

@@ -125,7 +125,7 @@ fn expand_all(facts: &Facts) -> Vec<Expansion> {
         for &value in &block.insts {
             let inst = &f[value];
             all[value.index()] = match inst.op {
-                Op::Pure(_) if facts[value].folded => Expansion::default(),
+                Op::Pure(_) if facts[value].folded || inst.free => Expansion::default(),
                 // An address at a constant distance from an earlier one is an offset in the access.
                 Op::Pure(Pure::Offset)
                     if facts[value].addresses_only && !bases.insert(base(facts, value)) =>

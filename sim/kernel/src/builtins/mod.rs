@@ -58,6 +58,9 @@ pub fn call(
         }
         Op::Texture(which) => texture::call(call, which, memory, &mut services.texture),
         Op::Trap if call.operands.is_empty() => Err(Cause::Trap),
+        Op::Trap if call.operands.len() == 1 => {
+            Err(Cause::Assertion(printf::string(call, memory, call.operand(0))?))
+        }
         Op::Trap => {
             let [condition, file] = [0, 1].map(|at| printf::string(call, memory, call.operand(at)));
             let (condition, file, line) = (condition?, file?, call.operand(2));

@@ -1,7 +1,9 @@
 //! The common operations as loops over whole warps, which the compiler turns into vector code.
 //! Each must give what [`evaluate`](dovetail_ir::evaluate) gives.
 
-use dovetail_ir::{Conversion, Math, Number, Pure, Ty, quick_maths};
+use dovetail_ir::{
+    Conversion, Exact, Math, Narrow, Number, Pure, Rounding, Short, Ty, lanewise, quick_maths,
+};
 
 use crate::warp::{BITS, WARP, Warp, vectorised};
 
@@ -194,6 +196,26 @@ macro_rules! float_loops {
             Pure::FAbs => over_lanes!($float, |a| a.abs()),
             Pure::FMin => over_lanes!($float, |a, b| if (b < a) | a.is_nan() { b } else { a }),
             Pure::FMax => over_lanes!($float, |a, b| if (b > a) | a.is_nan() { b } else { a }),
+            Pure::FLeast => over_lanes!($float, |a, b| {
+                let tie = <$float>::from_bits(a.to_bits() | b.to_bits());
+                if (b < a) | a.is_nan() {
+                    b
+                } else if a == b {
+                    tie
+                } else {
+                    a
+                }
+            }),
+            Pure::FMost => over_lanes!($float, |a, b| {
+                let tie = <$float>::from_bits(a.to_bits() & b.to_bits());
+                if (b > a) | a.is_nan() {
+                    b
+                } else if a == b {
+                    tie
+                } else {
+                    a
+                }
+            }),
             Pure::Sqrt => over_lanes!($float, |a| a.sqrt()),
             Pure::Floor => over_lanes!($float, |a| a.floor()),
             Pure::FEq => over_lanes!($float, |a, b| truth(a == b)),
@@ -210,6 +232,8 @@ pub fn vector_loop(op: Pure, ty: Ty, from: Ty, second: Option<u64>) -> Option<Ve
         _ if from == Ty::Bool => logic(op, ty),
         Pure::Trunc | Pure::ZExt | Pure::SExt => resize(op, ty, from),
         Pure::Convert(conversion) => convert(conversion, ty, from),
+        Pure::ShortFma(Short::Half) => Some(over_lanes!(u32, |a, b, c| Short::Half.fma(a, b, c))),
+        Pure::ShortFma(Short::Brain) => Some(over_lanes!(u32, |a, b, c| Short::Brain.fma(a, b, c))),
         _ if from == Ty::I64 => wide_integer(op).or_else(|| double(op)),
         _ if from == Ty::I32 => {
             integer(op).or_else(|| float(op)).or_else(|| only_32_bits(op, second))
@@ -275,6 +299,15 @@ fn only_32_bits(op: Pure, second: Option<u64>) -> Option<VectorLoop> {
                 .wrapping_sub((quotient(a.into(), b.into()) as i32).wrapping_mul(b)))
         }
         Pure::UMulHi => over_lanes!(u32, |a, b| ((u64::from(a) * u64::from(b)) >> 32) as u32),
+        Pure::SMulHi => over_lanes!(i32, |a, b| ((i64::from(a) * i64::from(b)) >> 32) as i32),
+        Pure::Flush => over_lanes!(u32, |a| lanewise::flush(a)),
+        // CUDA's `expf` has one.
+        Pure::Directed(Exact::Fma, Rounding::Down) => {
+            over_lanes!(f32, |a, b, c| lanewise::fma_down(a, b, c))
+        }
+        Pure::Narrow(Narrow::Brain, Rounding::Nearest) => {
+            over_lanes!(f32, |a| Short::Brain.narrow(a))
+        }
         Pure::Rotate => over_lanes!(u32, |a, b| a.rotate_left(b)),
         Pure::Popcount => over_lanes!(u32, |a| a.count_ones()),
         Pure::Ceil => over_lanes!(f32, |a| a.ceil()),
@@ -341,6 +374,7 @@ fn resize(op: Pure, ty: Ty, from: Ty) -> Option<VectorLoop> {
         (Pure::Trunc | Pure::ZExt, ..) => over_lanes!(u32, |a| a),
         (_, Ty::I32, _) => over_lanes!(i32, |a| i64::from(a)),
         (_, Ty::I8, Ty::I32) => over_lanes!(u32, |a| i32::from(a as i8)),
+        (_, Ty::I8, Ty::I16) => over_lanes!(u32, |a| u32::from(a as i8 as u16)),
         (_, Ty::I16, Ty::I32) => over_lanes!(u32, |a| i32::from(a as i16)),
         _ => return None,
     })
@@ -359,6 +393,9 @@ fn convert(conversion: Conversion, ty: Ty, from: Ty) -> Option<VectorLoop> {
         (Float, Ty::I32, Signed, Ty::I32) => over_lanes!(f32, |a| a as i32),
         (Float, Ty::I32, Unsigned, Ty::I32) => over_lanes!(f32, |a| a as u32),
         (Float, Ty::I32, Unsigned, Ty::I8) => over_lanes!(f32, |a| u32::from(a as u8)),
+        (Float, Ty::I64, Signed, Ty::I32) => over_lanes!(f64, |a| a as i32),
+        (Float, Ty::I16, Float, Ty::I32) => over_lanes!(u32, |a| Short::Half.widen(a)),
+        (Float, Ty::I32, Float, Ty::I16) => over_lanes!(f32, |a| Short::Half.narrow(a)),
         (Float, Ty::I32, Float, Ty::I64) => over_lanes!(f32, |a| f64::from(a)),
         (Float, Ty::I64, Float, Ty::I32) => over_lanes!(f64, |a| a as f32),
         _ => return None,

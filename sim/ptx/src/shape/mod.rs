@@ -1,0 +1,41 @@
+//! Gives optimised code back the shapes of its source, which the executor's fast paths and the
+//! access analysis look for. Nothing here changes what a kernel computes.
+
+mod bits;
+mod divisions;
+mod idioms;
+mod pointers;
+mod rewrite;
+
+use dovetail_ir::{Function, Op, Parameter, ReadError, Unsupported, passes, verify};
+
+use crate::error::{FORMAT, Result};
+use crate::instructions::Hints;
+
+/// Each round finds the pointers that the last one took out of private variables.
+const MAX_ROUNDS: usize = 4;
+
+pub fn run(f: &mut Function, hints: &Hints, parameters: &[Parameter], files: &[String]) -> Result {
+    let refusal = |Unsupported { what, line }| ReadError::unsupported(files, what, line);
+    let flow = passes::make_reducible(f).map_err(refusal)?;
+    verify(f, &flow).map_err(|cause| ReadError::Damaged { format: FORMAT, cause })?;
+    passes::clean(f).map_err(refusal)?;
+    for round in 0..MAX_ROUNDS {
+        let changed = divisions::run(f) | bits::run(f) | idioms::run(f);
+        if !(pointers::run(f, hints, parameters) || changed || round == 0) {
+            break;
+        }
+        passes::clean(f).map_err(refusal)?;
+        pointers::read_parameters(f, hints);
+        passes::promote(f).map_err(refusal)?;
+    }
+    let homes = f.homes();
+    for load in hints.read_only.iter().filter(|load| homes[load.index()].is_some()) {
+        if let Op::Argument { index, offset: 0 } = f[f.start_of(f[*load].args[0]).0].op
+            && !f.restricted.contains(&index)
+        {
+            f.restricted.push(index);
+        }
+    }
+    Ok(())
+}
