@@ -16,7 +16,7 @@ use crate::{host_code, libraries};
 /// anything of missing returns and values, and of casts between pointers, which nvcc lets pass.
 const BOTH_HALVES: &str = "-x cuda -nocudainc -nocudalib -Xclang -target-sdk-version=11.5 \
     -D__CUDACC__ -D__CUDACC_EXTENDED_LAMBDA__ -D__CUDACC_RELAXED_CONSTEXPR__ \
-    -include dovetail/prelude.h -fno-color-diagnostics -fno-crash-diagnostics -fno-strict-return \
+    -include dovetail/prelude.h -ferror-limit=100 -fno-color-diagnostics -fno-crash-diagnostics -fno-strict-return \
     -fno-strict-aliasing -Xclang -no-enable-noundef-analysis";
 /// Errors in clang that nvcc and gcc accept, and warnings that neither gives.
 const ACCEPTED: &str = "c++11-narrowing register dynamic-exception-spec reserved-user-defined-literal \
@@ -25,7 +25,7 @@ const ACCEPTED: &str = "c++11-narrowing register dynamic-exception-spec reserved
     writable-strings deprecated vla-cxx-extension parentheses dangling-else unused-value switch \
     comment format-security cuda-compat ignored-attributes pass-failed unknown-pragmas \
     implicit-const-int-float-conversion c++14-extensions c++17-extensions c++20-extensions \
-    macro-redefined absolute-value unknown-cuda-version";
+    macro-redefined delayed-template-parsing-in-cxx20 absolute-value unknown-cuda-version";
 /// With `errno`, `__builtin_sin` is a call of the headers' `sin`, and not an instruction that PTX lacks.
 const DEVICE_HALF: &str = "--cuda-device-only --cuda-feature=+ptx75 -O3 -fmath-errno -w \
     -gline-tables-only -fdebug-compilation-dir=. -U__CUDA_ARCH__";
@@ -91,9 +91,10 @@ impl<'a> CudaFile<'a> {
         let identity = format!("{:?} {:?}", std::path::absolute(self.file).ok(), options.output);
         let identity = format!("-cuid={}", &hex::encode(Sha256::digest(identity))[..16]);
         let relocatable = ["-Xclang", "-fgpu-rdc", "-D__CUDACC_RDC__", &identity];
-        let conditional: [(bool, &[&str]); 4] = [
+        let conditional: [(bool, &[&str]); 5] = [
             (options.relocatable, &relocatable),
             (session.clang.version >= 19, &["--no-offload-new-driver"]),
+            (self.repairs.late_templates, &["-fdelayed-template-parsing"]),
             (options.uses_openmp(), &["-D_OPENMP=201511"]),
             (options.maths.fast_functions, &["-D__USE_FAST_MATH__"]),
         ];

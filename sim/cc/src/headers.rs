@@ -5,19 +5,19 @@ macro_rules! embed {
 }
 
 const FILES: &[(&str, &str)] = embed! {
-    "cooperative_groups.h" "cuComplex.h" "cuda.h" "cuda_bf16.h" "cuda_fp16.h" "cuda_fp8.h"
-    "cuda_pipeline.h" "cuda_runtime.h" "cuda_runtime_api.h" "dovetail/atomics.h"
-    "dovetail/c_library.h" "dovetail/device_properties.h" "dovetail/errors.h"
+    "cooperative_groups.h" "cuComplex.h" "cuda.h" "cuda/atomic" "cuda/barrier" "cuda/pipeline"
+    "cuda_bf16.h" "cuda_fp16.h" "cuda_fp8.h" "cuda_pipeline.h" "cuda_runtime.h" "cuda_runtime_api.h"
+    "dovetail/atomics.h" "dovetail/c_library.h" "dovetail/device_properties.h" "dovetail/errors.h"
     "dovetail/extra_maths.h" "dovetail/float_intrinsics.h" "dovetail/graph_calls.h"
     "dovetail/group_collectives.h" "dovetail/group_tiles.h" "dovetail/groups.h"
     "dovetail/half_arithmetic.h" "dovetail/half_device.h" "dovetail/half_types.h"
     "dovetail/integer_intrinsics.h" "dovetail/kernel_calls.h" "dovetail/launch_types.h"
     "dovetail/launches.h" "dovetail/maths.h" "dovetail/memory_calls.h" "dovetail/memory_types.h"
-    "dovetail/per_thread_stream.h" "dovetail/prelude.h" "dovetail/qualifiers.h"
-    "dovetail/small_floats.h" "dovetail/special_functions.h" "dovetail/surfaces.h"
-    "dovetail/texture_calls.h" "dovetail/texture_references.h" "dovetail/texture_types.h"
-    "dovetail/textures.h" "dovetail/threads.h" "fallback/omp.h" "library_types.h" "math_constants.h"
-    "nvToolsExt.h" "vector_types.h"
+    "dovetail/per_thread_stream.h" "dovetail/prelude.h" "dovetail/qualifiers.h" "dovetail/repairs.h"
+    "dovetail/small_floats.h" "dovetail/special_functions.h" "dovetail/standard_names.h"
+    "dovetail/surfaces.h" "dovetail/texture_calls.h" "dovetail/texture_references.h"
+    "dovetail/texture_types.h" "dovetail/textures.h" "dovetail/threads.h" "fallback/omp.h"
+    "library_types.h" "math_constants.h" "nvToolsExt.h" "vector_types.h"
 };
 
 /// A header, and other names that programs include for a part of what it has.
@@ -44,6 +44,14 @@ const ALIASES: &[(&str, &str)] = &[
         "cooperative_groups/reduce.h cooperative_groups/scan.h cooperative_groups/memcpy_async.h",
     ),
     ("cuda_pipeline.h", "cuda_pipeline_primitives.h"),
+    ("cuda/atomic", "cuda/std/atomic"),
+    ("cuda/barrier", "cuda/std/barrier cuda_awbarrier.h"),
+    (
+        "dovetail/standard_names.h",
+        "cuda/std/array cuda/std/cassert cuda/std/cfloat cuda/std/climits cuda/std/cmath \
+         cuda/std/cstddef cuda/std/cstdint cuda/std/cstdlib cuda/std/limits cuda/std/tuple \
+         cuda/std/type_traits cuda/std/utility",
+    ),
     ("cuda.h", "cudaProfiler.h"),
     (
         "nvToolsExt.h",
@@ -57,10 +65,7 @@ const ALIASES: &[(&str, &str)] = &[
 pub fn all() -> Vec<(String, Vec<u8>)> {
     let files = FILES.iter().map(|(path, text)| (*path, text.to_string()));
     let aliases = ALIASES.iter().flat_map(|(target, names)| {
-        names.split_whitespace().map(move |name| {
-            let up = "../".repeat(name.matches('/').count());
-            (name, format!("#include \"{up}{target}\"\n"))
-        })
+        names.split_whitespace().map(move |name| (name, format!("#include <{target}>\n")))
     });
     files.chain(aliases).map(|(path, text)| (format!("include/{path}"), text.into())).collect()
 }

@@ -99,6 +99,10 @@ fn with_managed_variables(ir: &str) -> Result<String, String> {
             }
             (Some(lines), _) => *lines += &(hoisted(line, &names, &mut entry) + "\n"),
             (None, Some(name)) if variable(line).is_some() => text += &accessor(name, line),
+            // This list only keeps the declarations alive.
+            (None, Some(_)) if line.starts_with("@__clang_gpu_used_external") => {
+                text += "@__clang_gpu_used_external = internal global ptr null\n";
+            }
             (None, Some(name)) if line.starts_with('@') => return Err(name[1..].to_owned()),
             (None, _) => {
                 body = line.starts_with("define ").then(String::new);

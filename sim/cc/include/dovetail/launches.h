@@ -36,6 +36,3 @@ __device__ cudaError_t cudaStreamDestroy(cudaStream_t stream);
 }
 #define cudaStreamTailLaunch ((cudaStream_t)3)
 #define cudaStreamFireAndForget ((cudaStream_t)4)
-
-/* What src/repairs.rs puts in the place of a launch from the device. */
-template <class... _Arguments> __DT_DEVICE void __dovetail_launch(_Arguments &&...) { cudaLaunchDevice(); }

@@ -26,6 +26,7 @@
 #include "float_intrinsics.h"
 #include "integer_intrinsics.h"
 #include "launches.h"
+#include "repairs.h"
 #include "special_functions.h"
 #include "surfaces.h"
 #include "textures.h"
