@@ -128,7 +128,10 @@ pub fn create_part(
     let (start, len) = (bounds[0], bounds[1]);
     require(len > 0, CL_INVALID_BUFFER_SIZE)?;
     require(start.saturating_add(len) <= whole.region.len.into(), CL_INVALID_VALUE)?;
-    require(start.is_multiple_of(ALIGNMENT), CL_MISALIGNED_SUB_BUFFER_OFFSET)?;
+    if !start.is_multiple_of(ALIGNMENT) {
+        let cause = format!("its origin, {start}, is no multiple of {ALIGNMENT}");
+        return Err(Failure::told(CL_MISALIGNED_SUB_BUFFER_OFFSET, cause));
+    }
     let region = Region { start: start as u32, len: len as u32, ..whole.region };
     let part = Memory { parent, ..plain(region, flags | whole.flags & HOST_POINTER) };
     platform.add(parent, part)

@@ -77,7 +77,7 @@ pub fn platform_info(
 pub fn find(platform: &mut Platform, types: u64) -> Result {
     let known = (CL_DEVICE_TYPE_CUSTOM << 1) - 1;
     require(
-        types == CL_DEVICE_TYPE_ALL || types != 0 && types & !known == 0,
+        types & CL_DEVICE_TYPE_ALL == CL_DEVICE_TYPE_ALL || types != 0 && types & !known == 0,
         CL_INVALID_DEVICE_TYPE,
     )?;
     let cpu = if platform.session.device().rates.lockstep { 0 } else { CL_DEVICE_TYPE_CPU };
@@ -97,7 +97,9 @@ pub fn devices(platform: &mut Platform, [handle, types, room, to, count_to, ..]:
 pub fn info(platform: &mut Platform, [handle, name, room, to, size_to, ..]: Words) -> Result {
     platform.handles.check_device(handle)?;
     let info = of_model(platform, name as u32).or_else(|| of_executor(name as u32));
-    answer(&platform.session.process, [room, to, size_to], info.ok_or(CL_INVALID_VALUE)?)
+    let unknown =
+        || Failure::told(CL_INVALID_VALUE, lacks("queries of extensions that it does not list"));
+    answer(&platform.session.process, [room, to, size_to], info.ok_or_else(unknown)?)
 }
 
 /// What follows from the simulated device.

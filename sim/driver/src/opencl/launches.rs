@@ -62,12 +62,12 @@ fn launch(platform: &mut Platform, request: Request, handle: Handle, sizes: Size
         kernel.code.as_ref().map_err(|error| Failure::refused(CL_INVALID_OPERATION, error))?;
     let named = |(code, cause)| Failure::told(code, format!("`{}`: {cause}", kernel.name));
     let (arguments, mut objects) = arguments(platform, request.queue, kernel).map_err(named)?;
+    let capacity = Capacity::of(&platform.session);
+    let range = range(code, &sizes, capacity.group_items).map_err(named)?;
     // Since OpenCL 2.1 an empty launch succeeds once what it waits for has.
     if sizes.global.contains(&0) {
         return mark(platform, request);
     }
-    let capacity = Capacity::of(&platform.session);
-    let range = range(code, &sizes, capacity.group_items).map_err(named)?;
     check_memory(kernel, &arguments, &capacity)
         .map_err(|cause| named((CL_OUT_OF_RESOURCES, cause)))?;
     let work = code.bind(range, &arguments, kernel.executable.variables)?;

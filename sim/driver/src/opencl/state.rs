@@ -1,6 +1,6 @@
 //! All that the platform knows of one process, and how its objects end.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::ops::Range;
 use std::time::Instant;
 
@@ -15,7 +15,7 @@ use crate::process::Rows;
 use crate::session::{Halt, Session};
 
 /// A program that tunes itself provokes errors by the thousand.
-const MOST_WARNINGS: u32 = 20;
+const MOST_WARNINGS: usize = 20;
 
 /// The OpenCL platform of one process.
 pub struct Platform {
@@ -34,7 +34,7 @@ pub struct Platform {
     /// Whether the program has looked for a device in vain, and has found none since.
     pub(super) found_no_device: bool,
     pub(super) buffers_made: u32,
-    warnings: u32,
+    warnings: HashSet<String>,
 }
 
 pub struct Command {
@@ -80,7 +80,7 @@ impl Platform {
             due: VecDeque::new(),
             found_no_device: false,
             buffers_made: 0,
-            warnings: 0,
+            warnings: HashSet::new(),
         }
     }
 
@@ -95,11 +95,11 @@ impl Platform {
         match cause {
             Cause::Plain => {}
             Cause::Refused(cause) => self.session.refuse(sentence(cause)),
-            Cause::Told(_) if self.warnings >= MOST_WARNINGS => {
+            Cause::Told(_) if self.warnings.len() >= MOST_WARNINGS => {
                 self.session.warn("more OpenCL calls failed, which are not listed");
             }
             Cause::Told(cause) => {
-                self.warnings += 1;
+                self.warnings.insert(sentence(cause));
                 self.session.warn(sentence(cause));
             }
         }

@@ -84,7 +84,10 @@ pub unsafe fn driver(name: &str, arguments: [u64; 14]) -> u64 {
     unsafe {
         match name {
             "clGetExtensionFunctionAddress" => return extension(arguments[0]),
-            "clGetExtensionFunctionAddressForPlatform" => return extension(arguments[1]),
+            "clGetExtensionFunctionAddressForPlatform" => {
+                let is_own = arguments[0] == platform().roots.as_ptr() as u64;
+                return if is_own { extension(arguments[1]) } else { 0 };
+            }
             _ => {}
         }
         let (value, mut due) = exchange(name, arguments);
