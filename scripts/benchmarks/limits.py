@@ -10,6 +10,8 @@ from pathlib import Path
 from measure import SIM, table, verdict
 
 CAP_BYTES = 2_000_000 * 1024
+# The defaults of the smallest machine, which are to stay under the cap.
+LEAST = ["--limit", "memory=0"]
 MOST_SECONDS = 10
 PATIENCE_SECONDS = 120
 
@@ -121,7 +123,7 @@ def attempt(case: Case, folder: str) -> list[str]:
         arguments = ["--workload", "s.rhai"]
     started = time.perf_counter()
     ended = subprocess.run(
-        ["timeout", "-s", "KILL", str(PATIENCE_SECONDS), SIM, *arguments],
+        ["timeout", "-s", "KILL", str(PATIENCE_SECONDS), SIM, *arguments, *LEAST],
         cwd=folder,
         capture_output=True,
         text=True,

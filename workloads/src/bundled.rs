@@ -28,6 +28,19 @@ mod tests {
     use super::*;
 
     #[test]
+    fn no_ptx_is_stale() {
+        for source in FILES.iter().filter(|file| file.name.ends_with(".cu")) {
+            let name = source.name.trim_end_matches(".cu");
+            let advice = format!("run scripts/rebuild-ptx {name}");
+            let ptx = file(source.kind, &format!("{name}.ptx")).expect(&advice);
+            let hash = hex::encode(Sha256::digest([source.bytes, ptx].concat()));
+            let record =
+                Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("bundled/cuda/{name}.sha256"));
+            assert_eq!(std::fs::read_to_string(record).expect(&advice).trim(), hash, "{advice}");
+        }
+    }
+
+    #[test]
     fn no_module_is_stale() {
         for source in FILES.iter().filter(|file| file.name.ends_with(".cl")) {
             let name = source.name.trim_end_matches(".cl");

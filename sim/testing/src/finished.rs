@@ -65,6 +65,12 @@ impl Finished {
         }
     }
 
+    /// The final elements of the buffer `name`.
+    #[track_caller]
+    pub fn buffer<T: bytemuck::Pod>(&self, name: &str) -> Vec<T> {
+        self.bytes(name).chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned).collect()
+    }
+
     /// The final bytes of the buffer `name`.
     #[track_caller]
     pub fn bytes(&self, name: &str) -> &[u8] {

@@ -18,8 +18,10 @@ pub fn run() -> Result<()> {
     let findings = [
         ("bundled workloads, tables, sweeps and figures", Ok("need nothing else".to_owned())),
         ("your own .cl kernels", compiler.as_ref().map(programs).map_err(Error::to_string)),
+        ("sim cc, and your own .cu kernels", dovetail_cc::compiler().map_err(|it| it.to_string())),
+        ("capture of programs that nvcc built", cuobjdump()),
         ("the cache of compiled kernels", cache(compiler.as_ref().ok())),
-        ("capture, calibrate and validate", opencl()),
+        ("calibrate, validate, and capture on a real OpenCL driver", opencl()),
         ("sweep --slurm", tool("sbatch", "it is on the login node of a Slurm cluster")),
         ("pictures of Graphviz files", tool("dot", "install the package graphviz")),
     ];
@@ -38,6 +40,13 @@ fn tool(name: &str, advice: &str) -> Finding {
     Ok(found.display().to_string())
 }
 
+fn cuobjdump() -> Finding {
+    let advice =
+        "it comes with nvcc, and takes the PTX out of its programs. Those of sim cc do not need it";
+    let found = tool("cuobjdump", advice)?;
+    Ok(format!("{found}\nbuild with nvcc -cudart shared, and with an -arch that keeps the PTX"))
+}
+
 fn programs(compiler: &Compiler) -> String {
     compiler.programs().map(|path| path.display().to_string()).join(" and ")
 }
@@ -54,6 +63,6 @@ fn cache(compiler: Option<&Compiler>) -> Finding {
 
 fn opencl() -> Finding {
     let advice = "no OpenCL device was found; install your GPU's driver, or for the CPU Debian's \
-                  pocl-opencl-icd and ocl-icd-libopencl1";
+                  pocl-opencl-icd and ocl-icd-libopencl1. Capture works without, on a simulated device";
     Some(RealDevice::names().join("\n")).filter(|names| !names.is_empty()).ok_or(advice.to_owned())
 }

@@ -1,6 +1,7 @@
 //! The bundled real workloads, against plain Rust and under every policy.
 
 mod algebra;
+mod cuda;
 mod grids;
 mod irregular;
 mod signals;
