@@ -15,6 +15,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut rustc = Command::new(env::var("RUSTC")?);
     rustc.args(["layer/lib.rs", "--crate-name=dovetail_layer", "--crate-type=cdylib"]);
     rustc.args(["--edition=2024", "-Copt-level=1", "-Cpanic=abort", "-Cstrip=symbols"]);
+    if env::var("CARGO_CFG_TARGET_OS")? == "linux" {
+        // A loader may close its layers while the driver still has their callbacks.
+        rustc.arg("-Clink-arg=-Wl,-z,nodelete");
+    }
     rustc.arg("--target").arg(env::var("TARGET")?);
     rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     rustc.arg("-o").arg(PathBuf::from(env::var("OUT_DIR")?).join("layer"));

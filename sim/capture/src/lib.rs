@@ -39,17 +39,20 @@ pub struct Summary {
     pub compared_reads: usize,
     /// What could not be represented, and what will keep the script from running.
     pub warnings: Vec<String>,
-    /// For each program that has global variables, its index in the trace and their buffer's name.
-    pub variables: Vec<(u32, String)>,
+    /// What of the program is missing from the script. The warnings have these too.
+    pub gaps: Vec<String>,
+    /// The index in the trace of each program that has global variables, in the script's order.
+    pub variables: Vec<u32>,
 }
 
 /// Writes the capture. An earlier one in the folder is replaced only once the new one is whole.
 pub fn write(captured: &Captured, folder: Folder) -> Result<Summary> {
     captured.trace.check().map_err(|cause| dovetail_model::Error::System(cause.to_string()))?;
     let programs = programs::Programs::write(captured, &folder)?;
-    let script::Written { launches, compared_reads, mut warnings } =
+    let script::Written { launches, compared_reads, gaps, mut warnings } =
         script::write(captured, &programs, &folder)?;
-    let variables = programs.variables();
+    let variables =
+        programs.builds.iter().filter(|it| it.has_variables).map(|it| it.index).collect();
     warnings.extend(programs.warnings);
-    Ok(Summary { script: folder.commit()?, launches, compared_reads, warnings, variables })
+    Ok(Summary { script: folder.commit()?, launches, compared_reads, warnings, gaps, variables })
 }

@@ -90,15 +90,6 @@ impl Programs {
         &self.builds[self.numbers[&launch.program.unwrap_or_default()]].kernels[&launch.kernel]
     }
 
-    /// The index of each program that has variables, and the name that a run gives their buffer.
-    pub fn variables(&self) -> Vec<(u32, String)> {
-        let named = |build: &Build| {
-            let stem = build.sources.main_file().file_stem().unwrap_or_default();
-            (build.index, format!("{} variables", stem.display()))
-        };
-        self.builds.iter().filter(|build| build.has_variables).map(named).collect()
-    }
-
     fn build(
         &mut self,
         index: u32,

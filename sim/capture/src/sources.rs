@@ -102,11 +102,6 @@ impl Sources {
         dovetail_kernel::Program::from_ptx(&text)
     }
 
-    /// The file after which a script names the program's variables.
-    pub fn main_file(&self) -> &Path {
-        Path::new(&self.files[0].path)
-    }
-
     /// The script's call that builds it, with a map of `settings` unless there are none.
     pub fn call(&self, settings: &[String]) -> String {
         let path_and_options = |file: &Source| {

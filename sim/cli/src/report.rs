@@ -88,9 +88,54 @@ impl fmt::Display for Account<'_> {
         section(f, "Races", races(report))?;
         section(f, "Notes", bullets(&report.notes))?;
         match report.makespan {
-            Some(_) => write!(f, "\n{}", wrapped(&format!("Check passed: {}.", report.message), 0)),
+            Some(_) => write!(f, "\n{}", wrapped(&verdict(report, ""), 0)),
             None => Ok(()),
         }
+    }
+}
+
+fn count(report: &Report, name: &str) -> i64 {
+    let value = report.values.iter().find(|(known, _)| known == name);
+    value.map_or(0, |(_, value)| if let Value::Integer(count) = value { *count } else { 0 })
+}
+
+/// How a run of a capture departs from the program that was captured, if it does. `under` names its policies.
+fn departure(report: &Report, under: &str) -> Option<String> {
+    let (differing, reads) = (count(report, "driver_mismatches"), count(report, "driver_reads"));
+    let gaps = report.notes.iter().filter(|note| note.starts_with("not captured: ")).count();
+    if differing > 0 {
+        let cause = match (gaps, report.order_dependent) {
+            (1.., _) => "The capture is incomplete, so this may not be what the program did.",
+            (_, true) => "The program is order-dependent, which may explain that.",
+            _ => "This may not be what the program did.",
+        };
+        return Some(format!(
+            "Results differ from the driver's{under}, in {differing} of {reads} reads. {cause}"
+        ));
+    }
+    (gaps > 0).then(|| {
+        "The capture is incomplete: not all that the program did is in this run.".to_owned()
+    })
+}
+
+/// The last word on a run that has finished.
+fn verdict(report: &Report, under: &str) -> String {
+    let found = &report.message;
+    match departure(report, under) {
+        None => format!("Check passed{under}: {found}."),
+        Some(departure) if count(report, "driver_mismatches") > 0 => {
+            format!("{departure} Only Dovetail's own check holds: {found}.")
+        }
+        Some(departure) => format!("Check passed{under}: {found}. {departure}"),
+    }
+}
+
+/// For output that has no verdict of its own.
+pub fn warn_of_departure(report: &Report) {
+    if let Some(departure) = departure(report, "") {
+        let first = report.notes.iter().find(|note| note.contains("differ from the driver's"));
+        let detail = first.map_or(String::new(), |note| format!("\n  {note}"));
+        crate::console::say(format_args!("warning: {}: {departure}{detail}", report.workload));
     }
 }
 
@@ -273,18 +318,18 @@ impl fmt::Display for Comparison<'_> {
         }
         section(f, "Races", races(shown))?;
         section(f, "Notes", bullets(notes))?;
-        let mut checks: Vec<&str> = finished().map(|report| report.message.as_str()).collect();
+        let mut checks: Vec<String> = finished().map(|report| verdict(report, "")).collect();
         checks.sort_unstable();
         checks.dedup();
         for check in checks {
-            let alike: Vec<&str> =
-                finished().filter(|it| it.message == check).map(|it| it.policy.as_str()).collect();
+            let same: Vec<&Report> = finished().filter(|it| verdict(it, "") == check).collect();
+            let alike: Vec<&str> = same.iter().map(|it| it.policy.as_str()).collect();
             let who = if alike.len() == reports.len() {
                 "every policy".to_owned()
             } else {
                 alike.join(", ")
             };
-            write!(f, "\n{}", wrapped(&format!("Check passed under {who}: {check}."), 0))?;
+            write!(f, "\n{}", wrapped(&verdict(same[0], &format!(" under {who}")), 0))?;
         }
         Ok(())
     }

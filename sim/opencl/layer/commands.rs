@@ -1,96 +1,214 @@
 //! What every enqueue has in common.
 
-use super::host_memory::{self, HostArea};
-use super::log::{Area, Handle, Operation, Record};
-use super::recorder::{Call, Phase, phase};
-use super::{driver, events, objects};
+use super::driver::{self, Event, slice};
+use super::host_area::HostArea;
+use super::log::{Area, Handle, Operation, Payload, Record};
+use super::range::{Phase, has_begun, phase};
+use super::recorder::Call;
+use super::watches::{self, Access, Kind};
+use super::{gates, objects, pending, queues, snapshot};
+
+/// The parameters that every enqueue has. The layer may change them before the driver gets them.
+pub struct Parameters<'a>(
+    pub Handle,
+    pub &'a mut u32,
+    pub &'a mut *const Handle,
+    pub &'a mut *mut Handle,
+);
 
 pub struct Enqueue {
     pub call: Call,
     queue: Handle,
-    after: (*const Handle, usize),
+    /// `None` for a command that is not logged.
+    operation: Option<Operation>,
+    /// The program's wait list, and then the layer's own events.
+    after: Vec<Handle>,
+    own_events: Vec<Event>,
     event: *mut Handle,
     /// Where the event goes if the program wants none.
     own_event: Box<Handle>,
+    /// The program's side of a read or a write.
+    pub host: Option<HostArea>,
+    /// The bytes of a write, if they had to be taken before the driver got it.
+    payload: Option<Payload>,
+    watched: Vec<Handle>,
     blocking: bool,
 }
 
 impl Enqueue {
-    /// Redirects a null `event`, so that every command has one.
-    pub fn begin(
-        queue: Handle,
-        count: u32,
-        after: *const Handle,
-        event: &mut *mut Handle,
+    /// For a command that moves nothing to or from the program's memory.
+    pub unsafe fn begin(parameters: Parameters, operation: impl FnOnce() -> Operation) -> Enqueue {
+        Enqueue::with_host(parameters, 0, || (operation(), None))
+    }
+
+    pub unsafe fn read(
+        parameters: Parameters,
+        blocking: u32,
+        (from, host): (Area, HostArea),
     ) -> Enqueue {
-        let after = (after, count as usize);
-        let own_event = Box::new(0);
+        Enqueue::with_host(parameters, blocking, || (Operation::Read { from }, Some(host)))
+    }
+
+    pub unsafe fn write(
+        parameters: Parameters,
+        blocking: u32,
+        (to, host): (Area, HostArea),
+    ) -> Enqueue {
+        Enqueue::with_host(parameters, blocking, || (Operation::Write { to }, Some(host)))
+    }
+
+    pub unsafe fn with_host(
+        Parameters(queue, count, after, event): Parameters,
+        blocking: u32,
+        describe: impl FnOnce() -> (Operation, Option<HostArea>),
+    ) -> Enqueue {
         let mut enqueue = Enqueue {
             call: Call::begin(),
             queue,
-            after,
+            operation: None,
+            after: Vec::new(),
+            own_events: Vec::new(),
             event: *event,
-            own_event,
-            blocking: false,
+            own_event: Box::new(0),
+            host: None,
+            payload: None,
+            watched: Vec::new(),
+            blocking: blocking != 0,
         };
-        if event.is_null() && phase() == Phase::Within {
+        queues::adopt(&enqueue.call, queue);
+        if phase() != Phase::Within {
+            return enqueue;
+        }
+        if event.is_null() {
             *event = &raw mut *enqueue.own_event;
             enqueue.event = *event;
         }
+        let (operation, host) = describe();
+        (enqueue.host, enqueue.after) = (host, slice(*after, *count as usize).to_vec());
+        // The driver must get a malformed wait list as it is.
+        if enqueue.after.len() == *count as usize {
+            enqueue.prepare(&operation);
+        }
+        if !enqueue.own_events.is_empty() {
+            (*count, *after) = (enqueue.after.len() as u32, enqueue.after.as_ptr());
+        }
+        enqueue.operation = Some(operation);
         enqueue
     }
 
-    pub fn blocking(mut self, blocking: u32) -> Enqueue {
-        self.blocking = blocking != 0;
-        self
+    /// Logs what the command will find in its buffers and in the program's memory, where no earlier
+    /// record says.
+    unsafe fn prepare(&mut self, operation: &Operation) {
+        let accesses = accesses(operation);
+        for access in &accesses {
+            snapshot::first_use(
+                &self.call,
+                access.root,
+                matches!(operation, Operation::Launch { .. }),
+            );
+        }
+        if let (Operation::Write { to }, Some(host)) = (operation, self.host.clone())
+            && !self.blocking
+            && objects::find(to.memory).is_some_and(|known| to.end() <= known.size)
+            && (is_changing(&host) || gates::any_unset())
+        {
+            self.copy_later(self.call.number, &host);
+        }
+        accesses.into_iter().for_each(|access| self.watch(access));
+    }
+
+    unsafe fn copy_later(&mut self, command: u64, host: &HostArea) -> Option<Handle> {
+        let Some(copied) = pending::copy_later(command, self.queue, &self.after, host) else {
+            self.call.gap("the bytes of a write from memory that was not filled yet");
+            return None;
+        };
+        self.after.push(copied.0);
+        self.own_events.push(copied);
+        self.after.last().copied()
+    }
+
+    unsafe fn watch(&mut self, mut access: Access) {
+        let pieces = watches::touched(&access);
+        if pieces.is_empty() {
+            return;
+        }
+        self.watched.push(access.root);
+        let mut is_relayed = false;
+        for (offset, host) in pieces {
+            is_relayed |= access.kind != Kind::Overwrites && self.relay(access.root, offset, &host);
+            if matches!(access.kind, Kind::Updates | Kind::Overwrites) {
+                pending::spoil(&host);
+            }
+        }
+        if is_relayed && access.kind == Kind::Reads {
+            access.kind = Kind::Updates;
+        }
+        let follows = queues::is_in_order(self.queue) && !gates::any_unset();
+        snapshot::log_stores(
+            &self.call,
+            watches::begin(self.call.number, self.queue, &access, follows),
+        );
+    }
+
+    /// If a command on another buffer is yet to fill `host`, which is `root` from `offset` on, logs
+    /// that as a write before this command.
+    unsafe fn relay(&mut self, root: Handle, offset: usize, host: &HostArea) -> bool {
+        let reads = pending::filling(host).into_iter().filter(|read| read.source != root);
+        let latest = reads.map(|read| read.command).chain(watches::writing(host, root)).max();
+        if !latest
+            .is_some_and(|latest| latest != self.call.number && watches::relay(root, host, latest))
+        {
+            return false;
+        }
+        let (call, after) = (Call::begin(), self.after.clone());
+        let Some(event) = self.copy_later(call.number, host) else { return false };
+        let to = Area::linear(root, offset, host.0.width * host.0.height);
+        call.log(Record::Relayed { queue: self.queue, to, after, event, before: self.call.number });
+        true
+    }
+
+    /// Takes the bytes of a write now, since they may be gone once the driver has the command.
+    pub unsafe fn keep_bytes(&mut self) {
+        if let Some(host) = self.host.take() {
+            self.payload = (!is_changing(&host)).then(|| host.store()).flatten();
+            pending::spoil(&host);
+        }
     }
 
     /// Logs the command if the driver took it, and passes on the driver's `status`.
-    pub unsafe fn end(self, status: i32, operation: impl FnOnce() -> Operation) -> i32 {
-        if self.is_logged(status) {
-            self.log(operation());
+    pub unsafe fn end(mut self, status: i32) -> i32 {
+        let (call, number) = (&self.call, self.call.number);
+        let event = self.event.as_ref().copied().filter(|_| status == 0);
+        if !self.watched.is_empty() {
+            watches::enqueued(number, std::mem::take(&mut self.watched), event);
         }
-        status
-    }
-
-    /// As [`Enqueue::end`], for a command that fills the program's memory.
-    pub unsafe fn read(self, status: i32, areas: impl FnOnce() -> (Area, HostArea)) -> i32 {
-        if self.is_logged(status) {
-            let (from, host) = areas();
-            self.log(Operation::Read { from });
-            host_memory::abandon(&host);
-            if self.blocking {
-                host.log(&self.call, self.call.number);
-            } else {
-                host_memory::defer(self.call.number, *self.event, host);
+        let (Some(operation), Some(event)) = (self.operation.take(), event) else { return status };
+        let source = match &operation {
+            Operation::Read { from } => {
+                Some(objects::find(from.memory).map_or(0, |known| known.root))
             }
-        }
-        status
-    }
-
-    /// As [`Enqueue::end`], for a command that takes the program's memory.
-    pub unsafe fn write(self, status: i32, areas: impl FnOnce() -> (Area, HostArea)) -> i32 {
-        if self.is_logged(status) {
-            let (to, host) = areas();
-            self.log(Operation::Write { to });
-            host.log(&self.call, self.call.number);
-            // A read may yet fill the source, or the program before it sets a user event.
-            if !self.blocking && (host_memory::is_awaited(&host) || events::any_unset()) {
-                host_memory::defer(self.call.number, *self.event, host);
+            _ => None,
+        };
+        let (queue, after, blocking) = (self.queue, self.after.clone(), self.blocking);
+        call.log(Record::Command { queue, operation, after, event, blocking });
+        match (self.host.take(), source) {
+            (Some(host), Some(source)) => {
+                pending::replace(&host);
+                match blocking {
+                    true if has_begun() => host.log(call, number),
+                    // Before the range, reads are not compared.
+                    true => {}
+                    false => pending::defer(number, source, host, event),
+                }
             }
+            // A copy that the driver makes later takes the place of these bytes.
+            (Some(host), None) if blocking || !is_changing(&host) => host.log(call, number),
+            _ => {}
+        }
+        if let Some(payload) = self.payload.take() {
+            call.log(Record::Transferred { command: number, payload });
         }
         status
-    }
-
-    fn is_logged(&self, status: i32) -> bool {
-        status == 0 && !self.event.is_null() && phase() == Phase::Within
-    }
-
-    unsafe fn log(&self, mut operation: Operation) {
-        operation.areas().into_iter().for_each(|area| _ = objects::touch(area.memory));
-        let (queue, blocking) = (self.queue, self.blocking);
-        let after = driver::slice(self.after.0, self.after.1).to_vec();
-        self.call.log(Record::Command { queue, operation, after, event: *self.event, blocking });
     }
 }
 
@@ -98,11 +216,51 @@ impl Drop for Enqueue {
     fn drop(&mut self) {
         unsafe {
             if self.blocking {
-                host_memory::settle(&self.call);
+                settle(&self.call);
             }
             if *self.own_event != 0 {
                 driver::release_event(*self.own_event);
             }
         }
     }
+}
+
+/// Must run before the program can learn that any command has ended.
+pub unsafe fn settle(call: &Call) {
+    pending::settle(call);
+    watches::settle();
+}
+
+/// Whether a command may yet write to `host`.
+fn is_changing(host: &HostArea) -> bool {
+    !pending::filling(host).is_empty() || !watches::writing(host, 0).is_empty()
+}
+
+fn accesses(operation: &Operation) -> Vec<Access> {
+    let access = |area: &Area, kind| {
+        let known = objects::find(area.memory)?;
+        let [start, end] = [area.offset, area.end()].map(|at| known.offset + at.min(known.size));
+        // The host's stores between the rows must not pass for the command's.
+        let kind = if kind == Kind::Overwrites && !area.is_packed() { Kind::Updates } else { kind };
+        Some(Access { root: known.root, bytes: start..end, kind })
+    };
+    let all = match operation {
+        Operation::Launch { launch } => {
+            let argument = |memory| {
+                let known = objects::find(memory)?;
+                let kind = if known.is_read_only { Kind::Reads } else { Kind::Updates };
+                access(&Area::linear(memory, 0, known.size), kind)
+            };
+            launch.arguments.iter().map(|it| argument(it.handle()?)).collect()
+        }
+        Operation::Read { from } => vec![access(from, Kind::Fetches)],
+        Operation::Copy { from, to } => {
+            vec![access(from, Kind::Reads), access(to, Kind::Overwrites)]
+        }
+        Operation::Write { to } | Operation::Fill { to, .. } | Operation::FillImage { to, .. } => {
+            vec![access(to, Kind::Overwrites)]
+        }
+        Operation::Marker {} | Operation::Barrier {} => Vec::new(),
+    };
+    all.into_iter().flatten().collect()
 }

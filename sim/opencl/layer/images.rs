@@ -1,12 +1,12 @@
 //! 2D images, which are logged as buffers of packed rows.
 
-use super::commands::Enqueue;
+use super::commands::{Enqueue, Parameters};
 use super::driver::{self, slice, value};
-use super::host_memory::HostArea;
+use super::host_area::HostArea;
 use super::log::{Area, Handle, Operation, Pixels};
-use super::objects::{MEMORIES, add_memory, add_part, unrepresented};
-use super::recorder::{Call, lock};
-use super::transfers::{Triple, mapped};
+use super::objects::{self, add_memory, add_part, unrepresented};
+use super::recorder::Call;
+use super::transfers::{Triple, begin_map, end_map, triple};
 
 const IMAGE_2D: u32 = 0x10F1;
 const IMAGE_ELEMENT_SIZE: u32 = 0x1111;
@@ -58,11 +58,12 @@ unsafe fn made(
 
 /// A rectangle of pixels. It is empty for an image that is not represented.
 unsafe fn area(memory: Handle, origin: Triple, region: Triple) -> Area {
-    let pixels = lock(&MEMORIES).get(&memory).and_then(|known| known.pixels.clone());
+    let pixels = objects::find(memory).and_then(|known| known.pixels);
     let Some(Pixels { width: image_width, pixel_bytes, .. }) = pixels else {
         return Area::linear(memory, 0, 0);
     };
-    let ([x, y, _], [width, height, _], row_pitch) = (*origin, *region, image_width * pixel_bytes);
+    let ([x, y, _], [width, height, _], row_pitch) =
+        (triple(origin), triple(region), image_width * pixel_bytes);
     let stretch = Area::linear(memory, y * row_pitch + x * pixel_bytes, width * pixel_bytes);
     Area { height, row_pitch, slice_pitch: row_pitch * height, ..stretch }
 }
@@ -107,59 +108,59 @@ hooks! {
         queue: Handle, image: Handle, blocking: u32, origin: Triple, region: Triple, row: usize,
         slice: usize, host: usize, waits: u32, after: *const Handle, event: *mut Handle,
     ) -> i32 {
-        let enqueue = Enqueue::begin(queue, waits, after, &mut event).blocking(blocking);
-        enqueue.read(forward!(), || with_host(area(image, origin, region), host, row))
+        let areas = with_host(area(image, origin, region), host, row);
+        Enqueue::read(Parameters(queue, &mut waits, &mut after, &mut event), blocking, areas).end(forward!())
     }
     52 fn write(
         queue: Handle, image: Handle, blocking: u32, origin: Triple, region: Triple, row: usize,
         slice: usize, host: usize, waits: u32, after: *const Handle, event: *mut Handle,
     ) -> i32 {
-        let enqueue = Enqueue::begin(queue, waits, after, &mut event).blocking(blocking);
-        enqueue.write(forward!(), || with_host(area(image, origin, region), host, row))
+        let areas = with_host(area(image, origin, region), host, row);
+        Enqueue::write(Parameters(queue, &mut waits, &mut after, &mut event), blocking, areas).end(forward!())
     }
     53 fn copy(
         queue: Handle, from: Handle, to: Handle, from_origin: Triple, to_origin: Triple,
         region: Triple, waits: u32, after: *const Handle, event: *mut Handle,
     ) -> i32 {
-        Enqueue::begin(queue, waits, after, &mut event).end(forward!(), || Operation::Copy {
+        Enqueue::begin(Parameters(queue, &mut waits, &mut after, &mut event), || Operation::Copy {
             from: area(from, from_origin, region),
             to: area(to, to_origin, region),
-        })
+        }).end(forward!())
     }
     54 fn copy_to_buffer(
         queue: Handle, image: Handle, buffer: Handle, origin: Triple, region: Triple, offset: usize,
         waits: u32, after: *const Handle, event: *mut Handle,
     ) -> i32 {
-        Enqueue::begin(queue, waits, after, &mut event).end(forward!(), || {
+        Enqueue::begin(Parameters(queue, &mut waits, &mut after, &mut event), || {
             let from = area(image, origin, region);
             Operation::Copy { to: packed(&from, buffer, offset), from }
-        })
+        }).end(forward!())
     }
     55 fn copy_from_buffer(
         queue: Handle, buffer: Handle, image: Handle, offset: usize, origin: Triple, region: Triple,
         waits: u32, after: *const Handle, event: *mut Handle,
     ) -> i32 {
-        Enqueue::begin(queue, waits, after, &mut event).end(forward!(), || {
+        Enqueue::begin(Parameters(queue, &mut waits, &mut after, &mut event), || {
             let to = area(image, origin, region);
             Operation::Copy { from: packed(&to, buffer, offset), to }
-        })
+        }).end(forward!())
     }
     103 fn fill(
         queue: Handle, image: Handle, colour: *const u8, origin: Triple, region: Triple,
         waits: u32, after: *const Handle, event: *mut Handle,
     ) -> i32 {
-        Enqueue::begin(queue, waits, after, &mut event).end(forward!(), || Operation::FillImage {
+        Enqueue::begin(Parameters(queue, &mut waits, &mut after, &mut event), || Operation::FillImage {
             to: area(image, origin, region),
             colour: slice(colour, 16).to_vec(),
-        })
+        }).end(forward!())
     }
     57 fn map(
         queue: Handle, image: Handle, blocking: u32, flags: u64, origin: Triple, region: Triple,
         row: *const usize, slice: usize, waits: u32, after: *const Handle, event: *mut Handle,
         status: usize,
     ) -> usize {
-        let enqueue = Enqueue::begin(queue, waits, after, &mut event).blocking(blocking);
-        let address = forward!();
-        mapped(enqueue, address, flags, || with_host(area(image, origin, region), address, *row))
+        let area = area(image, origin, region);
+        let (enqueue, address) = (begin_map(Parameters(queue, &mut waits, &mut after, &mut event), blocking, flags, &area), forward!());
+        end_map(enqueue, flags, area, address, row.as_ref().copied().unwrap_or(0))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! `build.rs` compiles it on its own, with only the standard library. It runs inside the user's
 //! program, so it never panics or prints, holds no lock across a call to the driver, and reads
-//! the program's pointers only after the driver has accepted them.
+//! the program's data only where the system has memory.
 
 #![allow(unsafe_code, unsafe_op_in_unsafe_fn, clippy::missing_safety_doc)]
 
@@ -32,17 +32,28 @@ macro_rules! hooks {
 mod commands;
 mod driver;
 mod events;
-mod headers;
-mod host_memory;
+mod extensions;
+mod gates;
+mod host_area;
 mod images;
 mod launches;
+mod locks;
 #[allow(dead_code, reason = "reading is for `sim`")]
 mod log;
+mod mirror;
 mod objects;
+mod pending;
+mod predefined;
 mod programs;
+mod queues;
+mod range;
 mod recorder;
 mod snapshot;
+mod source;
+mod system;
 mod transfers;
+mod variables;
+mod watches;
 
 const INVALID_VALUE: i32 = -30;
 const LAYER_API_VERSION: u32 = 0x4240;
@@ -91,6 +102,8 @@ pub unsafe extern "system" fn clInitLayer(
     let dispatch = DISPATCH.get_or_init(|| {
         let mut table = driver::slice(target, entries as usize).to_vec();
         let topics = [
+            queues::hooks,
+            extensions::hooks,
             objects::hooks,
             programs::hooks,
             launches::hooks,
@@ -99,6 +112,8 @@ pub unsafe extern "system" fn clInitLayer(
             events::hooks,
         ];
         if recorder::start() {
+            system::pthread_atfork(locks::before_fork, locks::after_fork_in_parent, forked);
+            system::atexit(exiting);
             for (index, hook) in topics.into_iter().flat_map(|hooks| hooks()) {
                 table
                     .get_mut(index)
@@ -111,6 +126,36 @@ pub unsafe extern "system" fn clInitLayer(
     });
     (*entries_out, *dispatch_out) = (dispatch.len() as u32, dispatch.as_ptr());
     0
+}
+
+/// A child's log begins with the objects that it inherits, and with none of its parent's commands.
+extern "C" fn forked() {
+    locks::after_fork_in_child();
+    if !locks::is_held() {
+        recorder::forked();
+        pending::forked();
+        watches::restart();
+        objects::forget_contents();
+        range::set_warming_up(false);
+    }
+}
+
+extern "C" fn exiting() {
+    if !locks::is_held() {
+        watches::conclude(&recorder::Call::begin(), None);
+    }
+}
+
+/// For a driver that loads the layer itself: until [`dovetailLeaveDriver`], time is not the host's.
+#[unsafe(no_mangle)]
+pub extern "C" fn dovetailEnterDriver() {
+    recorder::enter();
+}
+
+/// Ends what [`dovetailEnterDriver`] began.
+#[unsafe(no_mangle)]
+pub extern "C" fn dovetailLeaveDriver() {
+    recorder::leave();
 }
 
 /// The entry point of newer loaders.

@@ -163,6 +163,13 @@ structs! {
         text: String,
         headers: Vec<Header>,
         options: Vec<String>,
+        /// The options that define what the driver defines by itself, as far as the text asks.
+        driver_macros: Vec<String>,
+    }
+    /// The value of a specialisation constant.
+    Constant {
+        id: u32,
+        value: Vec<u8>,
     }
     Launch {
         program: Handle,
@@ -176,25 +183,43 @@ structs! {
 
 enums! {
     Record {
+        /// The process has the objects of the first `logged` bytes of the log called `parent`.
+        Forked { parent: String, logged: u64 },
+        /// From here to the range, commands are logged for what they leave in programs' variables.
+        WarmUp {},
+        RangeBegins {},
+        /// The program's first launch before the range, which is not logged itself.
+        Launched { program: Handle },
         Queue { queue: Handle, device: Handle, device_name: String, out_of_order: bool },
         Buffer { memory: Handle, size: usize, pixels: Option<Pixels> },
         /// A sub-buffer, or an image over a buffer.
         Part { memory: Handle, parent: Handle, offset: usize, size: usize, pixels: Option<Pixels> },
-        /// What a buffer holds when it is made, or when the recorded launches begin.
+        /// What a buffer holds when it is made, or when a logged command first uses it.
         Contents { memory: Handle, payload: Payload },
         /// What a driver left in a buffer that had no contents, when a kernel first took it.
         Uninitialised { memory: Handle, payload: Payload },
         Release { memory: Handle },
         Sampler { sampler: Handle, normalized: bool, addressing: u32, filter: u32 },
         Source { program: Handle, unit: TranslationUnit },
-        Spirv { program: Handle, module: Vec<u8> },
-        Linked { program: Handle, inputs: Vec<Handle> },
+        Spirv { program: Handle, module: Vec<u8>, constants: Vec<Constant> },
+        /// The driver refused to build the program again, so it stays as it was.
+        Unchanged { program: Handle },
+        Linked { program: Handle, inputs: Vec<Handle>, options: Vec<String> },
         /// The host took the program's binaries, which have these hashes.
         Exported { program: Handle, hashes: Vec<u64> },
-        Imported { program: Handle, hashes: Vec<u64> },
+        /// The binary is kept if it is SPIR-V.
+        Imported { program: Handle, hashes: Vec<u64>, module: Option<Vec<u8>> },
         Command { queue: Handle, operation: Operation, after: Vec<Handle>, event: Handle, blocking: bool },
         /// The bytes that the command of the call `command` read or wrote.
         Transferred { command: u64, payload: Payload },
+        /// The host stored to a buffer's memory directly, between the commands of the calls `after`
+        /// and that of the call `before`, which went to `queue`.
+        Stored { queue: Handle, to: Area, payload: Payload, after: Vec<u64>, before: u64 },
+        /// A command on another buffer fills this one's memory, as if by a write that stands just
+        /// before the command of the call `before`.
+        Relayed { queue: Handle, to: Area, after: Vec<Handle>, event: Handle, before: u64 },
+        /// What the commands of the calls `after` left in memory that the host can read directly.
+        Seen { queue: Handle, from: Area, payload: Payload, after: Vec<u64> },
         Wait { events: Vec<Handle>, failed: bool },
         Finish { queue: Handle },
         UserEvent { event: Handle },
@@ -226,21 +251,19 @@ impl Area {
     pub fn linear(memory: Handle, offset: usize, width: usize) -> Area {
         Area { memory, offset, width, height: 1, depth: 1, row_pitch: width, slice_pitch: width }
     }
-}
 
-impl Operation {
-    /// The memory that a transfer touches.
-    pub fn areas(&mut self) -> Vec<&mut Area> {
-        match self {
-            Operation::Read { from } => vec![from],
-            Operation::Write { to }
-            | Operation::Fill { to, .. }
-            | Operation::FillImage { to, .. } => {
-                vec![to]
-            }
-            Operation::Copy { from, to } => vec![from, to],
-            Operation::Launch { .. } | Operation::Marker {} | Operation::Barrier {} => Vec::new(),
-        }
+    /// The offset after its last byte.
+    pub fn end(&self) -> usize {
+        let Area { offset, width, height, depth, row_pitch, slice_pitch, .. } = *self;
+        let steps = [(depth, slice_pitch), (height, row_pitch)];
+        let last = steps.map(|(count, pitch)| count.saturating_sub(1).saturating_mul(pitch));
+        last.into_iter().fold(offset.saturating_add(width), usize::saturating_add)
+    }
+
+    /// Whether nothing lies between its rows.
+    pub fn is_packed(&self) -> bool {
+        self.end() - self.offset
+            == self.width.saturating_mul(self.height).saturating_mul(self.depth)
     }
 }
 

@@ -1,20 +1,19 @@
-//! Queues, buffers and samplers, and the objects that a script has no form for.
+//! Buffers and samplers, and the objects that a script has no form for.
 
 use std::collections::BTreeMap;
-use std::ffi::c_char;
 use std::sync::Mutex;
 
 use super::driver::{self, slice, value};
-use super::host_memory::HostArea;
-use super::log::{Area, Handle, Pixels, Record};
-use super::recorder::{Call, Phase, gap, lock, phase};
+use super::host_area::HostArea;
+use super::locks::lock;
+use super::log::{Handle, Pixels, Record};
+use super::range::{Phase, phase};
+use super::recorder::{Call, gap};
+use super::watches;
 
-const QUEUE_DEVICE: u32 = 0x1091;
-const QUEUE_PROPERTIES: u32 = 0x1093;
-const OUT_OF_ORDER: u64 = 1;
-const ON_DEVICE: u64 = 4;
-const DEVICE_NAME: u32 = 0x102B;
-const PARENT_DEVICE: u32 = 0x1042;
+const MEMORY_FLAGS: u32 = 0x1101;
+const READ_ONLY: u64 = 4;
+const USE_HOST_POINTER: u64 = 8;
 const SAMPLER_NORMALIZED: u32 = 0x1152;
 const SAMPLER_ADDRESSING: u32 = 0x1153;
 const SAMPLER_FILTER: u32 = 0x1154;
@@ -23,44 +22,79 @@ const SAMPLER_FILTER: u32 = 0x1154;
 pub struct Memory {
     pub size: usize,
     pub pixels: Option<Pixels>,
-    pub parent: Option<Handle>,
-    /// Whether it has no contents, and no command has used it.
-    untouched: bool,
+    /// The whole buffer that holds it, which may be itself, and where it starts there.
+    pub root: Handle,
+    pub offset: usize,
+    /// For kernels.
+    pub is_read_only: bool,
+    pub contents: Contents,
+    parent: Option<Handle>,
+    was_asked_whether_shared: bool,
     /// The program's references, and one for each part.
     references: u32,
 }
 
-pub static MEMORIES: Mutex<BTreeMap<Handle, Memory>> = Mutex::new(BTreeMap::new());
-/// The program's references to each queue.
-pub static QUEUES: Mutex<BTreeMap<Handle, u32>> = Mutex::new(BTreeMap::new());
+/// What the log says of the bytes in a whole buffer.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Contents {
+    /// Nothing has written them.
+    Undefined,
+    /// They were written where the layer could not see it.
+    Unknown,
+    Logged,
+}
 
-/// Logs a buffer or an image, with the `contents` that the program gave.
+static MEMORIES: Mutex<BTreeMap<Handle, Memory>> = Mutex::new(BTreeMap::new());
+
+pub fn find(memory: Handle) -> Option<Memory> {
+    lock(&MEMORIES).get(&memory).cloned()
+}
+
+impl Memory {
+    /// A whole buffer, and its flags.
+    unsafe fn new(memory: Handle, size: usize, pixels: Option<Pixels>) -> (Memory, u64) {
+        let flags = value(driver::memory_info, memory, MEMORY_FLAGS).unwrap_or(0);
+        let known = Memory {
+            size,
+            pixels,
+            root: memory,
+            offset: 0,
+            is_read_only: flags & READ_ONLY != 0,
+            contents: Contents::Undefined,
+            parent: None,
+            was_asked_whether_shared: false,
+            references: 1,
+        };
+        (known, flags)
+    }
+}
+
+/// Logs a buffer or an image, with the memory that the program gave for it.
 pub unsafe fn add_memory(
     call: &Call,
     memory: Handle,
     size: usize,
     pixels: Option<Pixels>,
-    contents: Option<HostArea>,
+    host: Option<HostArea>,
 ) {
-    lock(&MEMORIES).insert(
-        memory,
-        Memory {
-            size,
-            pixels: pixels.clone(),
-            parent: None,
-            untouched: contents.is_none(),
-            references: 1,
-        },
-    );
+    let (mut known, flags) = Memory::new(memory, size, pixels.clone());
     call.log(Record::Buffer { memory, size, pixels });
-    if let Some(payload) =
-        contents.filter(|_| phase() == Phase::Within).and_then(|host| host.store())
-    {
-        call.log(Record::Contents { memory, payload });
+    if let Some(host) = host {
+        known.contents = Contents::Unknown;
+        if flags & USE_HOST_POINTER != 0 {
+            // The program may fill it only later.
+            watches::add(memory, 0, host, false);
+        } else if phase() == Phase::Within
+            && let Some(payload) = host.store()
+        {
+            known.contents = Contents::Logged;
+            call.log(Record::Contents { memory, payload });
+        }
     }
+    lock(&MEMORIES).insert(memory, known);
 }
 
-pub fn add_part(
+pub unsafe fn add_part(
     call: &Call,
     memory: Handle,
     parent: Handle,
@@ -68,28 +102,33 @@ pub fn add_part(
     size: usize,
     pixels: Option<Pixels>,
 ) {
+    let Some(outer) = find(parent) else { return };
     retain(parent);
-    lock(&MEMORIES).insert(
-        memory,
-        Memory {
-            size,
-            pixels: pixels.clone(),
-            parent: Some(parent),
-            untouched: false,
-            references: 1,
-        },
-    );
+    let own = Memory::new(memory, size, pixels.clone()).0;
+    let known =
+        Memory { root: outer.root, offset: outer.offset + offset, parent: Some(parent), ..own };
+    lock(&MEMORIES).insert(memory, known);
     call.log(Record::Part { memory, parent, offset, size, pixels });
 }
 
-/// Notes that a command uses `memory`. Gives the buffer that holds it, if this is its first use.
-pub fn touch(mut memory: Handle) -> Option<(Handle, Memory)> {
+/// Notes that a logged command uses `root`. Gives it as it was, if that is the first.
+pub fn touch(root: Handle) -> Option<Memory> {
     let mut memories = lock(&MEMORIES);
-    while let Some(parent) = memories.get(&memory)?.parent {
-        memory = parent;
-    }
-    let root = memories.get_mut(&memory)?;
-    std::mem::take(&mut root.untouched).then(|| (memory, root.clone()))
+    let known = memories.get_mut(&root).filter(|known| known.contents != Contents::Logged)?;
+    let before = known.clone();
+    known.contents = Contents::Logged;
+    Some(before)
+}
+
+pub fn ask_once_whether_shared(root: Handle) -> Option<Memory> {
+    let mut memories = lock(&MEMORIES);
+    let known = memories.get_mut(&root)?;
+    (!std::mem::replace(&mut known.was_asked_whether_shared, true)).then(|| known.clone())
+}
+
+/// For when the log begins in the middle of the program.
+pub fn forget_contents() {
+    lock(&MEMORIES).values_mut().for_each(|known| known.contents = Contents::Unknown);
 }
 
 fn retain(memory: Handle) {
@@ -103,45 +142,17 @@ fn release(call: &Call, memory: Handle) {
     if known.references == 0 {
         let parent = memories.remove(&memory).and_then(|known| known.parent);
         drop(memories);
+        watches::conclude(call, Some(memory));
         call.log(Record::Release { memory });
         parent.into_iter().for_each(|parent| release(call, parent));
     }
 }
 
-unsafe fn made_buffer(call: &Call, memory: Handle, size: usize, host: usize) -> Handle {
+pub unsafe fn made_buffer(call: &Call, memory: Handle, size: usize, host: usize) -> Handle {
     if memory != 0 {
-        add_memory(
-            call,
-            memory,
-            size,
-            None,
-            (host != 0).then(|| HostArea(Area::linear(0, host, size))),
-        );
+        add_memory(call, memory, size, None, (host != 0).then(|| HostArea::linear(host, size)));
     }
     memory
-}
-
-unsafe fn made_queue(call: &Call, queue: Handle) -> Handle {
-    if queue == 0 {
-        return queue;
-    }
-    let properties: u64 = value(driver::queue_info, queue, QUEUE_PROPERTIES).unwrap_or(0);
-    if properties & ON_DEVICE == 0 {
-        let mut device = value(driver::queue_info, queue, QUEUE_DEVICE).unwrap_or(0);
-        while let Some(parent @ 1..) = value(driver::device_info, device, PARENT_DEVICE) {
-            call.gap("sub-devices: their queues run on the whole device");
-            device = parent;
-        }
-        let device_name = driver::text(driver::device_info, device, DEVICE_NAME);
-        lock(&QUEUES).insert(queue, 1);
-        call.log(Record::Queue {
-            queue,
-            device,
-            device_name,
-            out_of_order: properties & OUT_OF_ORDER != 0,
-        });
-    }
-    queue
 }
 
 unsafe fn made_sampler(call: &Call, sampler: Handle) -> Handle {
@@ -162,33 +173,7 @@ pub fn unrepresented(object: Handle, what: &str) -> Handle {
     object
 }
 
-/// Calls through an extension's address pass no layer.
-unsafe fn looked_up(address: usize, name: *const c_char) -> usize {
-    let name = driver::string(name);
-    if address != 0 && ["clEnqueue", "clCommand"].iter().any(|start| name.starts_with(start)) {
-        gap(&format!("any calls of the extension function {name}"));
-    }
-    address
-}
-
 hooks! {
-    9 fn create_queue(context: Handle, device: Handle, properties: u64, status: usize) -> Handle {
-        made_queue(&Call::begin(), forward!())
-    }
-    123 fn create_queue_with_properties(context: Handle, device: Handle, properties: usize, status: usize) -> Handle {
-        made_queue(&Call::begin(), forward!())
-    }
-    10 fn retain_queue(queue: Handle) -> i32 {
-        lock(&QUEUES).entry(queue).and_modify(|references| *references += 1);
-        forward!()
-    }
-    11 fn release_queue(queue: Handle) -> i32 {
-        let mut queues = lock(&QUEUES);
-        queues.entry(queue).and_modify(|references| *references -= 1);
-        queues.retain(|_, references| *references > 0);
-        drop(queues);
-        forward!()
-    }
     14 fn create_buffer(context: Handle, flags: u64, size: usize, host: usize, status: usize) -> Handle {
         made_buffer(&Call::begin(), forward!(), size, host)
     }
@@ -231,11 +216,5 @@ hooks! {
     }
     108 fn share_texture(context: Handle, flags: u64, target: u32, level: i32, texture: u32, status: usize) -> Handle {
         unrepresented(forward!(), "OpenGL textures (clCreateFromGLTexture)")
-    }
-    65 fn extension_address(name: *const c_char) -> usize {
-        looked_up(forward!(), name)
-    }
-    107 fn platform_extension_address(platform: Handle, name: *const c_char) -> usize {
-        looked_up(forward!(), name)
     }
 }

@@ -1,135 +1,141 @@
 //! The log's files, the numbering of calls, and the host's time between them.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Instant, SystemTime};
 use std::{env, process};
 
-use super::log::{Entry, FAILURE_FILE, FOLDER_VARIABLE, LAUNCHES_VARIABLE, Payload, Record, Wire};
+use super::locks::lock;
+use super::log::{Entry, FAILURE_FILE, FOLDER_VARIABLE, Payload, Record, Wire};
+use super::range::{self, Phase, phase};
 
-struct Session {
-    folder: PathBuf,
-    /// A forked child shares the files, and must leave them alone.
+/// They are not buffered, so that a crash loses nothing.
+struct Files {
     process: u32,
-    wanted: Range<u64>,
-    /// Not buffered, so that a crash loses nothing. Gone after a failed write.
-    log: Mutex<Option<File>>,
-    data: Mutex<File>,
+    name: String,
+    log: File,
+    /// The bytes in `log`. Its position is no help, since a forked child shares that.
+    logged: u64,
+    data: File,
 }
 
 struct Clock {
     calls: u64,
     inside: u32,
     last_return: Option<Instant>,
+    /// What no entry has taken yet.
+    idle_ns: u64,
 }
 
-static SESSION: OnceLock<Session> = OnceLock::new();
-static CLOCK: Mutex<Clock> = Mutex::new(Clock { calls: 0, inside: 0, last_return: None });
-static LAUNCHES: AtomicU64 = AtomicU64::new(0);
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+static FOLDER: OnceLock<PathBuf> = OnceLock::new();
+/// Gone after a failed write.
+static FILES: Mutex<Option<Files>> = Mutex::new(None);
+static CLOCK: Mutex<Clock> =
+    Mutex::new(Clock { calls: 0, inside: 0, last_return: None, idle_ns: 0 });
 
 /// Opens the log, and tells whether that worked.
 pub fn start() -> bool {
     let open = || {
-        let folder = PathBuf::from(env::var_os(FOLDER_VARIABLE)?);
-        let launches = env::var(LAUNCHES_VARIABLE).ok()?;
-        let (first, end) = launches.split_once(' ')?;
-        // Names sort by the time at which each process began.
-        let name =
-            format!("{:024}-{}", SystemTime::UNIX_EPOCH.elapsed().ok()?.as_nanos(), process::id());
-        let create = |extension| File::create(folder.join(&name).with_extension(extension)).ok();
-        let (data, log) = (Mutex::new(create("data")?), Mutex::new(Some(create("log")?)));
-        let wanted = first.parse().ok()?..end.parse().ok()?;
-        Some(Session { folder, process: process::id(), wanted, log, data })
+        FOLDER.set(env::var_os(FOLDER_VARIABLE)?.into()).ok()?;
+        range::start(FOLDER.get()?)?;
+        *lock(&FILES) = Some(Files::create().ok()?);
+        Some(())
     };
-    open().is_some_and(|session| SESSION.set(session).is_ok())
+    open().is_some()
 }
 
-fn session() -> Option<&'static Session> {
-    SESSION.get().filter(|session| session.process == process::id())
-}
+impl Files {
+    fn create() -> io::Result<Files> {
+        // Names sort by the time at which each process began.
+        let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let name = format!("{:024}-{}", time.as_nanos(), process::id());
+        let path = FOLDER.get().ok_or(io::ErrorKind::NotFound)?.join(&name);
+        let data = File::create(path.with_extension("data"))?;
+        let log = File::create(path.with_extension("log"))?;
+        Ok(Files { process: process::id(), name, log, logged: 0, data })
+    }
 
-impl Session {
-    fn give_up(&self) {
-        *lock(&self.log) = None;
-        let _ = File::create(self.folder.join(FAILURE_FILE));
+    fn write(&mut self, entry: &Entry) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        entry.put(&mut bytes);
+        self.logged += bytes.len() as u64;
+        self.log.write_all(&bytes)
+    }
+
+    /// A forked child gets files of its own, which say what it inherits.
+    fn own(&mut self) -> io::Result<&mut Files> {
+        if self.process != process::id() {
+            let parents = std::mem::replace(self, Files::create()?);
+            let record = Record::Forked { parent: parents.name.clone(), logged: parents.logged };
+            // The child may have closed their descriptors, and reused the numbers.
+            std::mem::forget(parents);
+            self.write(&Entry { began: 0, ended: 0, idle_ns: 0, record })?;
+        }
+        Ok(self)
     }
 }
 
-/// Where the program stands in the range of launches that is wanted.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Phase {
-    /// Only objects are logged.
-    Before,
-    Within,
-    After,
-}
-
-pub fn phase() -> Phase {
-    let begun = LAUNCHES.load(Ordering::Relaxed);
-    match session().map(|session| &session.wanted) {
-        Some(wanted) if wanted.start > 0 && begun <= wanted.start => Phase::Before,
-        Some(wanted) if begun <= wanted.end => Phase::Within,
-        _ => Phase::After,
+fn with_files<T>(action: impl FnOnce(&mut Files) -> io::Result<T>) -> Option<T> {
+    // Memory that the program has unmapped gives "bad address", which is no fault of the disk.
+    const BAD_ADDRESS: i32 = 14;
+    let mut files = lock(&FILES);
+    let outcome = files.as_mut()?.own().and_then(action);
+    if outcome.as_ref().is_err_and(|cause| cause.raw_os_error() != Some(BAD_ADDRESS)) {
+        std::mem::forget(files.take());
+        let _ = File::create(FOLDER.get()?.join(FAILURE_FILE));
     }
-}
-
-/// Counts a launch, and tells whether recording begins with it.
-pub fn count_launch() -> bool {
-    let number = LAUNCHES.fetch_add(1, Ordering::Relaxed);
-    number > 0 && session().is_some_and(|session| number == session.wanted.start)
-}
-
-/// Takes back the count of a launch that the driver refused.
-pub fn uncount_launch() {
-    LAUNCHES.fetch_sub(1, Ordering::Relaxed);
+    outcome.ok()
 }
 
 /// Adds `bytes` to the data file.
 pub fn store(bytes: &[u8]) -> Option<Payload> {
-    let session = session()?;
-    let mut data = lock(&session.data);
-    let stored = data.stream_position().and_then(|start| data.write_all(bytes).map(|()| start));
-    // Memory that the program has unmapped gives "bad address", which is no fault of the disk.
-    const BAD_ADDRESS: i32 = 14;
-    if stored.as_ref().is_err_and(|cause: &io::Error| cause.raw_os_error() != Some(BAD_ADDRESS)) {
-        session.give_up();
-    }
-    Some(Payload { start: stored.ok()?, len: bytes.len() as u64 })
+    with_files(|files| {
+        let start = files.data.stream_position()?;
+        files.data.write_all(bytes).map(|()| Payload { start, len: bytes.len() as u64 })
+    })
+}
+
+/// From here to [`leave`], time is the driver's and not the host's.
+pub fn enter() {
+    let mut clock = lock(&CLOCK);
+    let idle = clock.last_return.filter(|_| clock.inside == 0).map(|since| since.elapsed());
+    clock.idle_ns += idle.unwrap_or_default().as_nanos() as u64;
+    clock.inside += 1;
+}
+
+pub fn leave() {
+    let mut clock = lock(&CLOCK);
+    clock.inside = clock.inside.saturating_sub(1);
+    clock.last_return = Some(Instant::now());
+}
+
+/// The other threads, which may have been inside calls, are gone.
+pub fn forked() {
+    lock(&CLOCK).inside = 0;
 }
 
 /// A call of the program, from its beginning to its return.
 pub struct Call {
     pub number: u64,
-    idle_ns: std::cell::Cell<u64>,
+    idle_ns: Cell<u64>,
 }
 
 impl Call {
     pub fn begin() -> Call {
+        enter();
         let mut clock = lock(&CLOCK);
-        let idle = clock.last_return.filter(|_| clock.inside == 0).map(|since| since.elapsed());
         clock.calls += 1;
-        clock.inside += 1;
-        Call { number: clock.calls, idle_ns: (idle.unwrap_or_default().as_nanos() as u64).into() }
+        Call { number: clock.calls, idle_ns: std::mem::take(&mut clock.idle_ns).into() }
     }
 
     pub fn log(&self, record: Record) {
-        let late_bytes = matches!(record, Record::Transferred { .. });
-        let Some(session) = session().filter(|_| late_bytes || phase() != Phase::After) else {
-            return;
-        };
-        let (ended, mut bytes) = (lock(&CLOCK).calls, Vec::new());
-        Entry { began: self.number, ended, idle_ns: self.idle_ns.take(), record }.put(&mut bytes);
-        let failed = lock(&session.log).as_mut().is_some_and(|log| log.write_all(&bytes).is_err());
-        if failed {
-            session.give_up();
+        if matches!(record, Record::Transferred { .. }) || phase() != Phase::After {
+            let ended = lock(&CLOCK).calls;
+            let entry = Entry { began: self.number, ended, idle_ns: self.idle_ns.take(), record };
+            with_files(|files| files.write(&entry));
         }
     }
 
@@ -140,11 +146,9 @@ impl Call {
 
 impl Drop for Call {
     fn drop(&mut self) {
-        let mut clock = lock(&CLOCK);
-        clock.inside -= 1;
         // Idle time that no entry took goes to the next call.
-        let unlogged = std::time::Duration::from_nanos(self.idle_ns.get());
-        clock.last_return = Instant::now().checked_sub(unlogged);
+        lock(&CLOCK).idle_ns += self.idle_ns.get();
+        leave();
     }
 }
 

@@ -42,6 +42,13 @@ pub fn time_trace(
     repeats: usize,
     progress: &dyn Fn(usize, usize),
 ) -> Result<Vec<KernelTime>> {
+    if let Some(program) = trace.programs.iter().find(|program| program.ptx.is_some()) {
+        return Err(Error::input(format!(
+            "{} is CUDA, and only OpenCL kernels can be timed here; pass times that were measured \
+             on a GPU with --from",
+            program.path.display()
+        )));
+    }
     let mut programs = HashMap::new();
     let program = |_, launch: &Launch| match programs.entry(launch.program) {
         Entry::Occupied(known) => Ok(dovetail_kernel::Program::clone(known.get())),
@@ -250,6 +257,11 @@ impl Replay<'_> {
             return built.kernel(&launch.kernel);
         }
         let program = program_of(self.trace, launch)?;
+        if !program.units.is_empty() {
+            return Err(Error::input(
+                "its program is linked, and only one that is built from one file can be timed",
+            ));
+        }
         let Some(source) = &program.source else {
             return Err(Error::input(format!(
                 "a driver needs the OpenCL C of {}; put it beside that file, ending in .cl",
@@ -260,8 +272,16 @@ impl Replay<'_> {
         let beside = program.path.canonicalize().ok();
         let include =
             beside.as_deref().and_then(Path::parent).map(|it| format!("-I{}", it.display()));
-        let options = format!("{} {}", dovetail_kernel::join_options(&include), program.options);
-        let built = self.device.build(source, &options);
+        // Drivers differ in how they read quotes, and may refuse to change their own macros.
+        let is_awkward = |word: &String| {
+            ["-U", "-D__", "-Dcl_"].iter().any(|start| word.starts_with(start))
+                || word.starts_with("-D") && word.contains([' ', '"', '\'', '\\'])
+        };
+        let mut words = shlex::split(&program.options).unwrap_or_default();
+        let awkward = words.extract_if(.., |word| word.len() > 2 && is_awkward(word));
+        let macros: String = awkward.filter_map(|word| dovetail_spirv::directives(&word)).collect();
+        let options = dovetail_kernel::join_options(include.iter().chain(&words));
+        let built = self.device.build(&format!("{macros}#line 1\n{source}"), &options);
         let built = built.map_err(|error| error.at(program.path.display()))?;
         self.programs.entry(launch.program).or_insert(built).kernel(&launch.kernel)
     }

@@ -23,6 +23,7 @@ const PLAIN_LINES: usize = 4000;
 pub(crate) struct Written {
     pub launches: usize,
     pub compared_reads: usize,
+    pub gaps: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -45,7 +46,7 @@ pub(crate) fn write(captured: &Captured, programs: &Programs, folder: &Folder) -
     let Writer { launches, compared_reads, mut warnings, gaps, .. } = writer;
     warnings.extend(gaps.iter().map(|gap| format!("not captured: {gap}")));
     warnings.extend(past_limits(&captured.trace, Limits::default()));
-    Ok(Written { launches, compared_reads, warnings })
+    Ok(Written { launches, compared_reads, gaps: gaps.into_iter().collect(), warnings })
 }
 
 fn preamble(writer: &Writer) -> String {

@@ -131,6 +131,7 @@ pub fn run(args: Args) -> Result<()> {
         Format::Json => print_json(&findings.to_json()),
         Format::Csv => print_csv(&findings.graphs.iter().map(Row::columns).collect::<Vec<_>>()),
     }?;
+    crate::report::warn_of_departure(&reference.report);
     args.outputs.write(&survey, &reference.schedule, args.launches)
 }
 

@@ -172,6 +172,12 @@ fn finish(sweep: &mut Sweep, out: &Path, shard: Option<Shard>) -> Result<()> {
     if all_refused {
         return Err(Error::Input(tally.first_message));
     }
+    if let Some(differing @ 1..) = differing_points(out) {
+        console::say(format_args!(
+            "warning: at {} the results differ from the driver's; see `driver_match`",
+            counted(differing as u64, "point")
+        ));
+    }
     if tally.faulted > 0 {
         let first = tally.first_message.lines().next().unwrap_or_default();
         let faulted = counted(tally.faulted as u64, "point");
@@ -180,4 +186,10 @@ fn finish(sweep: &mut Sweep, out: &Path, shard: Option<Shard>) -> Result<()> {
         ));
     }
     Ok(())
+}
+
+fn differing_points(csv: &Path) -> Option<usize> {
+    let sheet = csv.is_file().then(|| Sheet::read(csv))?.ok()?;
+    let column = sheet.columns.iter().position(|name| name == "driver_match")?;
+    Some(sheet.rows.iter().filter(|row| row[column] == "false").count())
 }

@@ -62,6 +62,7 @@ pub fn run(args: Args, entries: &[PolicyEntry]) -> Result<()> {
         Format::Json => print_json(&records().collect()),
         Format::Csv => print_csv(&Vec::from_iter(records())),
     }?;
+    report::warn_of_departure(&trials[0].report);
     trials[0].error.clone().map_or(Ok(()), |error: Error| Err(error.at("every trial failed")))
 }
 

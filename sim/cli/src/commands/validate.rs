@@ -125,6 +125,7 @@ fn compare(args: &Args, workload: &Spec, model: &Spec, truth: &Truth) -> Result<
     // A workload that faults here would overrun or hang the real device.
     let outcome = subject.run(&"barrier".parse()?, std::slice::from_ref(model))?;
     outcome.error.map_or(Ok(()), Err)?;
+    crate::report::warn_of_departure(&outcome.report);
     let predicted = outcome.schedule.mean_kernel_times();
     let measured = match truth {
         Truth::Device { device, empty_ns } => {

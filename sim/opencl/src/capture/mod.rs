@@ -4,8 +4,6 @@
 //! trace, which `dovetail-capture` writes as a workload.
 
 mod code;
-#[path = "../../layer/headers.rs"]
-mod headers;
 #[cfg(test)]
 #[path = "../../layer/lib.rs"]
 #[allow(clippy::duplicate_mod, reason = "the layer and `sim` share the log's definition")]
@@ -15,7 +13,12 @@ mod loader;
 #[allow(dead_code, reason = "writing is for the layer")]
 mod log;
 mod objects;
+mod processes;
 mod reader;
+#[path = "../../layer/source/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "the rest is for the layer")]
+mod source;
+mod warm_up;
 
 use std::ffi::{OsStr, OsString};
 use std::ops::Range;
@@ -91,12 +94,12 @@ impl Layer {
 
     /// What the program did, once it has ended.
     pub fn read(&self) -> Result<Captured> {
-        reader::read(&self.logs)
+        processes::read(&self.logs, &self.path())
     }
 
     /// Whether any process loaded the layer.
     pub fn was_loaded(&self) -> bool {
-        reader::logs(&self.logs).is_ok_and(|logs| !logs.is_empty())
+        processes::logs(&self.logs).is_ok_and(|logs| !logs.is_empty())
     }
 
     /// Why [`Layer::read`] found no command.
@@ -129,63 +132,10 @@ pub fn gather(
     embedded: &[(String, Vec<u8>)],
     folder: &Path,
 ) -> Program {
-    let _ = folder;
-    let embedded = embedded
-        .iter()
-        .map(|(a, b)| (a.clone(), String::from_utf8_lossy(b).into_owned()))
-        .collect();
-    code::Code::Source(headers::gather(&String::from_utf8_lossy(source), options, &embedded).0)
-        .into()
-}
-
-// OLD
-#[allow(missing_docs)]
-pub struct Options {
-    pub out: PathBuf,
-    pub launches: Range<u64>,
-    pub system_loader: bool,
-}
-#[allow(missing_docs)]
-impl Options {
-    pub fn new(out: PathBuf) -> Options {
-        Options { out, launches: 0..u64::MAX, system_loader: false }
-    }
-}
-#[allow(missing_docs)]
-pub struct Finished {
-    pub status: std::process::ExitStatus,
-    folder: Folder,
-    layer: Layer,
-}
-#[allow(missing_docs)]
-#[derive(Default)]
-pub struct Summary {
-    pub script: Option<PathBuf>,
-    pub launches: usize,
-    pub compared_reads: usize,
-    pub warnings: Vec<String>,
-}
-#[allow(missing_docs)]
-pub fn run(command: &[OsString], options: &Options) -> Result<Finished> {
-    let folder = Folder::prepare(&options.out)?;
-    let layer = Layer::new(&folder, options.launches.clone(), options.system_loader)?;
-    let mut process = Command::new(&command[0]);
-    layer.apply(process.args(&command[1..]));
-    layer.insert(&mut process);
-    let status = process
-        .status()
-        .map_err(|cause| Error::input(format!("cannot run {}: {cause}", command[0].display())))?;
-    Ok(Finished { status, folder, layer })
-}
-#[allow(missing_docs)]
-impl Finished {
-    pub fn write(self) -> Result<Summary> {
-        let captured = self.layer.read()?;
-        if captured.is_empty() {
-            return Ok(Summary { warnings: vec![self.layer.why_empty()], ..Summary::default() });
-        }
-        let dovetail_capture::Summary { script, launches, compared_reads, warnings, .. } =
-            dovetail_capture::write(&captured, self.folder)?;
-        Ok(Summary { script: Some(script), launches, compared_reads, warnings })
-    }
+    let options = source::words(options, source::Quoting::default());
+    // A word that is no option stays, for the compiler to refuse.
+    let strays =
+        dovetail_kernel::join_options(options.iter().filter(|word| !word.starts_with('-')));
+    let program = code::of_unit(source::gather(source, options, embedded, folder).unit);
+    Program { options: format!("{} {strays}", program.options).trim().to_owned(), ..program }
 }

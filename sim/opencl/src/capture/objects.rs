@@ -46,6 +46,7 @@ impl Objects {
     /// The operation without its bytes, or else what about it cannot be captured.
     pub fn resolve(&self, operation: &log::Operation) -> Result<Operation, String> {
         Ok(match operation {
+            log::Operation::Launch { launch } if launch.global.contains(&0) => Operation::Marker,
             log::Operation::Launch { launch } => Operation::Launch(Box::new(self.launch(launch)?)),
             log::Operation::Read { from } => {
                 Operation::Read { from: self.area(from)?, bytes: None }

@@ -1,46 +1,16 @@
-//! From the logs of all threads and processes to one trace, with ids in place of handles.
+//! From the entries of the logs to one trace, with ids in place of handles.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use dovetail_capture::Captured;
 use dovetail_model::trace::{Buffer, Call, Command, Data, Operation, Queue, Trace};
-use dovetail_model::{Argument, BufferId, DeviceId, Error, EventId, QueueId, Result, Time};
+use dovetail_model::{Argument, BufferId, DeviceId, EventId, QueueId, Result, Time};
 
-use super::code::Code;
-use super::log::{self, Entry, FAILURE_FILE, Handle, Payload, Pixels, Record};
+use super::code::Builds;
+use super::log::{self, Entry, Handle, Payload, Pixels, Record};
 use super::objects::{Objects, memory_argument, sampler_argument};
-
-pub(super) fn logs(folder: &Path) -> std::io::Result<BTreeSet<PathBuf>> {
-    let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
-    Ok(paths.filter(|path| path.extension() == Some("log".as_ref())).collect())
-}
-
-pub(super) fn read(folder: &Path) -> Result<Captured> {
-    if folder.join(FAILURE_FILE).exists() {
-        return Err(Error::writing(folder, "the disk may be full; --launches keeps less"));
-    }
-    let unreadable = |cause| Error::System(format!("cannot read {}: {cause}", folder.display()));
-    let logs = logs(folder).map_err(unreadable)?;
-    let (mut reader, mut busy_processes) = (Reader::default(), 0);
-    for log in &logs {
-        let before = reader.trace.commands.len();
-        reader.read_process(&fs::read(log).map_err(unreadable)?, log.with_extension("data").into());
-        busy_processes += usize::from(reader.trace.commands.len() > before);
-    }
-    if busy_processes > 1 {
-        reader.gap(&format!(
-            "any overlap of its {busy_processes} processes: they follow one another"
-        ));
-    }
-    let Reader { mut trace, handles, leftovers, programs, .. } = reader;
-    keep_seen(&mut trace, leftovers)?;
-    trace.programs = programs.into_iter().map(|code| Arc::new(code.into())).collect();
-    debug_assert_eq!(trace.check(), Ok(()));
-    Ok(Captured { trace, handles, ..Captured::default() })
-}
 
 /// Makes a buffer's leftovers its contents, if the host read some of them back.
 fn keep_seen(trace: &mut Trace, mut leftovers: HashMap<BufferId, Data>) -> Result<()> {
@@ -60,12 +30,11 @@ fn keep_seen(trace: &mut Trace, mut leftovers: HashMap<BufferId, Data>) -> Resul
 }
 
 #[derive(Default)]
-struct Reader {
+pub(super) struct Reader {
     trace: Trace,
-    handles: HashMap<(EventId, usize), Handle>,
-    programs: Vec<Code>,
-    program_indices: HashMap<Code, u32>,
-    programs_by_binary: HashMap<u64, u32>,
+    /// All but its trace.
+    captured: Captured,
+    builds: Builds,
     leftovers: HashMap<BufferId, Data>,
     process: Process,
 }
@@ -73,30 +42,67 @@ struct Reader {
 /// What each handle of one process stands for at present.
 #[derive(Default)]
 struct Process {
+    payloads: Option<Arc<Path>>,
     devices: Vec<Handle>,
     queues: HashMap<Handle, QueueId>,
+    /// For each device, a queue for what the host does to shared memory, which follows no other.
+    direct_queues: HashMap<DeviceId, QueueId>,
     objects: Objects,
     events: HashMap<Handle, EventId>,
     commands_by_call: HashMap<u64, EventId>,
+    /// Bytes that another thread took before their command was logged, by its call.
+    early_bytes: HashMap<u64, Payload>,
     calls: Vec<(Moment, Call)>,
 }
 
-/// The number of a call of the program, and whether its end is meant.
-type Moment = (u64, bool);
+/// The number of a call of the program, and a point in it. A command stands where its call began, and
+/// a wait where it ended. So whatever another thread did to end the wait comes before it.
+type Moment = (u64, Point);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Point {
+    Idle,
+    /// What the host did by itself, and the call's command sees.
+    Before,
+    Start,
+    End,
+}
 
 impl Reader {
-    /// A command stands where its call began, and a wait where it ended. So whatever another thread
-    /// did to end the wait comes before it.
-    fn read_process(&mut self, mut log: &[u8], payloads: Arc<Path>) {
-        while let Some(entry) = log::Wire::take(&mut log) {
-            self.add(entry, &payloads);
-        }
+    /// Ends the process before, and begins one whose data is in `payloads`.
+    pub fn begin_process(&mut self, payloads: &Path) {
+        self.end_process();
+        self.process.payloads = Some(payloads.into());
+    }
+
+    fn end_process(&mut self) {
         let mut calls = std::mem::take(&mut self.process).calls;
         calls.sort_by_key(|(moment, _)| *moment);
         self.trace.calls.extend(calls.into_iter().map(|(_, call)| call));
     }
 
-    fn gap(&mut self, what: &str) {
+    pub fn finish(mut self) -> Result<Captured> {
+        self.end_process();
+        keep_seen(&mut self.trace, self.leftovers)?;
+        Ok(Captured { trace: Trace { programs: self.builds.all, ..self.trace }, ..self.captured })
+    }
+
+    pub fn commands(&self) -> usize {
+        self.trace.commands.iter().filter(|command| command.queue.is_some()).count()
+    }
+
+    /// The index in the trace of each program of this process.
+    pub fn programs(&self) -> &HashMap<Handle, u32> {
+        &self.process.objects.programs
+    }
+
+    pub fn set_variables(&mut self, program: Handle, bytes: &[u8]) {
+        self.captured
+            .variables
+            .extend(self.process.objects.programs.get(&program).map(|it| (*it, bytes.into())));
+    }
+
+    pub fn gap(&mut self, what: &str) {
         self.trace.gaps.insert(what.to_owned());
     }
 
@@ -104,18 +110,37 @@ impl Reader {
         self.process.calls.push((moment, call));
     }
 
-    fn add(&mut self, Entry { began, ended, idle_ns, record }: Entry, payloads: &Arc<Path>) {
-        let (start, end, alone) = ((began, false), (ended, true), began == ended);
-        if idle_ns > 0 {
-            self.call(start, Call::Sleep(Time(idle_ns.saturating_mul(1000))));
+    /// Takes in an entry from before the trace begins, of which only the objects count.
+    pub fn pass_over(&mut self, entry: Entry) {
+        match entry.record {
+            Record::Launched { program }
+            | Record::Command {
+                operation: log::Operation::Launch { launch: log::Launch { program, .. } },
+                ..
+            } => {
+                self.captured.launched_before.extend(self.process.objects.programs.get(&program));
+            }
+            Record::Command { .. }
+            | Record::Transferred { .. }
+            | Record::Wait { .. }
+            | Record::Finish { .. } => {}
+            Record::Contents { .. } | Record::Uninitialised { .. } => {}
+            Record::Stored { .. } | Record::Relayed { .. } | Record::Seen { .. } => {}
+            _ => self.add(Entry { idle_ns: 0, ..entry }),
+        }
+    }
+
+    pub fn add(&mut self, Entry { began, ended, idle_ns, record }: Entry) {
+        let (start, end, alone) = ((began, Point::Start), (ended, Point::End), began == ended);
+        if idle_ns > 0 && !matches!(record, Record::Seen { .. }) {
+            self.call((began, Point::Idle), Call::Sleep(Time(idle_ns.saturating_mul(1000))));
         }
         match record {
             Record::Command { queue, operation, after, event, blocking } => {
                 let Some(id) = self.command(queue, operation, &after, blocking && alone) else {
                     return;
                 };
-                self.process.events.insert(event, id);
-                self.process.commands_by_call.insert(began, id);
+                self.name(id, began, event);
                 self.call(start, Call::Issue(id));
                 if blocking && !alone {
                     self.call(end, Call::Wait { events: vec![id], may_fail: false });
@@ -161,15 +186,77 @@ impl Reader {
                     self.call(start, Call::Release(region.buffer));
                 }
             }
-            other => self.describe(other, payloads),
+            Record::Relayed { queue, to, after, event, before } => {
+                if let Some(id) = self.command(queue, log::Operation::Write { to }, &after, false) {
+                    self.name(id, began, event);
+                    self.call((before, Point::Before), Call::Issue(id));
+                }
+            }
+            Record::Stored { queue, to, payload, after, before } => {
+                self.direct(
+                    (before, Point::Before),
+                    queue,
+                    log::Operation::Write { to },
+                    payload,
+                    &after,
+                );
+            }
+            Record::Seen { queue, from, payload, after } => {
+                self.direct(start, queue, log::Operation::Read { from }, payload, &after);
+            }
+            other => self.describe(other),
+        }
+    }
+
+    /// Adds what the host did directly to memory that it shares with the device of `queue`, once the
+    /// commands of the calls `after` had ended.
+    fn direct(
+        &mut self,
+        moment: Moment,
+        queue: Handle,
+        logged: log::Operation,
+        payload: Payload,
+        after: &[u64],
+    ) {
+        let Some(id) = self.command(queue, logged, &[], true) else { return };
+        let device = self.trace.queues[self.process.queues[&queue].index()].device;
+        let own = *self.process.direct_queues.entry(device).or_insert_with(|| {
+            self.trace.queues.push(Queue { device, ..Queue::default() });
+            QueueId(self.trace.queues.len() as u32 - 1)
+        });
+        let earlier = after.iter().filter(|call| **call < moment.0);
+        let command = &mut self.trace.commands[id.index()];
+        command.after =
+            earlier.filter_map(|call| self.process.commands_by_call.get(call).copied()).collect();
+        command.queue = Some(own);
+        self.set_bytes(id, payload);
+        self.call(moment, Call::Issue(id));
+    }
+
+    /// Later records know a command by its call or by its event.
+    fn name(&mut self, command: EventId, call: u64, event: Handle) {
+        self.process.events.insert(event, command);
+        self.process.commands_by_call.insert(call, command);
+        if let Some(payload) = self.process.early_bytes.remove(&call) {
+            self.set_bytes(command, payload);
+        }
+    }
+
+    fn stored(&self, Payload { start, len }: Payload) -> Option<Data> {
+        Some(Data::File(self.process.payloads.clone()?, start..start + len))
+    }
+
+    fn set_bytes(&mut self, command: EventId, payload: Payload) {
+        let stored = self.stored(payload);
+        if let Operation::Read { bytes, .. } | Operation::Write { bytes, .. } =
+            &mut self.trace.commands[command.index()].operation
+        {
+            *bytes = stored;
         }
     }
 
     /// Takes in a record that is no call.
-    fn describe(&mut self, record: Record, payloads: &Arc<Path>) {
-        let stored =
-            |Payload { start, len }| Some(Data::File(payloads.clone(), start..start + len));
-        let objects = &mut self.process.objects;
+    fn describe(&mut self, record: Record) {
         match record {
             Record::Queue { queue, device, device_name, out_of_order } => {
                 if !self.process.devices.contains(&device) {
@@ -185,43 +272,31 @@ impl Reader {
                 self.trace.queues.push(Queue { device, units: None, out_of_order });
             }
             Record::Contents { memory, payload } => {
-                if let Some(buffer) = objects.buffer(memory) {
-                    self.trace.buffers[buffer.index()].contents = stored(payload);
+                if let Some(buffer) = self.process.objects.buffer(memory) {
+                    self.trace.buffers[buffer.index()].contents = self.stored(payload);
                 }
             }
             Record::Uninitialised { memory, payload } => {
-                self.leftovers.extend(objects.buffer(memory).zip(stored(payload)));
+                self.leftovers
+                    .extend(self.process.objects.buffer(memory).zip(self.stored(payload)));
             }
             Record::Transferred { command, payload } => {
-                if let Some(id) = self.process.commands_by_call.get(&command)
-                    && let Operation::Read { bytes, .. } | Operation::Write { bytes, .. } =
-                        &mut self.trace.commands[id.index()].operation
-                {
-                    *bytes = stored(payload);
+                if let Some(&id) = self.process.commands_by_call.get(&command) {
+                    self.set_bytes(id, payload);
+                } else {
+                    self.process.early_bytes.insert(command, payload);
                 }
             }
             Record::Sampler { sampler, normalized, addressing, filter } => {
-                objects.arguments.insert(sampler, sampler_argument(normalized, addressing, filter));
-            }
-            Record::Source { program, unit } => self.define(program, Some(Code::Source(unit))),
-            Record::Spirv { program, module } => self.define(program, Some(Code::Spirv(module))),
-            Record::Linked { program, inputs } => {
-                let code = |input| Some(&self.programs[*objects.programs.get(input)? as usize]);
-                let inputs: Option<Vec<&Code>> = inputs.iter().map(code).collect();
-                let linked = inputs.and_then(|inputs| Code::link(&inputs, &mut self.trace.gaps));
-                self.define(program, linked)
-            }
-            Record::Exported { program, hashes } => {
-                if let Some(&index) = objects.programs.get(&program) {
-                    self.programs_by_binary.extend(hashes.into_iter().map(|hash| (hash, index)));
-                }
-            }
-            Record::Imported { program, hashes } => {
-                let known = hashes.iter().find_map(|hash| self.programs_by_binary.get(hash));
-                self.define(program, known.map(|&index| self.programs[index as usize].clone()));
+                let argument = sampler_argument(normalized, addressing, filter);
+                self.process.objects.arguments.insert(sampler, argument);
             }
             Record::Gap { what } => self.gap(&what),
-            _ => unreachable!("`add` takes the calls"),
+            Record::Forked { .. }
+            | Record::WarmUp {}
+            | Record::RangeBegins {}
+            | Record::Launched { .. } => {}
+            program => self.builds.add(program, &mut self.process.objects.programs),
         }
     }
 
@@ -250,17 +325,6 @@ impl Reader {
         handles.iter().filter_map(|handle| self.process.events.get(handle).copied()).collect()
     }
 
-    fn define(&mut self, handle: Handle, code: Option<Code>) {
-        self.process.objects.programs.remove(&handle);
-        if let Some(code) = code {
-            let index = *self.program_indices.entry(code).or_insert_with_key(|code| {
-                self.programs.push(code.clone());
-                self.programs.len() as u32 - 1
-            });
-            self.process.objects.programs.insert(handle, index);
-        }
-    }
-
     fn command(
         &mut self,
         queue: Handle,
@@ -268,7 +332,10 @@ impl Reader {
         after: &[Handle],
         blocking: bool,
     ) -> Option<EventId> {
-        let queue = Some(*self.process.queues.get(&queue)?);
+        let Some(queue) = self.process.queues.get(&queue).copied().map(Some) else {
+            self.gap("commands on a queue that the driver would not describe");
+            return None;
+        };
         let operation = self.process.objects.resolve(&logged).unwrap_or_else(|what| {
             self.gap(&what);
             Operation::Marker
@@ -279,7 +346,9 @@ impl Reader {
         {
             let pairs = launch.arguments.iter().zip(&resolved.arguments).enumerate();
             let objects = pairs.filter(|(_, (_, taken))| !matches!(taken, Argument::Value(_)));
-            self.handles.extend(objects.filter_map(|(at, (it, _))| Some(((id, at), it.handle()?))));
+            self.captured
+                .handles
+                .extend(objects.filter_map(|(at, (it, _))| Some(((id, at), it.handle()?))));
         }
         let after = self.events(after);
         Some(self.trace.add_command(Command {

@@ -19,6 +19,10 @@ const LINKER_FLAGS: &str = "-target spir64 -x cl -cl-no-stdinc -O0 -Xclang -disa
 /// The translator refuses a module that states these twice, with different versions.
 const VERSIONS: &[&str] = &["!opencl.ocl.version", "!opencl.spir.version", "!spirv."];
 
+/// The first pointer in a text decides whether all are typed. Without one they would be opaque,
+/// which a compiler with typed pointers cannot link.
+const TYPED_POINTER: &str = "%dovetail.pointer = type { i8* }";
+
 pub struct Linking<'a> {
     tools: &'a Toolchain,
     units: Vec<Build<'a>>,
@@ -66,6 +70,7 @@ impl<'a> Linking<'a> {
                     .replacen("define ", "define internal ", 1),
                 _ => line.to_owned(),
             };
+            let lines = lines.chain((self.tools.version <= 16).then_some(TYPED_POINTER));
             let bitcode = unit.assemble(&lines.map(own).collect::<Vec<_>>().join("\n"))?;
             command.args(["-Xclang", "-mlink-bitcode-file", "-Xclang"]);
             command.arg(first.scratch_file(&format!("unit-{index}"), &bitcode)?);

@@ -1,3 +1,4 @@
 //! `sim capture`, and the scripts that it writes.
 
 mod capture;
+mod habits;

@@ -1,0 +1,4 @@
+//! Traces that are made by hand, written as captures and run.
+
+mod cuda;
+mod programs;
