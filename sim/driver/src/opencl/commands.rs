@@ -239,7 +239,10 @@ impl Platform {
     /// None if the program must act first.
     pub(super) fn outcome(&mut self, all: &[Progress]) -> Result<Option<i32>> {
         self.advance();
-        let Some((events, status)) = issued(all) else { return Ok(None) };
+        let Some((events, status)) = issued(all) else {
+            self.catch_up();
+            return Ok(None);
+        };
         let outcome = self.session.wait(&events);
         self.show_results();
         match outcome {
@@ -248,6 +251,13 @@ impl Platform {
             // The session has told of it.
             Err(Halt::Failed(_)) => Err(CL_OUT_OF_RESOURCES.into()),
         }
+    }
+
+    /// Runs all that the engine has, for a program that may be waiting for a callback.
+    pub(super) fn catch_up(&mut self) {
+        // The session tells of a fault, and the next wait gives it.
+        _ = self.session.settle();
+        self.show_results();
     }
 
     /// Brings the program's memory up to date with the commands that are complete.

@@ -139,13 +139,21 @@ pub fn queue_info(platform: &mut Platform, [handle, name, room, to, size_to, ..]
     answer(&platform.session.process, [room, to, size_to], info)
 }
 
-/// Commands go to the engine as soon as they can.
-pub fn flush(platform: &mut Platform, [queue, ..]: Words) -> Result {
+fn check_on_host(platform: &Platform, queue: Handle) -> Result {
     require(platform.handles.get::<Queue>(queue)?.id.is_some(), CL_INVALID_COMMAND_QUEUE)
 }
 
-pub fn finish(platform: &mut Platform, words @ [queue, ..]: Words) -> Result {
-    flush(platform, words)?;
+/// Commands go to the engine as soon as they can. But a program may flush until a callback has come.
+pub fn flush(platform: &mut Platform, [queue, ..]: Words) -> Result {
+    check_on_host(platform, queue)?;
+    if platform.session.has_callbacks() {
+        platform.catch_up();
+    }
+    Ok(())
+}
+
+pub fn finish(platform: &mut Platform, [queue, ..]: Words) -> Result {
+    check_on_host(platform, queue)?;
     let tails = &mut platform.handles.get_mut::<Queue>(queue)?.tails;
     tails.retain(|tail| {
         tail.borrow().issued().is_none_or(|event| !platform.session.is_complete(event))

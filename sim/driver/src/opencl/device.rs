@@ -97,9 +97,7 @@ pub fn devices(platform: &mut Platform, [handle, types, room, to, count_to, ..]:
 pub fn info(platform: &mut Platform, [handle, name, room, to, size_to, ..]: Words) -> Result {
     platform.handles.check_device(handle)?;
     let info = of_model(platform, name as u32).or_else(|| of_executor(name as u32));
-    let unknown =
-        || Failure::told(CL_INVALID_VALUE, lacks("queries of extensions that it does not list"));
-    answer(&platform.session.process, [room, to, size_to], info.ok_or_else(unknown)?)
+    answer(&platform.session.process, [room, to, size_to], info.ok_or(CL_INVALID_VALUE)?)
 }
 
 /// What follows from the simulated device.

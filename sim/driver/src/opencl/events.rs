@@ -86,8 +86,12 @@ pub fn info(platform: &mut Platform, [handle, name, room, to, size_to, ..]: Word
 /// None while it is held.
 fn status(platform: &mut Platform, progress: &Progress) -> Option<i32> {
     platform.advance();
-    let event = match *progress.borrow() {
-        Stage::Held(_) => return None,
+    let stage = progress.borrow().clone();
+    let event = match stage {
+        Stage::Held(_) => {
+            platform.catch_up();
+            return None;
+        }
         Stage::Ended(status) => return Some(status),
         Stage::Issued(event) => event,
     };
