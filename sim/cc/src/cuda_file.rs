@@ -10,7 +10,7 @@ use crate::error::{BuildError, Result};
 use crate::options::{self, as_path};
 use crate::repairs::Repairs;
 use crate::session::Session;
-use crate::{host_code, libraries};
+use crate::{device_ir, host_code, libraries};
 
 /// The SDK's version chooses the calls that a launch becomes. The last flags keep clang from making
 /// anything of missing returns and values, and of casts between pointers, which nvcc lets pass.
@@ -29,6 +29,8 @@ const ACCEPTED: &str = "c++11-narrowing register dynamic-exception-spec reserved
 /// With `errno`, `__builtin_sin` is a call of the headers' `sin`, and not an instruction that PTX lacks.
 const DEVICE_HALF: &str = "--cuda-device-only --cuda-feature=+ptx75 -O3 -fmath-errno -w \
     -gline-tables-only -fdebug-compilation-dir=. -U__CUDA_ARCH__";
+const BACK_END: &str = "-cc1 -triple nvptx64-nvidia-cuda -target-cpu sm_80 -target-feature +ptx75 \
+    -O3 -disable-llvm-passes -fno-dwarf-directory-asm -w -S -o -";
 /// The flags for the host's compiler that clang takes too, by how they begin.
 const HOST_FLAGS: [&str; 14] = [
     "-O",
@@ -90,7 +92,7 @@ impl<'a> CudaFile<'a> {
         // Both halves must give a file's static symbols one name, and other files another.
         let identity = format!("{:?} {:?}", std::path::absolute(self.file).ok(), options.output);
         let identity = format!("-cuid={}", &hex::encode(Sha256::digest(identity))[..16]);
-        let relocatable = ["-Xclang", "-fgpu-rdc", "-D__CUDACC_RDC__", &identity];
+        let relocatable = ["-Xclang", "-fgpu-rdc", "-D__CUDACC_RDC__", "-Xclang", &identity];
         let conditional: [(bool, &[&str]); 5] = [
             (options.relocatable, &relocatable),
             (session.clang.version >= 19, &["--no-offload-new-driver"]),
@@ -116,9 +118,8 @@ impl<'a> CudaFile<'a> {
         let maths = options.maths;
         flags.extend(chosen(&[
             (maths.flush_subnormals, &["-fgpu-flush-denormals-to-zero", "-D__CUDA_FTZ=1"]),
-            (maths.approximate_division, &["-mllvm", "-nvptx-prec-divf32=0"]),
             (maths.approximate_roots, &["-D__DOVETAIL_APPROXIMATE_SQRT"]),
-            (maths.unfused, &["-ffp-contract=off", "-mllvm", "-nvptx-fma-level=0"]),
+            (maths.unfused, &["-ffp-contract=off"]),
         ]));
         flags
     }
@@ -157,7 +158,11 @@ impl<'a> CudaFile<'a> {
     }
 
     fn invalid(&self, messages: &str) -> BuildError {
-        BuildError::Invalid { file: self.file.to_owned(), message: libraries::explained(messages) }
+        let message = match messages.trim() {
+            "" => "clang crashed on it; set DOVETAIL_LLVM to try another version".to_owned(),
+            _ => libraries::explained(messages),
+        };
+        BuildError::Invalid { file: self.file.to_owned(), message }
     }
 
     /// What clang prints when it reads the file for the device with `flags`, such as `-E`.
@@ -165,13 +170,27 @@ impl<'a> CudaFile<'a> {
         self.clang(&[&self.device_flags(), flags, &["-o".into(), "-".into()]].concat())
     }
 
+    /// The PTX comes by way of LLVM's IR, which has the names of the kernels' parameters.
     pub fn ptx(&mut self) -> Result<String> {
-        let ptx = self.device_output(&["-S".into()])?;
-        let (options, toolkit) = (&self.session.options, &self.session.toolkit.folder);
-        let toolkit = toolkit.file_name().unwrap_or_default().to_string_lossy();
+        let (session, options) = (self.session, &self.session.options);
+        let ir = self
+            .device_output(&["-S", "-emit-llvm", "-fno-discard-value-names"].map(String::from))?;
+        let mut ir = String::from_utf8_lossy(&ir).into_owned();
+        if session.clang.version == 15 {
+            ir = device_ir::with_structs_as_values(&ir);
+        }
+        let mut command = Command::new(&session.clang.path);
+        command.args(BACK_END.split_whitespace()).args(chosen(&[
+            (options.maths.approximate_division, &["-mllvm", "-nvptx-prec-divf32=0"]),
+            (!options.maths.unfused, &["-ffp-contract=fast"]),
+        ]));
+        command.arg(session.scratch_file("device.ll", ir.as_bytes())?);
+        let ptx =
+            session.run(&mut command, self.file)?.map_err(|messages| self.invalid(&messages))?;
+        let ptx = device_ir::with_parameter_names(&String::from_utf8_lossy(&ptx), &ir);
+        let toolkit = session.toolkit.folder.file_name().unwrap_or_default().to_string_lossy();
         let libraries = [&*toolkit, "/include/c++/", "/lib/clang/", "\"/usr/include"];
         let is_library = |path: &str| libraries.iter().any(|part| path.contains(part));
-        let ptx = String::from_utf8_lossy(&ptx);
         Ok(device_code::finish(&ptx, options.architecture(), options.relocatable, is_library))
     }
 
@@ -213,7 +232,8 @@ impl<'a> CudaFile<'a> {
 
     /// Changes whenever the flags for the device do.
     pub fn settings(&self) -> String {
-        format!("{:?} {:?}", self.common_flags(), self.device_flags())
+        let maths = self.session.options.maths;
+        format!("{:?} {:?} {BACK_END} {maths:?}", self.common_flags(), self.device_flags())
     }
 }
 

@@ -69,3 +69,21 @@ pub fn all() -> Vec<(String, Vec<u8>)> {
     });
     files.chain(aliases).map(|(path, text)| (format!("include/{path}"), text.into())).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    #[test]
+    fn every_header_of_the_folder_is_embedded() {
+        let (root, mut found) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("include"), 0);
+        let mut paths = vec![root];
+        while let Some(path) = paths.pop() {
+            match path.read_dir() {
+                Ok(entries) => paths.extend(entries.map(|entry| entry.unwrap().path())),
+                Err(_) => found += 1,
+            }
+        }
+        assert_eq!(found, super::FILES.len());
+    }
+}

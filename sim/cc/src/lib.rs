@@ -1,11 +1,12 @@
 //! Compiles CUDA C++ with clang and Dovetail's own headers, which lie in `include`.
 //!
 //! A module may use those before it in this order: `error`, `flags`, `options`, `libraries`,
-//! `headers`, `toolkit`, `repairs`, `device_code`, `host_code`, `session`, `cuda_file`, `host_tools`,
+//! `headers`, `toolkit`, `repairs`, `device_ir`, `device_code`, `host_code`, `session`, `cuda_file`, `host_tools`,
 //! `phases`, `script`.
 
 mod cuda_file;
 mod device_code;
+mod device_ir;
 mod error;
 mod flags;
 mod headers;

@@ -112,7 +112,7 @@ impl Session {
         let messages = messages.split("PLEASE submit").next().unwrap_or_default();
         match output.status.code() {
             Some(0) => drop(std::io::stderr().write_all(&output.stderr)),
-            Some(_) if !messages.is_empty() => return Ok(Err(messages.to_owned())),
+            Some(_) if !output.stderr.is_empty() => return Ok(Err(messages.to_owned())),
             _ => return Err(broken(format!("it ended with {}\n{messages}", output.status))),
         }
         Ok(Ok(output.stdout))

@@ -15,6 +15,8 @@ pub const RULES: &[(&str, Repair)] = &[
     ("initialization is not supported for __shared__", unconstructed),
     ("cannot be 'extern'", dynamic_shared),
     ("not allowed on non-static local variables", static_local),
+    ("attribute list cannot appear here", misplaced_alignment),
+    ("'alignas' attribute cannot be applied to types", misplaced_alignment),
     ("to follow '#pragma unroll", stray_unroll),
     ("must be positive", unknown_unroll),
     ("not an integral constant expression", unknown_unroll),
@@ -89,6 +91,11 @@ fn static_local(source: &[u8], at: usize) -> Option<Vec<Edit>> {
     let is_static =
         ["__shared__", "__constant__"].iter().any(|word| holds(source, rest.clone(), word));
     is_static.then(|| vec![insert(at, "static ")])
+}
+
+/// `__shared__ alignas(16) float x`. C's keyword may stand anywhere among the specifiers.
+fn misplaced_alignment(source: &[u8], at: usize) -> Option<Vec<Edit>> {
+    (name_at(source, at)? == "alignas").then(|| vec![(at..at + 1, "_A".to_owned())])
 }
 
 /// nvcc passes over a `#pragma unroll` that no loop follows, or whose count it cannot use.
