@@ -26,10 +26,14 @@ pub fn parameters(kernel: &Function) -> Vec<Parameter> {
         // Compilers give signed numbers the type `.u32`, and newer ones give floats `.b32`.
         let named =
             source_type.as_deref().and_then(number).filter(|it| it.size() == variable.bytes);
+        let given = kernel
+            .source_names
+            .get(at)
+            .filter(|it| *it != "_" && kernel.source_names.len() == kernel.parameters.len());
         // Compilers repeat the kernel's name in those of its parameters.
         let name = variable.name.strip_prefix(&kernel.name).and_then(|it| it.strip_prefix('_'));
         Parameter {
-            name: name.unwrap_or(&variable.name).to_owned(),
+            name: given.map_or(name.unwrap_or(&variable.name), String::as_str).to_owned(),
             source_type: source_type.unwrap_or_else(|| match &declared {
                 ValueType::Scalar(element) if variable.of.kind == Kind::Bits => {
                     format!("b{}", 8 * element.size())

@@ -17,7 +17,9 @@ use crate::syntax::{Constant, Instruction, Kind, Label, Operand, StateSpace, Sta
 
 const MAX_CALL_DEPTH: usize = 100;
 /// Values, statements and variables of a kernel, once its calls are inlined.
-const MAX_SIZE: usize = 1 << 22;
+const MAX_SIZE: usize = 1 << 21;
+/// What a call counts as, for its blocks.
+const CALL_SIZE: usize = 16;
 /// That of CUDA.
 const MAX_PARAMETER_BYTES: u64 = 32_764;
 
@@ -92,7 +94,7 @@ impl<'a> Walker<'a> {
         self.work += work;
         match self.work + self.b.size() > MAX_SIZE {
             true => Err(ReadError::limit(
-                "the kernel has more than 4 million instructions once its calls are inlined",
+                "the kernel has more than 2 million instructions once its calls are inlined",
             )),
             false => Ok(()),
         }
@@ -101,7 +103,7 @@ impl<'a> Walker<'a> {
     /// Goes on with the body of `function`. A kernel has no `formals`.
     fn body(&mut self, function: usize, formals: Option<&[Var]>, is_recursive: bool) -> Result {
         let (b, program, body) = (self.b, self.kernel.program, self.calls.body(function)?);
-        self.spend(1 + body.variables.len())?;
+        self.spend(CALL_SIZE + body.variables.len())?;
         let (stack_top, callers_position) = (self.kernel.stack_top(), b.position.get());
         let uses_stack = is_recursive || body.instructions().any(|it| it.opcode == "alloca");
         let callers_top = uses_stack.then(|| b.hold(b.get(stack_top)));

@@ -7,7 +7,7 @@ mod idioms;
 mod pointers;
 mod rewrite;
 
-use dovetail_ir::{Function, Op, Parameter, ReadError, Unsupported, passes, verify};
+use dovetail_ir::{Function, Object, Op, Parameter, ReadError, Unsupported, passes, verify};
 
 use crate::error::{FORMAT, Result};
 use crate::instructions::Hints;
@@ -29,6 +29,7 @@ pub fn run(f: &mut Function, hints: &Hints, parameters: &[Parameter], files: &[S
         pointers::read_parameters(f, hints);
         passes::promote(f).map_err(refusal)?;
     }
+    forget_unused_privates(f);
     let homes = f.homes();
     for load in hints.read_only.iter().filter(|load| homes[load.index()].is_some()) {
         if let Op::Argument { index, offset: 0 } = f[f.start_of(f[*load].args[0]).0].op
@@ -38,4 +39,15 @@ pub fn run(f: &mut Function, hints: &Hints, parameters: &[Parameter], files: &[S
         }
     }
     Ok(())
+}
+
+/// The variables of calls would count as arrays in registers.
+fn forget_unused_privates(f: &mut Function) {
+    let mut sizes = vec![0; f.privates.len()];
+    for (inst, uses) in f.values.iter().zip(f.use_counts()) {
+        if let (Op::Address(Object::Private(index)), 1..) = (inst.op, uses) {
+            sizes[index as usize] = f.privates[index as usize].bytes;
+        }
+    }
+    f.privates.iter_mut().zip(sizes).for_each(|(private, bytes)| private.bytes = bytes);
 }

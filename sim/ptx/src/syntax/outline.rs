@@ -1,10 +1,14 @@
 //! What the modules of a text declare. The bodies of functions are only found, not parsed.
 
 use dovetail_ir::ReadError;
+use rustc_hash::FxHashMap;
 
 use super::lexer::{Cursor, Lexer, Token};
 use super::variables::{StateSpace, Variable};
 use crate::error::Result;
+
+/// `sim cc` writes this, a kernel's symbol, and the name of each parameter or `_`.
+const NAMES_COMMENT: &str = "// Dovetail parameters ";
 
 #[derive(Default)]
 pub struct Outline {
@@ -40,6 +44,8 @@ pub struct Function {
     pub is_kernel: bool,
     pub results: Vec<Variable>,
     pub parameters: Vec<Variable>,
+    /// What the source calls the parameters, if a comment says.
+    pub source_names: Vec<String>,
     pub required_threads: Option<[u32; 3]>,
     pub most_threads: Option<[u32; 3]>,
     /// A directive of its head that is not supported.
@@ -58,6 +64,15 @@ impl Outline {
                 outline.units.push(Unit::default());
             }
             outline.declaration(&mut lexer)?;
+        }
+        let comments = text
+            .split(NAMES_COMMENT)
+            .skip(1)
+            .filter_map(|rest| rest.lines().next()?.split_once(' '));
+        let comments: FxHashMap<_, _> = comments.collect();
+        for function in &mut outline.functions {
+            let names = comments.get(&function.name[..]).unwrap_or(&"").split_whitespace();
+            function.source_names = names.map(str::to_owned).collect();
         }
         Ok(outline)
     }
@@ -97,7 +112,7 @@ impl Outline {
                     parts.push(part);
                     lexer.take();
                 }
-                unit.files.push((number, parts.join("/")));
+                unit.files.push((number, parts.join("/").trim_start_matches("./").to_owned()));
                 lexer.skip_line(line);
             }
             "section" => {
@@ -127,6 +142,7 @@ fn function(lexer: &mut Lexer, unit: usize, linkage: Linkage, is_kernel: bool) -
         unit,
         linkage,
         is_kernel,
+        source_names: Vec::new(),
         required_threads: None,
         most_threads: None,
         refused: None,
