@@ -46,6 +46,9 @@ template <class T> __device__ void vstore4(Four<T> v, uint i, T* p) {
     p += 4 * i;
     p[0] = v.x, p[1] = v.y, p[2] = v.z, p[3] = v.w;
 }
+__device__ Four<float> fmax(Four<float> v, float least) {
+    return Four<float>{fmax(v.x, least), fmax(v.y, least), fmax(v.z, least), fmax(v.w, least)};
+}
 #line 1
 """
 LAUNCH = """

@@ -196,6 +196,16 @@ impl Group<'_> {
                             &mut strips,
                         );
                     }
+                    // An unrolled loop over data has many cases, of which the first may say it all.
+                    let is_whole = |strip: &&Strip| {
+                        [strip.start, strip.len, strip.count].map(Affine::fixed)
+                            == [0, target.region.len.into(), 1].map(Some)
+                    };
+                    if let Some(whole) = strips[before..].iter().find(is_whole)
+                        && self.summary.cause(site).is_some()
+                    {
+                        return Some((vec![*whole], None));
+                    }
                     if strips.len() > before {
                         cause = cause.or(case.cause).or(coarse.then_some(Cause::TooManyPieces));
                     }

@@ -1,11 +1,13 @@
 //! Collects the bytes of global memory that a group touches.
 //!
 //! Each site keeps one open span, which it extends for as long as its accesses line up, and a log
-//! of scattered offsets, which a bitmap later turns into runs.
+//! of scattered offsets, which a bitmap later turns into runs. A compiler that unrolls a loop leaves
+//! several sites that each have every fourth element, so those are joined when the group ends.
 
 use std::cell::RefCell;
 
 use dovetail_model::{Access, AccessKind, BufferId, Span};
+use smallvec::SmallVec;
 
 use super::active::Active;
 use super::pattern::Pattern;
@@ -16,10 +18,28 @@ use crate::warp::{WARP, Warp, bits, consecutive, vectorised};
 const MAX_LOGGED: usize = 1 << 15;
 /// Accesses from which on a growing footprint is searched for repeats.
 const FIRST_COMPACTION: usize = 1 << 14;
+/// Accesses from which on those of an unrolled kernel are joined.
+const WORTH_JOINING: usize = 24;
 const EMPTY: Span = Span { start: 0, len: 0, stride: 0, count: 0 };
 
 /// The buffer, the kind, the source position and the bytes for each work-item.
 pub type Key = (BufferId, AccessKind, u32, u32);
+
+/// Which sites may be copies of one access in the source.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Copies {
+    None,
+    OfOneLine,
+    /// The code has no source lines. What is joined takes the line of one of its parts.
+    Any,
+}
+
+impl Copies {
+    /// The same for the lines of sites that may be copies of each other.
+    fn class(self, line: u32) -> u32 {
+        if self == Copies::Any { 0 } else { line }
+    }
+}
 
 #[derive(Clone)]
 struct Trace {
@@ -38,6 +58,7 @@ pub struct Footprint {
 struct Closed {
     accesses: Vec<Access>,
     compact_at: usize,
+    copies: Copies,
 }
 
 /// Adds to the trace of one site.
@@ -47,10 +68,10 @@ pub struct Tracer<'a> {
 }
 
 impl Footprint {
-    pub fn new(traces: u32) -> Footprint {
+    pub fn new(traces: u32, copies: Copies) -> Footprint {
         let trace =
             Trace { key: (BufferId(0), AccessKind::Read, 0, 0), open: EMPTY, log: Vec::new() };
-        let closed = Closed { accesses: Vec::new(), compact_at: FIRST_COMPACTION };
+        let closed = Closed { accesses: Vec::new(), compact_at: FIRST_COMPACTION, copies };
         Footprint { traces: vec![trace; traces as usize], used: Vec::new(), closed }
     }
 
@@ -74,13 +95,39 @@ impl Footprint {
 
     /// Moves everything to `footprint`, and starts afresh.
     pub fn finish(&mut self, footprint: &mut Vec<Access>) {
+        let is_unrolled = self.closed.copies != Copies::None;
+        if is_unrolled {
+            self.join_logs();
+        }
         for index in self.used.drain(..) {
             let trace = &mut self.traces[index as usize];
             trace.close(&mut self.closed);
             trace.key.3 = 0;
         }
+        if is_unrolled && self.closed.accesses.len() >= WORTH_JOINING {
+            self.closed.compact();
+        }
         footprint.append(&mut self.closed.accesses);
         self.closed.compact_at = FIRST_COMPACTION;
+    }
+
+    /// Moves the log of each site to the first of its copies.
+    fn join_logs(&mut self) {
+        let mut firsts = SmallVec::<[(Key, usize); 8]>::new();
+        for index in self.used.iter().map(|index| *index as usize) {
+            let Trace { key: (buffer, kind, line, bytes), ref log, .. } = self.traces[index];
+            if log.is_empty() {
+                continue;
+            }
+            let key = (buffer, kind, self.closed.copies.class(line), bytes);
+            let Some(&(_, first)) = firsts.iter().find(|first| first.0 == key) else {
+                firsts.push((key, index));
+                continue;
+            };
+            if let Ok([first, copy]) = self.traces.get_disjoint_mut([first, index]) {
+                first.log.append(&mut copy.log);
+            }
+        }
     }
 }
 
@@ -119,7 +166,8 @@ impl Closed {
                 false => rows.push(*access),
             }
         }
-        let group = |a: &Access| (a.buffer, a.kind, a.line, a.span.stride, a.span.count);
+        let line = |a: &Access| self.copies.class(a.line);
+        let group = |a: &Access| (a.buffer, a.kind, line(a), a.span.stride, a.span.count);
         rows.sort_unstable_by_key(|access| (group(access), access.span.start));
         rows.dedup_by(|next, run| {
             let touches =
@@ -358,11 +406,13 @@ mod tests {
             size in 1..5u32,
             boxes in vec((300..330u32, [-12..13i32, -12..13, -12..13], [1..4u32, 1..4, 1..3]), 0..6),
             scattered in vec(prop_oneof![0..80u32, 0..100_000u32], 0..8),
+            copies in 0..3usize,
         ) {
-            let (mut footprint, mut expected) = (Footprint::new(1), BTreeSet::new());
+            let copies = [Copies::None, Copies::OfOneLine, Copies::Any][copies];
+            let (mut footprint, mut expected) = (Footprint::new(3, copies), BTreeSet::new());
             let key = (BufferId(0), AccessKind::Read, 1, size);
             for (first, steps, sides) in boxes {
-                footprint.tracer(0, key).add_rectangle(first, steps, sides);
+                footprint.tracer(first % 3, key).add_rectangle(first, steps, sides);
                 for index in 0..sides.iter().product() {
                     let id = [index % sides[0], index / sides[0] % sides[1], index / sides[0] / sides[1]];
                     let start = (0..3).fold(first, |at, axis| at.wrapping_add_signed(steps[axis] * id[axis] as i32));
@@ -371,7 +421,7 @@ mod tests {
             }
             footprint.closed.compact();
             for offset in scattered {
-                footprint.tracer(0, key).add_one(offset);
+                footprint.tracer(offset % 3, key).add_one(offset);
                 expected.extend(offset..offset + size);
             }
             let mut accesses = Vec::new();

@@ -7,14 +7,14 @@ use dovetail_ir::{Query, Ty, pointer};
 use super::active::{Active, Geometry};
 use super::affine::Affine;
 use super::control::Control;
-use super::footprint::Footprint;
+use super::footprint::{Copies, Footprint};
 use super::meter::Meter;
 use super::pattern::Windows;
 use super::registers::Registers;
 use super::spaces::GroupMemory;
 use super::split::{Observers, Split};
 use super::tape_cache::TapeCache;
-use crate::bytecode::{Code, Input};
+use crate::bytecode::Input;
 use crate::launch::{Launch, argument_at};
 use crate::target::Strays;
 
@@ -55,7 +55,7 @@ impl Pool {
             match self.0.iter().rposition(|frame| frame.code == code.id && frame.size == size) {
                 Some(index) if index + 1 == self.0.len() => self.0.swap_remove(index),
                 Some(index) => self.0.remove(index),
-                None => Frame::new(code, size),
+                None => Frame::new(launch, size),
             };
         frame.id = id;
         frame.reset(launch, words);
@@ -75,7 +75,14 @@ impl Pool {
 }
 
 impl Frame {
-    fn new(code: &Code, size: [u32; 3]) -> Box<Frame> {
+    fn new(launch: &Launch, size: [u32; 3]) -> Box<Frame> {
+        let (code, module) = (&launch.kernel.compiled().code, launch.kernel.program.module());
+        // PTX comes optimised, and its only file is itself unless it has source lines.
+        let copies = match (module.flags.cuda, module.files.len()) {
+            (false, _) => Copies::None,
+            (true, 1) => Copies::Any,
+            (true, _) => Copies::OfOneLine,
+        };
         let geometry = Arc::new(Geometry::new(size));
         let mut registers = Registers::new(&code.registers, geometry.clone());
         code.constants.iter().for_each(|(register, bits)| registers.set_uniform(*register, *bits));
@@ -88,7 +95,7 @@ impl Frame {
             control: Control::new(Split::new(registers, Active::new(geometry)), observers),
             memory: GroupMemory::default(),
             windows: Windows::new(code.traces()),
-            footprint: Footprint::new(code.traces()),
+            footprint: Footprint::new(code.traces(), copies),
             printed: 0,
             strays: Strays::default(),
             tapes: TapeCache::default(),
