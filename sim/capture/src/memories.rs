@@ -2,7 +2,7 @@
 
 use dovetail_kernel::ValueType;
 use dovetail_model::trace::{Call, Launch, Operation, Trace};
-use dovetail_model::{BufferId, Element};
+use dovetail_model::{Argument, BufferId, Element};
 
 use crate::literals::identifier;
 use crate::pixels::PixelFormat;
@@ -91,9 +91,9 @@ impl Survey<'_> {
         let kernel = self.programs.kernel(launch);
         let pairs = kernel.parameters.iter().flatten().zip(&launch.arguments);
         for (index, (parameter, argument)) in pairs.enumerate() {
-            let buffer = match launch.grid {
-                Some(_) => self.placed.target(argument).map(|(buffer, _)| buffer),
-                None => argument.region().map(|region| region.buffer),
+            let buffer = match (launch.grid, argument) {
+                (Some(_), Argument::Value(bytes)) => self.placed.target(bytes).map(|it| it.0),
+                _ => argument.region().map(|region| region.buffer),
             };
             let Some(buffer) = buffer else { continue };
             // PTX does not keep the names of parameters.

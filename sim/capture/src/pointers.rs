@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use dovetail_model::BufferId;
 use dovetail_model::trace::{Call, Trace};
-use dovetail_model::{Argument, BufferId};
 
 /// The buffers that have an address, at one point of a trace.
 #[derive(Default)]
@@ -21,10 +21,9 @@ impl Placed {
         }
     }
 
-    /// The buffer and the offset that `argument` points to. A pointer to a buffer's end counts.
-    pub fn target(&self, argument: &Argument) -> Option<(BufferId, u64)> {
-        let Argument::Value(bytes) = argument else { return None };
-        let address = u64::from_le_bytes(bytes[..].try_into().ok()?);
+    /// The buffer and the offset that `bytes` point to. A pointer to a buffer's end counts.
+    pub fn target(&self, bytes: &[u8]) -> Option<(BufferId, u64)> {
+        let address = u64::from_le_bytes(bytes.try_into().ok()?);
         let (start, (buffer, len)) = self.0.range(..=address).next_back()?;
         (address - start <= *len).then_some((*buffer, address - start))
     }

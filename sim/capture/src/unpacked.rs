@@ -59,23 +59,41 @@ impl Unpacked {
 /// On a file system that is mounted `noexec`, `path` becomes a link to the returned file in memory.
 #[cfg(target_os = "linux")]
 fn make_executable(path: &Path, bytes: &[u8]) -> io::Result<Option<File>> {
+    use rustix::fs::{StatVfsMountFlags, statvfs};
+
+    let is_barred = statvfs(path)?.f_flag.contains(StatVfsMountFlags::NOEXEC);
+    is_barred.then(|| link_to_memory(path, bytes)).transpose()
+}
+
+#[cfg(target_os = "linux")]
+fn link_to_memory(path: &Path, bytes: &[u8]) -> io::Result<File> {
     use std::io::Write;
     use std::os::fd::AsRawFd;
 
-    use rustix::fs::{MemfdFlags, StatVfsMountFlags, memfd_create, statvfs};
+    use rustix::fs::{MemfdFlags, memfd_create};
 
-    if !statvfs(path)?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
-        return Ok(None);
-    }
     let mut file = File::from(memfd_create("dovetail", MemfdFlags::CLOEXEC)?);
     file.write_all(bytes)?;
     let target = fs::canonicalize("/proc/self")?.join(format!("fd/{}", file.as_raw_fd()));
     fs::remove_file(path)?;
     std::os::unix::fs::symlink(target, path)?;
-    Ok(Some(file))
+    Ok(file)
 }
 
 #[cfg(not(target_os = "linux"))]
 fn make_executable(_: &Path, _: &[u8]) -> io::Result<Option<File>> {
     Ok(None)
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn another_process_finds_a_file_in_memory_by_its_path() {
+        let unpacked = Unpacked::new(&[("library", b"on disk")]).unwrap();
+        let _file = link_to_memory(&unpacked.path("library"), b"in memory").unwrap();
+        let read = std::process::Command::new("cat").arg(unpacked.path("library")).output();
+        assert_eq!(read.unwrap().stdout, b"in memory");
+    }
 }

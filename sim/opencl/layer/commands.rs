@@ -31,6 +31,9 @@ pub struct Enqueue {
     pub host: Option<HostArea>,
     /// The bytes of a write, if they had to be taken before the driver got it.
     payload: Option<Payload>,
+    /// Whether an earlier command may yet change what this write takes.
+    awaits_source: bool,
+    lacks_copy: bool,
     watched: Vec<Handle>,
     blocking: bool,
 }
@@ -72,10 +75,12 @@ impl Enqueue {
             own_event: Box::new(0),
             host: None,
             payload: None,
+            awaits_source: false,
+            lacks_copy: false,
             watched: Vec::new(),
             blocking: blocking != 0,
         };
-        queues::adopt(&enqueue.call, queue);
+        let is_queue = queues::adopt(&enqueue.call, queue);
         if phase() != Phase::Within {
             return enqueue;
         }
@@ -86,7 +91,7 @@ impl Enqueue {
         let (operation, host) = describe();
         (enqueue.host, enqueue.after) = (host, slice(*after, *count as usize).to_vec());
         // The driver must get a malformed wait list as it is.
-        if enqueue.after.len() == *count as usize {
+        if is_queue && enqueue.after.len() == *count as usize {
             enqueue.prepare(&operation);
         }
         if !enqueue.own_events.is_empty() {
@@ -110,16 +115,19 @@ impl Enqueue {
         if let (Operation::Write { to }, Some(host)) = (operation, self.host.clone())
             && !self.blocking
             && objects::find(to.memory).is_some_and(|known| to.end() <= known.size)
-            && (is_changing(&host) || gates::any_unset())
         {
-            self.copy_later(self.call.number, &host);
+            self.awaits_source =
+                !pending::filling(&host).is_empty() || !watches::writing(&host, 0).is_empty();
+            if self.awaits_source || gates::any_unset() {
+                self.copy_later(self.call.number, &host);
+            }
         }
         accesses.into_iter().for_each(|access| self.watch(access));
     }
 
     unsafe fn copy_later(&mut self, command: u64, host: &HostArea) -> Option<Handle> {
         let Some(copied) = pending::copy_later(command, self.queue, &self.after, host) else {
-            self.call.gap("the bytes of a write from memory that was not filled yet");
+            self.lacks_copy = true;
             return None;
         };
         self.after.push(copied.0);
@@ -133,21 +141,18 @@ impl Enqueue {
             return;
         }
         self.watched.push(access.root);
-        let mut is_relayed = false;
+        let mut is_relayed = true;
         for (offset, host) in pieces {
-            is_relayed |= access.kind != Kind::Overwrites && self.relay(access.root, offset, &host);
+            is_relayed &= access.kind != Kind::Overwrites && self.relay(access.root, offset, &host);
             if matches!(access.kind, Kind::Updates | Kind::Overwrites) {
                 pending::spoil(&host);
             }
         }
-        if is_relayed && access.kind == Kind::Reads {
-            access.kind = Kind::Updates;
+        // The relay has all that the host stored too.
+        if is_relayed {
+            access.kind = Kind::Overwrites;
         }
-        let follows = queues::is_in_order(self.queue) && !gates::any_unset();
-        snapshot::log_stores(
-            &self.call,
-            watches::begin(self.call.number, self.queue, &access, follows),
-        );
+        snapshot::log_stores(&self.call, watches::begin(self.call.number, self.queue, &access));
     }
 
     /// If a command on another buffer is yet to fill `host`, which is `root` from `offset` on, logs
@@ -170,7 +175,7 @@ impl Enqueue {
     /// Takes the bytes of a write now, since they may be gone once the driver has the command.
     pub unsafe fn keep_bytes(&mut self) {
         if let Some(host) = self.host.take() {
-            self.payload = (!is_changing(&host)).then(|| host.store()).flatten();
+            self.payload = (!self.awaits_source).then(|| host.store()).flatten();
             pending::spoil(&host);
         }
     }
@@ -180,9 +185,13 @@ impl Enqueue {
         let (call, number) = (&self.call, self.call.number);
         let event = self.event.as_ref().copied().filter(|_| status == 0);
         if !self.watched.is_empty() {
-            watches::enqueued(number, std::mem::take(&mut self.watched), event);
+            let follows = queues::is_in_order(self.queue) && !gates::any_unset();
+            watches::enqueued(number, std::mem::take(&mut self.watched), event, follows);
         }
         let (Some(operation), Some(event)) = (self.operation.take(), event) else { return status };
+        if self.lacks_copy {
+            call.gap("the bytes of a write from memory that was not filled yet");
+        }
         let source = match &operation {
             Operation::Read { from } => {
                 Some(objects::find(from.memory).map_or(0, |known| known.root))
@@ -202,7 +211,7 @@ impl Enqueue {
                 }
             }
             // A copy that the driver makes later takes the place of these bytes.
-            (Some(host), None) if blocking || !is_changing(&host) => host.log(call, number),
+            (Some(host), None) if !self.awaits_source => host.log(call, number),
             _ => {}
         }
         if let Some(payload) = self.payload.take() {
@@ -229,11 +238,6 @@ impl Drop for Enqueue {
 pub unsafe fn settle(call: &Call) {
     pending::settle(call);
     watches::settle();
-}
-
-/// Whether a command may yet write to `host`.
-fn is_changing(host: &HostArea) -> bool {
-    !pending::filling(host).is_empty() || !watches::writing(host, 0).is_empty()
 }
 
 fn accesses(operation: &Operation) -> Vec<Access> {

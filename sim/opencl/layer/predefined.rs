@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use super::driver;
 use super::locks::lock;
 use super::log::Handle;
-use super::source::Quoting;
+use super::source::{DoubleQuotes, Quoting};
 
 const LANGUAGE: &str = "__OPENCL_C_VERSION__";
 const ANSWER_BYTES: usize = 1 << 16;
@@ -27,13 +27,18 @@ pub struct Compiler {
 
 impl Compiler {
     pub unsafe fn quoting(self, options: &str) -> Quoting {
-        let strips = |quote: char| {
-            let (names, probe) =
-                (BTreeSet::from(["QUOTED".to_owned()]), format!("-DQUOTED={quote}1{quote}"));
-            options.contains(quote)
-                && self.values(&names, probe).is_some_and(|it| it["QUOTED"].as_deref() == Some("1"))
+        let seen = |quote: char| {
+            let (name, probe) = ("QUOTED".to_owned(), format!("-DQUOTED=1{quote}1{quote}"));
+            let values =
+                options.contains(quote).then(|| self.values(&[name.clone()].into(), probe));
+            values??.remove(&name)?
         };
-        Quoting { strips_double: strips('"'), strips_single: strips('\'') }
+        let double = match seen('"').as_deref() {
+            Some("1 1") => DoubleQuotes::BecomeSpaces,
+            Some("1\"1\"") => DoubleQuotes::Stay,
+            _ => DoubleQuotes::Vanish,
+        };
+        Quoting { double, strips_single: seen('\'').as_deref() == Some("11") }
     }
 
     /// The `-D` and `-U` that give `names` what they have under `options`. The driver's default

@@ -32,10 +32,10 @@ pub fn is_in_order(queue: Handle) -> bool {
 }
 
 /// Logs `queue` if the layer has not seen it made, as when that went through an extension's address.
-pub unsafe fn adopt(call: &Call, queue: Handle) {
-    if !lock(&QUEUES).contains_key(&queue) {
-        made(call, queue);
-    }
+/// Tells whether it is a queue.
+pub unsafe fn adopt(call: &Call, queue: Handle) -> bool {
+    let is_known = || lock(&QUEUES).contains_key(&queue);
+    is_known() || made(call, queue) != 0 && is_known()
 }
 
 unsafe fn made(call: &Call, queue: Handle) -> Handle {

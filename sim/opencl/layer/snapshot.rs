@@ -21,6 +21,7 @@ static PROBED: AtomicUsize = AtomicUsize::new(0);
 /// Logs what `root` holds, if this is the first command to use it and the log does not say.
 pub unsafe fn first_use(call: &Call, root: Handle, is_launch: bool) {
     let Some(known) = objects::touch(root) else { return };
+    watches::start(root);
     match known.contents {
         Contents::Unknown => match contents(root, &known).and_then(|bytes| store(&bytes)) {
             Some(payload) => call.log(Record::Contents { memory: root, payload }),

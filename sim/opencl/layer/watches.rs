@@ -75,6 +75,13 @@ fn of(root: Handle) -> RangeInclusive<(Handle, usize)> {
 
 const ALL: RangeInclusive<(Handle, usize)> = (0, 0)..=(Handle::MAX, usize::MAX);
 
+impl Use {
+    fn covers(&self, other: &Use) -> bool {
+        let holds = self.bytes.start <= other.bytes.start && other.bytes.end <= self.bytes.end;
+        holds && self.queue == other.queue && self.writes >= other.writes
+    }
+}
+
 impl Watch {
     fn new(offset: usize, host: HostArea, is_mapping: bool) -> Watch {
         let (uses, ended, relayed) = Default::default();
@@ -123,8 +130,8 @@ impl Watch {
             Some(mirror) => {
                 parts.into_iter().flat_map(|part| mirror.changes(memory, part)).collect()
             }
-            // A buffer's first contents are logged apart, but a mapping may follow other commands.
-            None => Vec::from_iter(self.is_mapping.then_some(0..memory.len())),
+            // Copying every mapping would be slow, and few are used while they are open.
+            None => free_parts(0..memory.len(), std::iter::empty()),
         };
         self.mirror.get_or_insert_with(|| Mirror::new(memory));
         let store = |run: Range<usize>| Store {
@@ -261,12 +268,18 @@ pub fn relay(root: Handle, host: &HostArea, call: u64) -> bool {
     watch.is_some_and(|watch| watch.relayed.insert((host.start(), host.end()), call) < Some(call))
 }
 
+/// Copies the memory of `root` as its first contents are logged.
+pub unsafe fn start(root: Handle) {
+    for (_, watch) in lock(&WATCHES).range_mut(of(root)).filter(|(_, watch)| !watch.is_mapping) {
+        watch.mirror = watch.host.bytes().map(|memory| Mirror::new(&memory));
+    }
+}
+
 /// Notes the `access` of the command that `call` is about to enqueue, and gives the stores that it
-/// will see. If it `follows` all earlier commands of its queue, it stands for those that it covers.
-pub unsafe fn begin(call: u64, queue: Handle, access: &Access, follows: bool) -> Vec<Store> {
-    let (mut stores, mut covered, writes) = (Vec::new(), Vec::new(), access.kind != Kind::Reads);
-    let mut watches = lock(&WATCHES);
-    for watch in watches.range_mut(of(access.root)).map(|(_, watch)| watch) {
+/// will see.
+pub unsafe fn begin(call: u64, queue: Handle, access: &Access) -> Vec<Store> {
+    let mut stores = Vec::new();
+    for (_, watch) in lock(&WATCHES).range_mut(of(access.root)) {
         let Some(bytes) = within(watch, access) else { continue };
         let parts =
             if access.kind == Kind::Overwrites { Vec::new() } else { watch.free(bytes.clone()) };
@@ -276,17 +289,9 @@ pub unsafe fn begin(call: u64, queue: Handle, access: &Access, follows: bool) ->
             stores.extend(watch.stores(access.root, &memory, parts, (call, queue)));
         }
         watch.was_fetched |= access.kind == Kind::Fetches;
-        let covers = |it: &Use| {
-            bytes.start <= it.bytes.start && it.bytes.end <= bytes.end && writes >= it.writes
-        };
-        covered.extend(
-            watch
-                .uses
-                .extract_if(.., |it| it.has_ended || follows && it.queue == queue && covers(it)),
-        );
+        let writes = access.kind != Kind::Reads;
         watch.uses.push(Use { call, queue, bytes, writes, event: None, has_ended: false });
     }
-    drop(watches);
     stores
 }
 
@@ -302,24 +307,31 @@ unsafe fn end(call: u64, roots: &[Handle]) {
         .for_each(|root| watches.range_mut(of(*root)).for_each(|(_, watch)| watch.end(call)));
 }
 
-/// Follows [`begin`] for `roots`, with the command's event if the driver took it. Its end is
-/// noticed even if the host waits for it by other means than a call.
-pub unsafe fn enqueued(call: u64, roots: Vec<Handle>, event: Option<Handle>) {
-    let Some(event) = event.map(|event| Arc::new(Event::retain(event))) else {
-        return end(call, &roots);
-    };
-    let mut watches = lock(&WATCHES);
+/// Follows [`begin`] for `roots`, with the command's event if the driver took it. Its end is noticed
+/// even if the host waits by other means than a call. If it `follows` all earlier commands of its
+/// queue, it stands for those that it covers.
+pub unsafe fn enqueued(call: u64, roots: Vec<Handle>, event: Option<Handle>, follows: bool) {
+    let (event, mut dropped) = (event.map(|event| Arc::new(Event::retain(event))), Vec::new());
     for root in &roots {
-        let uses = watches.range_mut(of(*root)).flat_map(|(_, watch)| &mut watch.uses);
-        uses.filter(|it| it.call == call).for_each(|it| it.event = Some(event.clone()));
+        for (_, watch) in lock(&WATCHES).range_mut(of(*root)) {
+            let own: Vec<Use> = watch.uses.extract_if(.., |it| it.call == call).collect();
+            let own: Vec<Use> = own
+                .into_iter()
+                .filter_map(|it| Some(Use { event: Some(event.clone()?), ..it }))
+                .collect();
+            let is_covered = |earlier: &Use| follows && own.iter().any(|it| it.covers(earlier));
+            dropped.extend(watch.uses.extract_if(.., |it| it.has_ended || is_covered(it)));
+            watch.uses.extend(own);
+        }
     }
-    drop(watches);
-    driver::set_callback(
-        event.0,
-        COMPLETE,
-        on_end,
-        Box::into_raw(Box::new((call, roots))) as usize,
-    );
+    if let Some(event) = event {
+        driver::set_callback(
+            event.0,
+            COMPLETE,
+            on_end,
+            Box::into_raw(Box::new((call, roots))) as usize,
+        );
+    }
 }
 
 /// Must run before the program can learn that any command has ended, and store to its memory.

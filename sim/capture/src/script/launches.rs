@@ -1,8 +1,8 @@
 //! Launches and their arguments.
 
-use dovetail_kernel::ParameterKind;
+use dovetail_kernel::{Parameter, ParameterKind, ValueType};
 use dovetail_model::trace::{GridOptions, Launch};
-use dovetail_model::{Argument, EventId, Image, Result};
+use dovetail_model::{Argument, BufferId, Element, EventId, Image, Result};
 
 use super::writer::Writer;
 use crate::literals::{blob, value};
@@ -41,20 +41,9 @@ impl Writer<'_> {
         let mut arguments = Vec::new();
         for (index, argument) in launch.arguments.iter().enumerate() {
             let parameter = kernel.parameters.as_ref().and_then(|parameters| parameters.get(index));
-            let kind = parameter.map(|parameter| &parameter.kind);
-            let is_pointer = parameter.is_some_and(|it| it.source_type.ends_with('*'));
-            let is_double = parameter.is_some_and(|it| it.source_type == "double");
-            arguments.push(match (self.placed.target(argument).filter(|_| !is_double), argument) {
-                (Some((buffer, 0)), _) if is_pointer => self.buffer(buffer)?,
-                (Some((buffer, 0)), _) => format!("{}.address", self.buffer(buffer)?),
-                (Some((buffer, offset)), _) => {
-                    format!("{}.address + {offset}", self.buffer(buffer)?)
-                }
-                (None, Argument::Value(bytes)) if is_pointer && bytes.iter().all(|it| *it == 0) => {
-                    "()".to_owned()
-                }
-                (None, Argument::Value(bytes)) if is_pointer => blob(bytes),
-                _ => self.argument(argument, kind)?.unwrap_or_else(|| "()".to_owned()),
+            arguments.push(match argument {
+                Argument::Value(bytes) => self.grid_argument(bytes, parameter)?,
+                _ => "()".to_owned(),
             });
         }
         options.extend(
@@ -70,6 +59,45 @@ impl Writer<'_> {
             kernel.variable,
             arguments.join(", ")
         ))
+    }
+
+    fn grid_argument(&mut self, bytes: &[u8], parameter: Option<&Parameter>) -> Result<String> {
+        let is_pointer = parameter.is_some_and(|it| it.source_type.ends_with('*'));
+        Ok(match parameter.map(|parameter| &parameter.kind) {
+            _ if bytes.len() > INLINE_BYTES => self.long_value(bytes),
+            Some(ParameterKind::Value(of @ ValueType::Scalar(element))) => {
+                match self.placed.target(bytes) {
+                    Some(target) if *element != Element::F64 => self.pointer(target)?,
+                    _ if is_pointer && bytes.iter().all(|byte| *byte == 0) => "()".to_owned(),
+                    _ if is_pointer => blob(bytes),
+                    _ => value(bytes, of),
+                }
+            }
+            Some(ParameterKind::Value(ValueType::Array(..))) => self.fields(bytes)?,
+            _ => blob(bytes),
+        })
+    }
+
+    fn pointer(&mut self, (buffer, offset): (BufferId, u64)) -> Result<String> {
+        let buffer = self.buffer(buffer)?;
+        Ok(if offset == 0 { buffer } else { format!("{buffer}.address + {offset}") })
+    }
+
+    /// A struct, with its pointers named. PTX does not keep the types of the other fields.
+    fn fields(&mut self, bytes: &[u8]) -> Result<String> {
+        let (mut fields, mut done) = (Vec::new(), 0);
+        for (at, word) in (0..).step_by(8).zip(bytes.chunks(8)) {
+            let Some(target) = self.placed.target(word) else { continue };
+            fields.extend((done < at).then(|| blob(&bytes[done..at])));
+            let pointer = self.pointer(target)?;
+            fields.push(if target.1 == 0 { pointer } else { format!("#{{ i64: {pointer} }}") });
+            done = at + 8;
+        }
+        if fields.is_empty() {
+            return Ok(blob(bytes));
+        }
+        fields.extend((done < bytes.len()).then(|| blob(&bytes[done..])));
+        Ok(format!("[{}]", fields.join(", ")))
     }
 
     fn launch_range(

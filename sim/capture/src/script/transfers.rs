@@ -86,30 +86,29 @@ impl Writer<'_> {
     }
 }
 
-/// A script gives one size for both sides of a copy, so the side with longer rows is cut into the
-/// other's, if it can be.
+/// A script gives one size for both sides of a copy, so each is cut where the other is, if that
+/// leaves two boxes.
 fn of_one_shape(from: &Area, to: &Area) -> Option<[Area; 2]> {
     let shape = |area: &Area| (area.spans[0].len, area.spans[0].count, area.spans.len());
-    let cut = |area: &Area, (len, count, depth): (u32, u32, usize)| {
-        let first = area.spans[0];
-        let is_packed = first.count == 1 || first.stride == first.len;
-        let (stride, slice) = match &area.spans[..] {
-            [_] if is_packed => (len, len * count),
-            [_] if first.len == len => (first.stride, first.stride * count),
-            [_] if first.len == len * count => (len, first.stride),
-            [_, next, ..] if is_packed && area.spans.len() == depth => {
-                (len, next.start - first.start)
-            }
-            _ => return None,
-        };
-        let span = |z: u32| Span { start: first.start + z * slice, len, stride, count };
-        Some(Area { buffer: area.buffer, spans: (0..depth as u32).map(span).collect() })
-    };
     if shape(from) == shape(to) {
         return Some([from.clone(), to.clone()]);
     }
-    let as_from = || Some([from.clone(), cut(to, shape(from))?]);
-    as_from().or_else(|| Some([cut(from, shape(to))?, to.clone()]))
+    let len = from.spans[0].len.min(to.spans[0].len);
+    let starts = [from, to]
+        .map(|area| area.rows().flat_map(|row| row.step_by(len as usize)).collect::<Vec<_>>());
+    let rows = (from.bytes() / u64::from(len)) as u32;
+    let as_box = |area: &Area, starts: &[usize], count: u32| {
+        let stride =
+            starts.get(1).filter(|_| count > 1).map_or(len, |second| (second - starts[0]) as u32);
+        let slice = starts.get(count as usize).map_or(0, |next| (next - starts[0]) as u32);
+        let span = |z: u32| Span { start: starts[0] as u32 + z * slice, len, stride, count };
+        let cut = Area { buffer: area.buffer, spans: (0..rows / count).map(span).collect() };
+        cut.rows().map(|row| row.start).eq(starts.iter().copied()).then_some(cut)
+    };
+    let heights =
+        [from, to].map(|area| area.spans[0]).map(|it| [it.len * it.count / len, it.len / len]);
+    let both = |count| Some([as_box(from, &starts[0], count)?, as_box(to, &starts[1], count)?]);
+    heights.into_iter().flatten().find_map(both)
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::log::TranslationUnit;
-pub use options::{Quoting, words};
+pub use options::{DoubleQuotes, Quoting, words};
 pub use text::{decode, tokens};
 
 pub struct Gathered {
@@ -92,7 +92,7 @@ mod tests {
         for (operand, options) in [
             ("xstr(H)", "-DH=my-dir/v2.h"),
             ("xstr(JOIN(my, -dir)/JOIN(v, 2).h)", ""),
-            ("header", "-Dheader=\"my-dir/v2.h\""),
+            ("header", r#"-Dheader=\"my-dir/v2.h\""#),
             ("H", "-DH=<v2.h> -Imy-dir"),
         ] {
             let found = gathered(

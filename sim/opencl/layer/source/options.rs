@@ -1,11 +1,21 @@
 //! Splits build options as drivers do.
 
-/// Which quotes a driver takes off the value of a `-D`. By default they stay, as on PoCL.
+/// What a driver does with quotes in the value of a `-D`. The default suits most programs.
 #[derive(Clone, Copy, Default)]
 pub struct Quoting {
-    pub strips_double: bool,
+    pub double: DoubleQuotes,
     /// Such a driver follows a shell, in backslashes too.
     pub strips_single: bool,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum DoubleQuotes {
+    /// But for those after a backslash.
+    #[default]
+    Vanish,
+    /// All of them, as on PoCL 3.
+    BecomeSpaces,
+    Stay,
 }
 
 /// The words of `options`, with each `-D`, `-U` and `-I` joined to its value.
@@ -17,21 +27,28 @@ pub fn words(options: &str, quoting: Quoting) -> Vec<String> {
         rest = rest[flag.len()..].trim_start();
         // Quotes around a folder or a whole definition cannot be meant for the compiler.
         let is_wrapped = flag != "-D" || rest.starts_with(['"', '\'']);
-        let all = Quoting { strips_double: true, strips_single: true };
-        words.push(format!("{flag}{}", word(&mut rest, if is_wrapped { all } else { quoting })));
+        let as_shell = Quoting { double: DoubleQuotes::Vanish, strips_single: true };
+        words.push(format!(
+            "{flag}{}",
+            word(&mut rest, if is_wrapped { as_shell } else { quoting })
+        ));
         rest = rest.trim_start();
     }
     words
 }
 
 /// Takes what comes before the first space outside quotes.
-fn word(rest: &mut &str, quoting: Quoting) -> String {
+fn word(rest: &mut &str, Quoting { double, strips_single }: Quoting) -> String {
     let (mut word, mut open, mut characters) = (String::new(), None, rest.chars());
-    let strips = |quote| if quote == '"' { quoting.strips_double } else { quoting.strips_single };
+    let strips = |quote| if quote == '"' { double == DoubleQuotes::Vanish } else { strips_single };
     while let Some(c) = characters.next() {
         match c {
-            '\\' => word
-                .extend((!quoting.strips_single).then_some(c).into_iter().chain(characters.next())),
+            '\\' => {
+                let escaped = characters.next();
+                word.extend(
+                    (!strips(escaped.unwrap_or(c))).then_some(c).into_iter().chain(escaped),
+                );
+            }
             '"' | '\'' if open == Some(c) || open.is_none() && characters.as_str().contains(c) => {
                 open = open.xor(Some(c));
                 word.extend((!strips(c)).then_some(c));
@@ -41,7 +58,11 @@ fn word(rest: &mut &str, quoting: Quoting) -> String {
         }
     }
     *rest = characters.as_str();
-    word
+    if double == DoubleQuotes::BecomeSpaces {
+        word.replace('"', " ").trim_end().to_owned()
+    } else {
+        word
+    }
 }
 
 #[cfg(test)]
@@ -49,12 +70,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn quotes_in_a_definition_stay_unless_the_driver_takes_them_off() {
-        let options = r#" -D N=1  -I "my folder" -DC=' ' -DT="a b" -D "U=c d" -DE='\n' -w"#;
-        let same = ["-DN=1", "-Imy folder"];
-        let kept = [r"-DC=' '", r#"-DT="a b""#, "-DU=c d", r"-DE='\n'", "-w"];
-        assert_eq!(words(options, Quoting::default()), [&same[..], &kept].concat());
-        let quoting = Quoting { strips_double: true, strips_single: false };
-        assert_eq!(words(options, quoting)[2..4], ["-DC=' '", "-DT=a b"]);
+    fn quotes_in_a_definition_go_the_drivers_way() {
+        let options = r#" -D N=1  -I "my folder" -D "U=c d" -DC=' ' -DE='\n' -DT="a b" -DS=\"s\""#;
+        let same = ["-DN=1", "-Imy folder", "-DU=c d", "-DC=' '", r"-DE='\n'"];
+        for (double, last) in [
+            (DoubleQuotes::Vanish, ["-DT=a b", r#"-DS="s""#]),
+            (DoubleQuotes::BecomeSpaces, ["-DT= a b", r"-DS=\ s\"]),
+            (DoubleQuotes::Stay, [r#"-DT="a b""#, r#"-DS=\"s\""#]),
+        ] {
+            assert_eq!(
+                words(options, Quoting { double, strips_single: false }),
+                [&same[..], &last].concat()
+            );
+        }
     }
 }

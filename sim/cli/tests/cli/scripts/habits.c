@@ -73,7 +73,7 @@ static void linking(void) {
         unit("#include <lib/twice.h>\nconstant int table[] = {5, 7};"
              "static int own(void) { return SIZE; } int theirs(void) { return twice(own()); }", "-DSIZE=100"),
         unit("#include \"lib/twice.h\"\nextern constant int table[]; int theirs(void);"
-             "static int own(void) { return -SIZE; }" ENTRY("theirs() + twice(own()) + table[1]"), "-DSIZE=4 -cl-std=CL1.1"),
+             "static int own(void) { return -SIZE; }" ENTRY("theirs() + twice(own()) + table[1]"), "-DSIZE=4 -cl-std=CL2.0"),
     };
     parts[0] = clLinkProgram(context, 0, NULL, "-create-library", 1, parts, NULL, NULL, NULL);
     cl_program program = clLinkProgram(context, 0, NULL, "", 2, parts, NULL, NULL, NULL);
@@ -84,9 +84,9 @@ static void options(void) {
     const char *text =
         "#define text(x) #x\n#define name(x) text(x)\n#include name(FOLDER/five.h)\n"
         "#if __has_include(<folder/five.h>)\n#define FOUND 1\n#endif\n"
-        "constant char word[] = WORD \"\xb5\";\n" ENTRY("FIVE + FOUND + LETTER + sizeof word + (uchar)word[2]");
+        "constant char word[] = \"\xb5m\";\n" ENTRY("FIVE + FOUND + LETTER + sizeof(TYPE) + (uchar)word[0]");
     cl_program program = source(text);
-    cl_kernel kernel = built(program, "-I . -DFOLDER=folder -DLETTER='a' -DWORD=\"ab\"");
+    cl_kernel kernel = built(program, "-I . -DFOLDER=folder -DLETTER='a' -DTYPE=\"unsigned int\"");
     // A program that has a kernel cannot be built again, and stays as it is.
     EXPECT(clBuildProgram(program, 0, NULL, "-DFOLDER=other", NULL, NULL) == CL_INVALID_OPERATION);
     unlink("folder/five.h");
@@ -128,6 +128,13 @@ static void host_pointers(void) {
     start_read(run(triple, counting()), first, BYTES);
     EXPECT(second_of(run(triple, x)) == 18);
 
+    first[1] = 4;
+    start_write(x, first, NULL), clFinish(queue);
+    int *same = map(x);
+    same[1] += 1;
+    clEnqueueUnmapMemObject(queue, x, same, 0, NULL, NULL);
+    EXPECT(second_of(run(triple, x)) == 15);
+
     cl_mem mapped = counting();
     map(mapped)[1] = 10;
     EXPECT(second_of(run(triple, mapped)) == 30);
@@ -160,6 +167,39 @@ static void pending(void) {
     second[1] = 7;
     clSetUserEventStatus(gate, CL_COMPLETE);
     EXPECT(second_of(a) == 21);
+}
+
+// Seeded commands that pass values around through two buffers, two arrays and the buffers over those.
+static void shuffled(void) {
+    cl_kernel step = built(source(ENTRY("(x[i] * 5 + i) & 0xffff")), NULL);
+    cl_mem all[] = {counting(), counting(), over(first), over(second)};
+    int *arrays[] = {first, second};
+    srand(atoi(getenv("SEED")));
+    for (int round = 0; round < 40; round++) {
+        cl_event gate = rand() % 4 ? NULL : clCreateUserEvent(context, NULL);
+        if (gate) clEnqueueBarrierWithWaitList(queue, 1, &gate, NULL);
+        for (int left = rand() % 7; left > 0; left--) {
+            int pick = rand() % 4, other = (pick + 1 + rand() % 3) % 4, *array = arrays[rand() % 2], *mapped;
+            size_t at = rand() % (N / 2), bytes = (1 + rand() % (N / 2)) * sizeof(int), offset = at * sizeof(int);
+            cl_mem x = all[pick];
+            switch (rand() % 7) {
+                case 0: clEnqueueReadBuffer(queue, x, CL_FALSE, offset, bytes, array + at, 0, NULL, NULL); break;
+                case 1: clEnqueueWriteBuffer(queue, x, CL_FALSE, offset, bytes, array + at, 0, NULL, NULL); break;
+                case 2: clEnqueueCopyBuffer(queue, x, all[other], offset, 0, bytes, 0, NULL, NULL); break;
+                case 3: clEnqueueFillBuffer(queue, x, &round, sizeof round, offset, bytes, 0, NULL, NULL); break;
+                case 4:
+                    if (gate) break;
+                    mapped = map(x), mapped[at] += 1;
+                    clEnqueueUnmapMemObject(queue, x, mapped, 0, NULL, NULL);
+                    break;
+                default: run(step, x);
+            }
+        }
+        if (gate) arrays[rand() % 2][rand() % N] = round, clSetUserEventStatus(gate, CL_COMPLETE);
+        clFinish(queue);
+        arrays[rand() % 2][rand() % N] = round;
+        second_of(all[rand() % 4]);
+    }
 }
 
 // Only polling for a time orders two queues, of which the first is made past the loader.
@@ -217,7 +257,7 @@ int main(int count, char **words) {
     queue = clCreateCommandQueue(context, device, 0, NULL);
     triple = built(source(ENTRY("3 * x[i]")), NULL);
 #define HABIT(name) if (!strcmp(words[1], #name)) return name(), 0
-    HABIT(linking); HABIT(options); HABIT(vendor); HABIT(host_pointers); HABIT(pending);
+    HABIT(linking); HABIT(options); HABIT(vendor); HABIT(host_pointers); HABIT(pending); HABIT(shuffled);
     HABIT(polling); HABIT(forking); HABIT(variables); HABIT(specialised); HABIT(terminated);
     return 2;
 }

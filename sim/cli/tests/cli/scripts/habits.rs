@@ -51,13 +51,31 @@ fn code_for_the_drivers_own_compiler_is_left_out_with_a_warning() {
 #[test]
 fn stores_to_shared_memory_are_seen() {
     let scratch = compiled(&[]);
-    faithful(&scratch, "", "host_pointers", 7);
-    faithful(&scratch, "--launches 1..", "host_pointers", 6);
+    faithful(&scratch, "", "host_pointers", 10);
+    faithful(&scratch, "--launches 1..", "host_pointers", 9);
 }
 
 #[test]
 fn transfers_through_one_array_need_no_wait() {
     faithful(&compiled(&[]), "", "pending", 6);
+}
+
+#[test]
+fn any_order_of_commands_on_shared_memory_matches() {
+    let scratch = compiled(&[]);
+    for seed in ["1", "2", "3"] {
+        Ran::of(scratch.command("capture --out out -- ./habits shuffled").env("SEED", seed))
+            .exits(0);
+        let report = scratch.report("--workload out");
+        assert!(
+            report["driver_match"] == true && report["driver_reads"].as_u64() >= Some(40),
+            "{report}"
+        );
+        assert!(
+            report["races"][0].is_null() && !report.to_string().contains("not captured"),
+            "{report}"
+        );
+    }
 }
 
 #[test]
