@@ -1,7 +1,7 @@
 //! Compiles the libraries that stand in the user's program, which `sim` embeds and unpacks.
 //!
 //! They cannot be `cdylib` crates of the workspace, since `cargo install` installs no libraries. So
-//! they have no dependencies, and the library's tests bring them under the lints.
+//! they have no dependencies, and this runs the compiler itself.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -21,11 +21,8 @@ fn main() -> Result {
     library(&out, "stub/cuda/lib.rs", CUDA)?;
     library(&out, "stub/cuda_driver.rs", "libcuda.so.1")?;
     RUNTIMES.iter().try_for_each(|name| front(&out, name, &[(*name).to_owned()], CUDA))?;
-    if Path::new("stub/opencl/lib.rs").exists() {
-        library(&out, "stub/opencl/lib.rs", OPENCL)?;
-        front(&out, "libOpenCL.so.1", &OPENCL_VERSIONS.map(|it| format!("OPENCL_{it}")), OPENCL)?;
-    }
-    Ok(())
+    library(&out, "stub/opencl/lib.rs", OPENCL)?;
+    front(&out, "libOpenCL.so.1", &OPENCL_VERSIONS.map(|it| format!("OPENCL_{it}")), OPENCL)
 }
 
 fn library(out: &Path, source: &str, name: &str) -> Result {

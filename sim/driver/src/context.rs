@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use dovetail_engine::Device;
 use dovetail_kernel::Warnings;
@@ -25,13 +25,13 @@ pub struct Messages {
     say: fn(&str),
     said: Mutex<BTreeSet<String>>,
     has_refused: AtomicBool,
-    has_suspected: AtomicBool,
+    suspicion: OnceLock<String>,
 }
 
 impl Messages {
     pub fn new(say: fn(&str)) -> Messages {
-        let (said, has_refused, has_suspected) = Default::default();
-        Messages { say, said, has_refused, has_suspected }
+        let (said, has_refused, suspicion) = Default::default();
+        Messages { say, said, has_refused, suspicion }
     }
 
     pub fn warn(&self, text: &str) {
@@ -50,17 +50,16 @@ impl Messages {
         }
     }
 
-    /// For what makes the capture fail only if it holds nothing else.
+    /// For what is to be refused only if the capture holds nothing, as when a framework tries CUDA
+    /// and then goes on with OpenCL.
     pub fn suspect(&self, text: &str) {
-        // The first call of the driver says it all, and a runtime goes on to make more.
-        if !self.has_suspected.swap(true, Ordering::Relaxed) {
-            self.warn(text);
-        }
+        self.suspicion.get_or_init(|| text.to_owned());
     }
 
-    pub fn has_refused(&self, is_empty: bool) -> bool {
+    /// Whether anything has been refused, once it is known whether the capture `is_empty`.
+    pub fn conclude(&self, is_empty: bool) -> bool {
+        self.suspicion.get().filter(|_| is_empty).into_iter().for_each(|text| self.refuse(text));
         self.has_refused.load(Ordering::Relaxed)
-            || (is_empty && self.has_suspected.load(Ordering::Relaxed))
     }
 }
 

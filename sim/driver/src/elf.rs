@@ -65,3 +65,30 @@ impl Elf {
         self.needed.iter().any(|name| name.starts_with(prefix))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use dovetail_model::scramble;
+
+    use super::*;
+
+    #[test]
+    fn a_library_names_what_it_needs_however_it_is_damaged() {
+        let whole = include_bytes!(concat!(env!("OUT_DIR"), "/libcudart.so.12"));
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let read =
+            |bytes: &[u8]| std::fs::write(&file, bytes).map(|()| Elf::read(file.path())).unwrap();
+        assert_eq!(read(whole).unwrap().needed, ["libdovetail_cuda.so"]);
+        for seed in 0..300 {
+            let mut bytes = whole.to_vec();
+            for turn in 0..20 {
+                // The header, and the table of sections at the end.
+                let [place, value] =
+                    [0, 1].map(|part| scramble(seed << 8 | turn << 1 | part) as usize);
+                let at = if turn == 0 { place % 64 } else { whole.len() - 1 - place % 900 };
+                bytes[at] = value as u8;
+            }
+            assert!(read(&bytes).is_none_or(|elf| !elf.has_kernels));
+        }
+    }
+}

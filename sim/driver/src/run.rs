@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use dovetail_capture::{Captured, Folder, Store, Summary, Unpacked};
 use dovetail_engine::Device;
 use dovetail_kernel::Warnings;
-use dovetail_model::{Error, Limits, OutOfBounds, Result};
+use dovetail_model::{Error, Limits, OutOfBounds, Result, Spec};
 use dovetail_opencl::capture::Layer;
 
 use crate::api::Api;
@@ -20,6 +20,9 @@ use crate::elf::Elf;
 use crate::server::Server;
 use crate::session::Session;
 use crate::{child, libraries, opencl};
+
+const NO_CALLS: &str = "the program made no CUDA or OpenCL call, or something that started it has \
+     cleared LD_PRELOAD or LD_LIBRARY_PATH";
 
 /// What runs a program's kernels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,8 +55,8 @@ pub struct Options {
     pub out: PathBuf,
     /// What runs the kernels.
     pub driver: Driver,
-    /// The device that a simulated driver shows.
-    pub device: Device,
+    /// The device that a simulated driver shows, if it is not `h100`.
+    pub device: Option<Device>,
     /// What becomes of an access out of bounds, there and in the script.
     pub out_of_bounds: Option<OutOfBounds>,
     /// Bounds on the simulated device, and on the capture.
@@ -76,9 +79,11 @@ pub struct Finished {
     layer: Layer,
     context: Arc<Context>,
     collector: Arc<Collector>,
-    /// Whether the script is to let accesses out of bounds pass, once it is known to hold CUDA or not.
-    warns: [bool; 2],
-    /// What to say if nothing is captured, in place of the layer's account.
+    /// Whether Dovetail was the OpenCL platform.
+    is_platform: bool,
+    has_device: bool,
+    out_of_bounds: Option<OutOfBounds>,
+    /// What to say if the program could not be loaded.
     advice: Option<String>,
 }
 
@@ -102,11 +107,13 @@ pub fn run(command: &[OsString], options: Options, signals: &AtomicI32) -> Resul
     let folder = Folder::prepare(&options.out)?;
     let layer = Layer::new(&folder, options.launches.clone(), options.system_loader)?;
     let warnings = (options.out_of_bounds != Some(OutOfBounds::Fault)).then(Warnings::default);
-    let Options { driver, device, limits, jobs, launches, .. } = options;
+    let Options { driver, device, limits, jobs, launches, out_of_bounds, .. } = options;
+    let (has_device, usual) = (device.is_some(), || Device::open(&Spec::named("h100")));
+    let device = device.map_or_else(usual, Ok)?;
     let context =
         Arc::new(Context { device, limits, jobs, warnings, messages: Messages::new(options.say) });
     let (store, traces) = (Mutex::new(Store::new(&folder)?), Mutex::default());
-    let collector = Arc::new(Collector { launches, store, traces });
+    let collector = Arc::new(Collector { launches, launched: 0.into(), store, traces });
 
     let mut process = Command::new(program);
     layer.apply(process.args(arguments));
@@ -134,11 +141,17 @@ pub fn run(command: &[OsString], options: Options, signals: &AtomicI32) -> Resul
     let failed = |cause| Error::input(format!("cannot run {}: {cause}", program.display()));
     let server = simulated.as_ref().map(|(server, _)| server);
     let status = child::wait(process.spawn().map_err(failed)?, server, signals).map_err(failed)?;
-    let warns = [is_platform, true].map(|is_simulated| match options.out_of_bounds {
-        Some(chosen) => chosen == OutOfBounds::Warn,
-        None => is_simulated,
-    });
-    Ok(Finished { status, folder, layer, context, collector, warns, advice })
+    Ok(Finished {
+        status,
+        folder,
+        layer,
+        context,
+        collector,
+        is_platform,
+        has_device,
+        out_of_bounds,
+        advice,
+    })
 }
 
 fn interface(name: &str, session: Session, collector: &Arc<Collector>) -> Option<Box<dyn Api>> {
@@ -173,19 +186,28 @@ impl Finished {
         let mut captured: Captured = self.layer.read()?;
         let (used_cuda, has_cuda) =
             (!traces.is_empty(), traces.iter().any(|it| !it.commands.is_empty()));
+        if self.has_device && !self.is_platform && !captured.is_empty() {
+            messages.warn(
+                "OpenCL ran on its real driver, whatever --device says; add `--driver simulated`",
+            );
+        }
         for trace in traces {
             match trace.commands.is_empty() {
                 true => captured.trace.gaps.extend(trace.gaps),
                 false => captured.append(trace),
             }
         }
-        captured.warns_out_of_bounds = self.warns[usize::from(has_cuda)];
+        captured.warns_out_of_bounds = match self.out_of_bounds {
+            Some(chosen) => chosen == OutOfBounds::Warn,
+            None => has_cuda || self.is_platform,
+        };
         // The loader ends a program with 127 if it lacks a library or a function.
         if let Some(advice) = self.advice.as_ref().filter(|_| self.status.code() == Some(127)) {
             messages.refuse(advice);
         }
-        let has_refused = messages.has_refused(captured.is_empty());
-        if !captured.is_empty() {
+        let has_refused = messages.conclude(captured.is_empty());
+        // The transfers around kernels that were all refused are no reason to replace a capture.
+        if !captured.is_empty() && (!has_refused || captured.trace.launches().next().is_some()) {
             return Ok(Written {
                 summary: Some(dovetail_capture::write(&captured, self.folder)?),
                 has_refused,
@@ -193,7 +215,11 @@ impl Finished {
         }
         let why = match self.collector.launches.start {
             _ if has_refused => "see above".to_owned(),
-            _ if !used_cuda || self.layer.was_loaded() => self.layer.why_empty(),
+            _ if self.layer.was_loaded() => self.layer.why_empty(),
+            _ if !used_cuda && self.is_platform => NO_CALLS.to_owned(),
+            _ if !used_cuda => {
+                format!("{}. Nor did any call of CUDA reach Dovetail", self.layer.why_empty())
+            }
             0 => "the program used CUDA, but enqueued no command".to_owned(),
             first => format!("the program ended before launch {first}"),
         };

@@ -89,13 +89,9 @@ impl Server {
     }
 }
 
-/// The next call and the pause before it, unless `timeout` passes first.
-fn receive(
-    mut socket: &UnixStream,
-    timeout: Option<Duration>,
-) -> io::Result<Option<(Call, Duration)>> {
+/// The next call and the pause before it, unless the socket's timeout passes first.
+fn receive(mut socket: &UnixStream) -> io::Result<Option<(Call, Duration)>> {
     let mut request = [0; wire::REQUEST_BYTES];
-    socket.set_read_timeout(timeout)?;
     let first = match socket.read(&mut request) {
         Err(cause) if matches!(cause.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
             return Ok(None);
@@ -114,7 +110,7 @@ fn receive(
 }
 
 fn greet(socket: UnixStream, id: &OnceLock<u32>, context: &Arc<Context>, interfaces: &Interfaces) {
-    let Ok(Some((greeting, _))) = receive(&socket, None) else { return };
+    let Ok(Some((greeting, _))) = receive(&socket) else { return };
     let id = *id.get_or_init(|| greeting.words[0] as u32);
     let process = socket.try_clone().and_then(|socket| Process::open(id, socket)).map_err(|cause| {
         Error::System(format!(
@@ -137,9 +133,14 @@ fn greet(socket: UnixStream, id: &OnceLock<u32>, context: &Arc<Context>, interfa
 fn serve(socket: &UnixStream, api: &mut dyn Api) {
     // When the device is to work without being asked. It is not while that would change nothing.
     let mut unasked: Option<Instant> = None;
+    let mut had_timeout = false;
     loop {
         let wait = unasked.map(|at| at.saturating_duration_since(Instant::now()));
-        match receive(socket, wait.map(|wait| wait.max(Duration::from_micros(1)))) {
+        if wait.is_some() || had_timeout {
+            let _ = socket.set_read_timeout(wait.map(|wait| wait.max(Duration::from_micros(1))));
+        }
+        had_timeout = wait.is_some();
+        match receive(socket) {
             Err(_) => return,
             Ok(None) => {}
             Ok(Some((call, _))) if call.name == wire::NEXT_CALLBACK => {
@@ -149,7 +150,10 @@ fn serve(socket: &UnixStream, api: &mut dyn Api) {
             Ok(Some((call, pause))) => {
                 api.session().pause = pause;
                 let answer = match api.session().make_room() {
-                    Err(Halt::Later) => Answer::Later(call.resumed),
+                    Err(Halt::Later) => {
+                        api.attend();
+                        Answer::Later(call.resumed)
+                    }
                     _ => api.call(&call),
                 };
                 reply(api.session(), answer);

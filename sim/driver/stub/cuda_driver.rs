@@ -2,7 +2,7 @@
 //!
 //! A static runtime and NVIDIA's libraries open it by name, and look up the first few functions here.
 
-#![cfg_attr(not(test), no_std)]
+#![cfg_attr(panic = "abort", no_std)]
 #![allow(unsafe_code)]
 
 unsafe extern "C" {
@@ -10,7 +10,7 @@ unsafe extern "C" {
     fn dovetailDriverCall(name: *const u8, len: usize) -> i32;
 }
 
-#[cfg(not(test))]
+#[cfg(panic = "abort")]
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
     loop {}

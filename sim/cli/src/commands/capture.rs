@@ -26,9 +26,9 @@ pub struct Args {
     /// What runs the kernels; `auto` takes a real driver for OpenCL if there is one
     #[arg(long, value_name = "auto|real|simulated", default_value = "auto")]
     driver: Driver,
-    /// The device that the simulated driver shows: a bundled one or a .toml file
-    #[arg(long, value_name = "SPEC", default_value = "h100")]
-    device: Spec,
+    /// The device that the simulated driver shows: a bundled one or a .toml file [default: h100]
+    #[arg(long, value_name = "SPEC")]
+    device: Option<Spec>,
     /// Keep only the launches from A to B, both included; they count from 0
     #[arg(long, value_name = "A..B", value_parser = crate::options::launch_range)]
     launches: Option<RangeInclusive<usize>>,
@@ -47,7 +47,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let options = Options {
         out: args.out,
         driver: args.driver,
-        device: Device::open(&args.device)?,
+        device: args.device.as_ref().map(Device::open).transpose()?,
         out_of_bounds: args.resources.out_of_bounds,
         limits: resources.limits,
         jobs: resources.jobs,

@@ -84,6 +84,14 @@ pub fn target(ptx: &str) -> u32 {
     rest.split(|it: char| !it.is_ascii_digit()).next().and_then(|it| it.parse().ok()).unwrap_or(0)
 }
 
+pub fn has_system_atomics(ptx: &str) -> bool {
+    let is_atomic = |before: &str| {
+        let instruction = before.rsplit(|it: char| it.is_whitespace() || it == '{').next();
+        instruction.is_some_and(|it| it.starts_with("atom") || it.starts_with("red"))
+    };
+    ptx.match_indices(".sys").any(|(at, _)| is_atomic(&ptx[..at]))
+}
+
 /// The PTX that an H100 would take from a fat binary, or else the oldest.
 fn extract(tool: &Path, fat_binary: &[u8]) -> Result<Option<String>, ImageError> {
     let folder = tempfile::tempdir().or_else(|_| tempfile::tempdir_in("."))?;
@@ -115,7 +123,10 @@ fn extract(tool: &Path, fat_binary: &[u8]) -> Result<Option<String>, ImageError>
 fn cuobjdump(process: &Process) -> Option<PathBuf> {
     let program = Elf::read(Path::new(&format!("/proc/{}/exe", process.id))).unwrap_or_default();
     let linked = program.search_paths.iter().map(PathBuf::from).filter(|it| it.is_absolute());
-    let linked = linked.flat_map(|lib| ["../bin", "../../../bin"].map(|bin| lib.join(bin)));
+    let libraries = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let linked = linked
+        .chain(env::split_paths(&libraries).filter(|it| it.is_absolute()))
+        .flat_map(|lib| ["../bin", "../../../bin"].map(|bin| lib.join(bin)));
     let path = env::var_os("PATH").unwrap_or_default();
     let nvcc = which::which("nvcc")
         .ok()

@@ -65,6 +65,11 @@ pub fn static_runtime(path: &Path, elf: &Elf) -> Option<String> {
     })
 }
 
+/// The same for any of a process's `files`.
+pub fn any_static_runtime(files: &[PathBuf]) -> Option<String> {
+    files.iter().find_map(|file| static_runtime(file, &Elf::read(file)?))
+}
+
 /// What to say of a program that is linked with one of NVIDIA's libraries, or with its driver.
 pub fn foreign_needs(elf: &Elf) -> Option<String> {
     match elf.needed.iter().find_map(|name| library_of(name)) {
@@ -85,9 +90,6 @@ pub fn library_call(function: &str, library: &str) -> String {
 
 /// What to say of a process with these `files` that `did` something to NVIDIA's driver.
 pub fn driver_use(did: &str, files: &[PathBuf]) -> String {
-    if let Some(text) = files.iter().find_map(|file| static_runtime(file, &Elf::read(file)?)) {
-        return text;
-    }
     match files.iter().find_map(|file| library_of(file_name(file))) {
         Some(library) => {
             format!("the program {did}, probably through {library}. {WITHOUT_THE_LIBRARY}")

@@ -63,24 +63,15 @@ impl Cuda {
                 let text = error::describe(a.int(0))[usize::from(a.name == "cudaGetErrorString")];
                 rt.lend(text.as_bytes()).unwrap_or(0)
             }
-            "driver call" | "driver loaded" => {
-                let (process, is_call) = (&rt.gpu.session.process, a.name == "driver call");
-                let did = match process.read(a[0], a[1]).ok().filter(|_| is_call) {
-                    Some(name) => {
-                        format!("calls `{}` of CUDA's driver", String::from_utf8_lossy(&name))
-                    }
-                    None => "has loaded CUDA's driver".to_owned(),
-                };
-                let text = linkage::driver_use(&did, &process.files());
-                // Frameworks try CUDA first, and then go on with OpenCL.
-                if rt.modules.is_empty() {
-                    rt.gpu.session.suspect(&text)
-                } else {
-                    rt.gpu.session.refuse(text)
-                }
+            "driver call" => {
+                let name = rt.fields(a[0], a[1]).unwrap_or_default().0;
                 rt.gpu.recorder.gap("calls of CUDA's driver");
-                DRIVER_FAILURE
+                self.driver_use(&format!(
+                    "calls `{}` of CUDA's driver",
+                    String::from_utf8_lossy(&name)
+                ))
             }
+            "driver loaded" => self.driver_use("has loaded CUDA's driver"),
             function => {
                 let library = linkage::library_of(function)?;
                 rt.gpu.session.refuse(linkage::library_call(function, library));
@@ -88,6 +79,17 @@ impl Cuda {
                 LIBRARY_FAILURE
             }
         })
+    }
+
+    /// The program `did` something that goes past the runtime.
+    fn driver_use(&self, did: &str) -> u64 {
+        let (session, files) = (&self.0.gpu.session, self.0.gpu.session.process.files());
+        match linkage::any_static_runtime(&files) {
+            Some(text) => session.refuse(text),
+            None if self.0.modules.is_empty() => session.suspect(&linkage::driver_use(did, &files)),
+            None => session.refuse(linkage::driver_use(did, &files)),
+        }
+        DRIVER_FAILURE
     }
 
     fn handle(&mut self, a: Arguments<'_>) -> Outcome {

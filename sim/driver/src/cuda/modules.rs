@@ -23,6 +23,8 @@ pub struct Loaded {
     pub variables: u64,
     /// The architecture of its PTX.
     pub target: u32,
+    /// Whether that has atomics which the host's are to agree with.
+    pub has_system_atomics: bool,
     is_managed: bool,
 }
 
@@ -121,11 +123,13 @@ impl Modules {
             );
         }
         let (target, is_managed) = (images::target(&ptx), !managed.is_empty());
+        let has_system_atomics = images::has_system_atomics(&ptx);
         let loaded = Loaded {
             number: gpu.recorder.program(ptx, buffer),
             program,
             variables,
             target,
+            has_system_atomics,
             is_managed,
         };
         for (symbol, pointer) in managed {

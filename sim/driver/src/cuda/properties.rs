@@ -78,8 +78,8 @@ pub fn attribute(device: &Device, number: u32) -> Option<u32> {
         106 => device.groups_per_unit.into(),
         108 => cache_bytes / 8 * 5,
         111 => device.local_reserved_bytes.into(),
-        1..=LAST_ATTRIBUTE => FIXED.iter().find(|it| it.1.contains(&number)).map_or(0, |it| it.0),
-        _ => return None,
+        _ if number == 0 || number > LAST_ATTRIBUTE => return None,
+        _ => FIXED.iter().find(|it| it.1.contains(&number)).map_or(0, |it| it.0),
     };
     Some(value.min(i32::MAX as u64) as u32)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -13,13 +14,18 @@ use crate::context::lock;
 
 /// What the host may write and read in a capture, which every run of it does again.
 const MOST_DATA_BYTES: u64 = 8 << 30;
+const MOST_BUFFERS: u64 = 1_000_000;
 /// A shorter pause says more about the simulator's use of the caches than about the program.
 const LEAST_PAUSE: Duration = Duration::from_micros(10);
 
+/// Time enough for a kernel that polls to see a store.
+const ANSWER: Duration = Duration::from_millis(1);
+
 /// Where the processes of a program leave their traces.
 pub struct Collector {
-    /// The launches of each process to keep, counted from 0.
+    /// The launches to keep, counted from 0, and how many all processes have made.
     pub launches: Range<u64>,
+    pub launched: AtomicU64,
     pub store: Mutex<Store>,
     pub traces: Mutex<Vec<Trace>>,
 }
@@ -44,15 +50,19 @@ pub struct Recorder {
     tails: Vec<EventId>,
     programs: Vec<(Arc<str>, Option<BufferId>)>,
     paused: Duration,
-    launches: u64,
     groups: u64,
     data_bytes: u64,
 }
 
 impl Recorder {
     pub fn new(collector: Arc<Collector>, device: &str, limits: Limits) -> Recorder {
+        let stage = match collector.launched.load(Ordering::Relaxed) {
+            count if count >= collector.launches.end => Stage::After,
+            count if count >= collector.launches.start => Stage::Recording,
+            _ => Stage::Before,
+        };
         Recorder {
-            stage: if collector.launches.start == 0 { Stage::Recording } else { Stage::Before },
+            stage,
             collector,
             limits,
             trace: Trace { devices: vec![device.to_owned()], ..Trace::default() },
@@ -62,10 +72,13 @@ impl Recorder {
             tails: Vec::new(),
             programs: Vec::new(),
             paused: Duration::ZERO,
-            launches: 0,
             groups: 0,
             data_bytes: 0,
         }
+    }
+
+    fn launched(&self) -> u64 {
+        self.collector.launched.load(Ordering::Relaxed)
     }
 
     fn is_on(&self) -> bool {
@@ -74,7 +87,7 @@ impl Recorder {
 
     /// Whether the next launch is the first to keep, and [`Recorder::begin`] is still to come.
     pub fn is_due(&self) -> bool {
-        self.stage == Stage::Before && self.launches >= self.collector.launches.start
+        self.stage == Stage::Before && self.collector.launches.contains(&self.launched())
     }
 
     pub fn begin(&mut self) {
@@ -83,13 +96,13 @@ impl Recorder {
 
     /// Ends the trace early, `because` of something.
     pub fn stop(&mut self, because: &str) {
-        self.gap(&format!("launch {} and all after it, because {because}", self.launches));
+        self.gap(&format!("launch {} and all after it, because {because}", self.launched()));
         self.stage = Stage::After;
     }
 
     /// A launch of so many `groups` is about to be enqueued, with the uploads that it needs.
     pub fn expect_launch(&mut self, groups: u64) {
-        if self.launches >= self.collector.launches.end {
+        if self.launched() >= self.collector.launches.end {
             self.stage = Stage::After;
         } else if self.is_on() && self.groups > 0 && self.groups + groups > self.limits.groups {
             self.stop(&Limits::refusal("the number of blocks", "groups", self.limits.groups));
@@ -137,6 +150,9 @@ impl Recorder {
 
     /// Without `contents`, a buffer holds zeros, or the initial values of a program's variables.
     pub fn create(&mut self, address: u64, region: Region, contents: Option<&[u8]>) {
+        if self.is_on() && self.trace.buffers.len() as u64 >= MOST_BUFFERS {
+            self.stop("the program has made more than a million allocations by then");
+        }
         let contents = contents.filter(|_| self.is_on()).and_then(|bytes| self.data(bytes));
         if self.is_on() {
             let (id, len) = (BufferId(self.trace.buffers.len() as u32), region.len.into());
@@ -192,7 +208,7 @@ impl Recorder {
             self.groups += what.shape().map_or(1, |shape| shape.range.groups());
             self.events.insert(event, own);
         }
-        self.launches += u64::from(is_launch);
+        self.collector.launched.fetch_add(is_launch.into(), Ordering::Relaxed);
     }
 
     fn command(
@@ -272,6 +288,11 @@ impl Recorder {
     pub fn store(&mut self, to: Region, bytes: &[u8]) {
         if let Some(bytes) = self.is_on().then(|| self.data(bytes)).flatten() {
             let buffer = self.buffers[&to.buffer];
+            // The host saw the kernel's answer to its last store, which no script can wait for.
+            if matches!(self.trace.calls.last(), Some(Call::Store { to: last, .. }) if last.overlaps(Region { buffer, ..to }))
+            {
+                self.paused += ANSWER;
+            }
             self.trace.buffers[buffer.index()].host_visible = true;
             self.call(Call::Store { to: Region { buffer, ..to }, bytes });
         }
@@ -281,10 +302,6 @@ impl Recorder {
 impl Drop for Recorder {
     /// The process has gone, however it ended.
     fn drop(&mut self) {
-        if self.stage == Stage::Before && self.launches > 0 {
-            let (start, count) = (self.collector.launches.start, self.launches);
-            self.gap(&format!("a process that ended before launch {start}, after {count}"));
-        }
         for (ptx, variables) in &self.programs {
             let (ptx, variables) =
                 (Some(ptx.to_string()), variables.and_then(|it| self.buffers.get(&it)));

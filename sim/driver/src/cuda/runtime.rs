@@ -1,6 +1,6 @@
 //! The state of CUDA in one process, and how a step enters a stream or the graph that it captures.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use dovetail_kernel::{Grid, Texture};
@@ -74,6 +74,8 @@ pub struct Objects {
     /// By the graph that each makes.
     pub captures: BTreeMap<u64, Capture>,
     pub executables: BTreeMap<u64, Executable>,
+    /// The graphs' allocations that the program or a node has freed. A launch may use them again.
+    pub freed: BTreeSet<u64>,
     pub arrays: BTreeMap<u64, Array>,
     /// The resource and the modes that each texture or surface object was made from.
     pub descriptors: BTreeMap<u64, [Fields; 2]>,
@@ -217,9 +219,27 @@ impl Runtime {
 
     pub fn add_node(&mut self, graph: u64, step: Step, after: Vec<u64>) -> Outcome<u64> {
         let node = self.handle();
+        if let Step::Free(address) = step {
+            self.objects.freed.insert(address);
+        }
         self.objects.graphs.get_mut(&graph).ok_or(INVALID_VALUE)?.add(node, step, after)?;
         self.objects.owners.insert(node, graph);
         Ok(node)
+    }
+
+    /// Frees the graphs' allocations that have been freed, and that no graph can make again.
+    pub fn sweep(&mut self) -> Outcome {
+        let Objects { graphs, executables, freed, .. } = &mut self.objects;
+        let graphs = graphs.values().chain(executables.values().map(|it| &it.graph));
+        let mut unused = freed.clone();
+        for node in graphs.take_while(|_| !freed.is_empty()).flat_map(|graph| graph.nodes.values())
+        {
+            if let Step::Allocate { address, .. } | Step::Free(address) = &node.step {
+                unused.remove(address);
+            }
+        }
+        freed.retain(|address| !unused.contains(address));
+        unused.into_iter().try_for_each(|address| self.gpu.free(address))
     }
 
     /// Enqueues `step` and gives its command, unless the stream is being captured.
@@ -281,6 +301,9 @@ impl Runtime {
         // Each needs the device to itself, and those of a module count their blocks in one word.
         order.after.extend(self.objects.last_cooperative.filter(|_| call.cooperative));
         let event = self.gpu.launch(&kernel, module.number, call, order)?;
+        if module.has_system_atomics && kernel.info().global_atomics {
+            self.gpu.run_at_once(event);
+        }
         if call.cooperative {
             self.objects.last_cooperative = Some(event);
         }

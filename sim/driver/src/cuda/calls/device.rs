@@ -67,6 +67,7 @@ pub const CALLS: Calls = &[
     }),
     ("cudaDeviceGetTexture1DLinearMaxWidth", |rt, a| rt.put_word(a[0], 1 << 28)),
     ("cudaCtxResetPersistingL2Cache cudaDeviceGraphMemTrim", |_, _| Ok(())),
+    ("cudaSetDoubleForDevice cudaSetDoubleForHost", |_, _| Ok(())),
     // `--launches` chooses what is kept.
     ("cudaProfilerStart cudaProfilerStop cudaProfilerInitialize", |_, _| Ok(())),
 ];

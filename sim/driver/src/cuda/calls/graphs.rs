@@ -28,7 +28,7 @@ pub const CALLS: Calls = &[
     ("cudaGraphDestroy", |rt, a| {
         let graph = rt.objects.graphs.remove(&a[0]).ok_or(INVALID_VALUE)?;
         graph.nodes.keys().for_each(|node| _ = rt.objects.owners.remove(node));
-        Ok(())
+        rt.sweep()
     }),
     ("cudaGraphDestroyNode", |rt, a| {
         let owner = rt.objects.owners.remove(&a[0]).and_then(|it| rt.objects.graphs.get_mut(&it));
@@ -72,7 +72,7 @@ pub const CALLS: Calls = &[
     ("cudaGraphExecDestroy", |rt, a| {
         let lanes = rt.objects.executables.remove(&a[0]).ok_or(INVALID_VALUE)?.lanes;
         lanes.into_iter().for_each(|queue| rt.gpu.retire(queue));
-        Ok(())
+        rt.sweep()
     }),
     ("cudaDeviceGetGraphMemAttribute", |rt, a| rt.put_word(a[2], rt.gpu.graph_bytes())),
     ("cudaDeviceSetGraphMemAttribute", |_, _| Ok(())),
@@ -234,7 +234,7 @@ fn launch(rt: &mut Runtime, a: Arguments<'_>) -> Outcome {
     }
     rt.gpu
         .recorder
-        .gap("that some launches were a graph's; `--policy graph` prices launches as that");
+        .gap("the lower price of a graph's launches, which `--policy graph` gives to all");
     // Other lanes start after what is in the stream now, which the first step changes.
     let mut progress =
         rt.thread(a).launching.take().unwrap_or_else(|| (rt.gpu.before(&order), Vec::new()));

@@ -72,8 +72,7 @@ fn narrow(bytes: u64) -> u32 {
 }
 
 fn function(rt: &mut Runtime, address: u64) -> Outcome<&mut Function> {
-    let unknown = if rt.version >= 13 { INVALID_HANDLE } else { INVALID_FUNCTION };
-    rt.modules.function(address, &mut rt.gpu).ok_or(unknown)
+    rt.modules.function(address, &mut rt.gpu).ok_or(INVALID_HANDLE)
 }
 
 fn kernel(rt: &mut Runtime, address: u64) -> Outcome<Kernel> {

@@ -146,14 +146,19 @@ fn free(rt: &mut Runtime, a: Arguments<'_>, otherwise: Stop, takes: fn(Kind) -> 
     let kind = rt.gpu.kind_at(a[0]).filter(|kind| takes(*kind)).ok_or(otherwise)?;
     rt.outside_capture(a)?;
     rt.gpu.wait_for_all()?;
-    if kind == Kind::Graph { Ok(()) } else { rt.gpu.free(a[0]) }
+    if kind == Kind::Graph { free_graphs(rt, a[0]) } else { rt.gpu.free(a[0]) }
+}
+
+fn free_graphs(rt: &mut Runtime, address: u64) -> Outcome {
+    rt.objects.freed.insert(address);
+    rt.sweep()
 }
 
 fn free_in_stream(rt: &mut Runtime, a: Arguments<'_>) -> Outcome {
     let stream = StreamId::of(a[1], &a);
     match (rt.gpu.kind_at(a[0]), rt.objects.streams.get(stream)?.capturing.is_some()) {
         (Some(Kind::Graph), true) => rt.submit(stream, Step::Free(a[0])).map(drop),
-        (Some(Kind::Graph), false) => Ok(()),
+        (Some(Kind::Graph), false) => free_graphs(rt, a[0]),
         (Some(Kind::Device), false) => rt.gpu.free(a[0]),
         _ => require(a[0] == 0, INVALID_VALUE),
     }

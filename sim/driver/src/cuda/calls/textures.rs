@@ -65,12 +65,12 @@ pub const CALLS: Calls = &[
     ("cudaBindTexture", |rt, a| {
         // The size may be left out, as the largest number.
         let len = a[4].min(room(rt, a[2])?);
-        let texture = format(rt, a[3])?.linear(a[2], len)?;
+        let texture = bound_format(rt, a)?.linear(a[2], len)?;
         bind(rt, a[0], a[1], Some(texture))
     }),
     ("cudaBindTexture2D", |rt, a| {
         let texture =
-            room(rt, a[2]).and_then(|_| format(rt, a[3]))?.pitched(a[2], [a[4], a[5], a[6]])?;
+            room(rt, a[2]).and_then(|_| bound_format(rt, a))?.pitched(a[2], [a[4], a[5], a[6]])?;
         bind(rt, a[0], a[1], Some(texture))
     }),
     ("cudaBindTextureToArray cudaBindSurfaceToArray", |rt, a| {
@@ -93,6 +93,11 @@ pub const CALLS: Calls = &[
 
 fn format(rt: &Runtime, address: u64) -> Outcome<Format> {
     Ok(Format(rt.fields(address, 20)?.unsigneds(0)))
+}
+
+/// The format that a call binds a reference with, or else the reference's own.
+fn bound_format(rt: &Runtime, a: Arguments<'_>) -> Outcome<Format> {
+    format(rt, if a[3] == 0 { a[1].wrapping_add(20) } else { a[3] })
 }
 
 fn array(rt: &Runtime, handle: u64) -> Outcome<Array> {

@@ -130,15 +130,16 @@ impl Mirror {
         Ok(changes)
     }
 
-    /// Gives the host what has changed in the `device`'s copy, and says whether anything has. Where
-    /// the host may be `storing` meanwhile, few bytes but those are written.
+    /// Gives the host what has changed in the `device`'s copy. Where
+    /// the host may be `storing` meanwhile, few bytes but those are written. True if it
+    /// has changed one of them too, which is then lost.
     pub fn give_to_host(
         &mut self,
         process: &Process,
         device: &[u8],
         storing: bool,
     ) -> Result<bool, BadAddress> {
-        let mut has_changed = false;
+        let mut has_clashed = false;
         for (index, (new, agreed)) in
             device.chunks(CHUNK).zip(self.agreed.chunks_mut(CHUNK)).enumerate()
         {
@@ -154,7 +155,8 @@ impl Mirror {
                 } else {
                     for start in pages.clone().step_by(PAGE) {
                         let page = start..pages.end.min(start + PAGE);
-                        merge(process, at(start), &new[page.clone()], &agreed[page])?;
+                        has_clashed |=
+                            merge(process, at(start), &new[page.clone()], &agreed[page])?;
                     }
                 }
                 let (first, last) = (offset + pages.start, offset + pages.end);
@@ -162,21 +164,67 @@ impl Mirror {
                 self.written = Some(known.start.min(first)..known.end.max(last));
             }
             agreed.copy_from_slice(new);
-            has_changed = true;
         }
-        Ok(has_changed)
+        Ok(has_clashed)
     }
 }
 
-/// Writes the bytes in which `new` differs from `old` to the host's page at `address`.
-fn merge(process: &Process, address: u64, new: &[u8], old: &[u8]) -> Result<(), BadAddress> {
+/// Writes the bytes in which `new` differs from `old` to the host's page at `address`. True if the
+/// host had changed any of those.
+fn merge(process: &Process, address: u64, new: &[u8], old: &[u8]) -> Result<bool, BadAddress> {
     let runs = exact_differences(new, old, 0..new.len());
-    if runs.len() <= 4 * MOST_RUNS {
-        return runs
-            .into_iter()
-            .try_for_each(|run| process.write(address + run.start as u64, &new[run]));
-    }
     let mut host = process.read(address, new.len() as u64)?;
-    runs.into_iter().for_each(|run| host[run.clone()].copy_from_slice(&new[run]));
-    process.write(address, &host)
+    let has_clashed = runs.iter().any(|run| host[run.clone()] != old[run.clone()]);
+    if runs.len() <= 4 * MOST_RUNS {
+        runs.into_iter()
+            .try_for_each(|run| process.write(address + run.start as u64, &new[run]))?;
+    } else {
+        runs.into_iter().for_each(|run| host[run.clone()].copy_from_slice(&new[run]));
+        process.write(address, &host)?;
+    }
+    Ok(has_clashed)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::net::UnixStream;
+
+    use dovetail_model::{BufferId, scramble};
+
+    use super::*;
+
+    /// Each byte has one writer, as in a program without races. The host is this process.
+    #[test]
+    fn both_sides_end_with_the_stores_of_both() {
+        let process = Process::open(std::process::id(), UnixStream::pair().unwrap().0).unwrap();
+        for seed in 0..24u64 {
+            let len = [1, 100, PAGE + 1, CHUNK + 3 * PAGE][seed as usize % 4];
+            let (memory, grain) = (vec![1u8; len], [1, 3, 5000][seed as usize % 3]);
+            let address = memory.as_ptr() as u64;
+            let writer = |byte: usize| scramble(seed << 32 | (byte / grain) as u64) % 3;
+            let changed = |by: &[u64]| {
+                Vec::from_iter(
+                    (0..len)
+                        .map(|at| 1 + (by.contains(&writer(at)) as u8) * (1 + writer(at) as u8)),
+                )
+            };
+            let region = Region { buffer: BufferId(0), start: 0, len: len as u32 };
+            let (mut mirror, mut device) =
+                (Mirror::new(address, region, vec![1; len]), changed(&[0]));
+            process.write(address, &changed(&[1])).unwrap();
+
+            let exact = seed >= 12;
+            assert_eq!(mirror.give_to_host(&process, &device, exact), Ok(false));
+            for change in mirror.take_from_host(&process, exact).unwrap() {
+                assert!(!exact || change.clone().all(|at| writer(at) == 1));
+                device[change.clone()].copy_from_slice(&mirror.agreed[change]);
+            }
+            let both = changed(&[0, 1]);
+            assert!(
+                device == both && process.read(address, len as u64).unwrap() == both,
+                "seed {seed}"
+            );
+            assert_eq!(mirror.host_has_changed(&process), Ok(false));
+        }
+    }
 }

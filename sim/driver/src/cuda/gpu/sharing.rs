@@ -2,23 +2,23 @@
 //! reach them, and the device's come down whenever the host may look.
 
 use std::ops::Range;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dovetail_engine::Operation;
-use dovetail_model::{Buffer, BufferId, Element, EventId, QueueId, Region};
+use dovetail_model::{Buffer, BufferId, Element, EventId, Limits, QueueId, Region};
 
 use super::mirror::Mirror;
 use super::state::{Allocation, Gpu, Order};
 use crate::cuda::error::{NO_MEMORY, Outcome, Stop};
-use crate::session::Callback;
+use crate::session::{Callback, Halt};
 use crate::wire;
 
 /// How much of what goes to the device is searched for addresses of pinned memory.
 const SEARCHED_BYTES: usize = 64 << 10;
 /// Memory up to this size may hold flags that other threads of the host set at any time.
 const SMALL_BYTES: usize = 64 << 10;
-/// A host function that takes longer may be waiting for the call that waits for it.
-const CALLBACK_PATIENCE: Duration = Duration::from_secs(5);
+/// A host function or a kernel that takes longer may be waiting for the call that waits for it.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 impl Gpu {
     /// Gives `allocation` a buffer that starts with `contents`, or with zeros.
@@ -35,8 +35,17 @@ impl Gpu {
                 None => Buffer::zeroed(name, Element::U8, len as usize),
             })
         });
-        let region = added.map_err(|error| {
-            self.session.warn(format!("cannot allocate {len} bytes: {error}"));
+        // Some programs try ever smaller sizes, so the words are the same for all.
+        let region = added.map_err(|_| {
+            let most = self.session.limits().buffer_bytes;
+            self.session.warn(match len > u32::MAX.into() {
+                true => "an allocation fails, since one must stay below 4 GiB".to_owned(),
+                false => Limits::refusal(
+                    "an allocation fails, since the sum of all",
+                    "buffer_bytes",
+                    most,
+                ),
+            });
             NO_MEMORY
         })?;
         if kind.is_host() || kind.is_managed() {
@@ -97,7 +106,7 @@ impl Gpu {
         let reads = self.session.pending_reads(addresses);
         let earlier = if self.session.has_callbacks() { self.before(order) } else { Vec::new() };
         let has_run = self.session.advance(&earlier)? && self.session.advance(&reads)?;
-        if !has_run && self.session.expects_callback(CALLBACK_PATIENCE) {
+        if !has_run && self.session.expects_callback(PATIENCE) {
             return Err(Stop::Later);
         } else if !has_run && (!reads.is_empty() || !earlier.is_empty()) {
             self.session.warn(
@@ -205,12 +214,18 @@ impl Gpu {
         let (mirror, session) = (self.mirrors.get_mut(&buffer).expect(IS_SHARED), &self.session);
         let is_busy = !mirror.users.values().all(|&user| session.is_complete(user));
         let storing = (is_busy && mirror.is_polled) || mirror.agreed.len() <= SMALL_BYTES;
-        session.look(buffer, |device| {
-            if std::mem::replace(&mut mirror.version, device.version()) != device.version() {
-                // A program may unmap memory that it has registered.
-                let _ = mirror.give_to_host(&session.process, device.bytes(), storing);
-            }
+        let has_clashed = session.look(buffer, |device| {
+            // It fails if the program has unmapped memory that it had registered.
+            std::mem::replace(&mut mirror.version, device.version()) != device.version()
+                && mirror.give_to_host(&session.process, device.bytes(), storing) == Ok(true)
         });
+        if has_clashed == Some(true) {
+            session.warn(
+                "the host and the device have written the same bytes of shared memory without a wait \
+                 between them, and the host's stores are lost; the program's results may be wrong",
+            );
+            self.recorder.gap("stores of the host that raced with the device's");
+        }
         if !is_busy {
             self.in_use.remove(&buffer);
             self.session.shares_memory = !self.in_use.is_empty();
@@ -232,6 +247,22 @@ impl Gpu {
     /// The host may look at all shared memory now.
     pub fn download_all(&mut self) {
         self.in_use.clone().into_iter().for_each(|buffer| self.download(buffer));
+    }
+
+    /// Runs the launch `event` now if it uses shared memory, so that the host's atomics on that come
+    /// after the kernel's, and not on a copy of their own. It may be waiting for the host, though.
+    pub fn run_at_once(&mut self, event: EventId) {
+        if self
+            .in_use
+            .iter()
+            .any(|buffer| self.mirrors[buffer].users.values().any(|it| *it == event))
+        {
+            let began = Instant::now();
+            while matches!(self.session.advance(&[event]), Err(Halt::Later))
+                && began.elapsed() < PATIENCE
+            {}
+            self.download_all();
+        }
     }
 
     /// The program waits for `events`.
@@ -271,7 +302,9 @@ impl Gpu {
     /// the host reads shared memory, so that is done once, at its end.
     pub(super) fn compare(&mut self, buffer: BufferId) -> Outcome {
         self.download(buffer);
-        let Some(written) = self.mirrors.get_mut(&buffer).and_then(|it| it.written.take()) else {
+        let is_final = !self.in_use.contains(&buffer);
+        let written = self.mirrors.get_mut(&buffer).and_then(|it| it.written.take());
+        let Some(written) = written.filter(|_| is_final) else {
             return Ok(());
         };
         let (queue, mirror) = (self.migrations()?, &self.mirrors[&buffer]);
@@ -285,7 +318,13 @@ impl Gpu {
         let is_done = self.session.settle();
         self.session.flush();
         let buffers = Vec::from_iter(self.mirrors.keys().copied());
-        if is_done? { buffers.into_iter().try_for_each(|it| self.compare(it)) } else { Ok(()) }
+        if !is_done? && !self.session.has_callbacks() {
+            self.session.warn(
+                "the program ends while a kernel waits for memory to change, as its script will",
+            );
+            return Ok(());
+        }
+        buffers.into_iter().try_for_each(|buffer| self.compare(buffer))
     }
 }
 
