@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::mem::take;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use dovetail_engine::Operation;
 use dovetail_model::EventId;
@@ -210,11 +210,6 @@ impl Platform {
             after,
             Callback { function: relay, words, status_at: after.map(|_| 4), then: None },
         );
-    }
-
-    /// Keeps the call in progress from returning until `events` are complete.
-    pub(super) fn block(&mut self, events: Vec<Progress>, reports_failure: bool) {
-        self.wait = Some(Wait { events, reports_failure, since: Instant::now() });
     }
 
     /// Whether `wait` is over.

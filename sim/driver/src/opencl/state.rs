@@ -88,6 +88,11 @@ impl Platform {
         self.handles.add(&self.session.process, owner, object)
     }
 
+    /// Keeps the call in progress from returning until `events` are complete.
+    pub(super) fn block(&mut self, events: Vec<Progress>, reports_failure: bool) {
+        self.wait = Some(Wait { events, reports_failure, since: Instant::now() });
+    }
+
     /// Tells the user why `what` failed, if the code does not say enough.
     pub(super) fn tell(&mut self, what: &str, Failure { code, cause, .. }: &Failure) {
         let sentence =
@@ -119,7 +124,13 @@ impl Platform {
             match entry.object {
                 Object::Memory(memory) if memory.parent == 0 => self.free(&memory),
                 Object::Program(program) => self.discard(&program.product),
-                Object::Queue(_) => {
+                Object::Queue(mut queue) => {
+                    // Programs end without a wait, and count on what their last kernel prints.
+                    let is_running = |event| !self.session.is_complete(event);
+                    queue.tails.retain(|tail| tail.borrow().issued().is_some_and(is_running));
+                    if !queue.tails.is_empty() {
+                        self.block(queue.tails, false);
+                    }
                     let context = self.handles.get_mut::<Context>(entry.context).ok();
                     context
                         .filter(|it| it.device_queue == handle)
