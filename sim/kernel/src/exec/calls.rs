@@ -9,7 +9,7 @@ use super::meter::Meter;
 use super::registers::Registers;
 use super::spin::SpinDetector;
 use super::split::Split;
-use super::warps;
+use super::{textures, warps};
 use crate::address_map::Location;
 use crate::builtins::{self, ItemMemory, Services};
 use crate::bytecode::Call;
@@ -101,7 +101,17 @@ fn builtin(
         (0..operands.len()).filter(|at| registers.uniform(site.args[*at]).is_none()).collect();
     for (warp, mask) in active.masks() {
         let (mut pixels, mut with_pixel) = ([0; WARP], 0);
+        let mut is_tried = false;
         for lane in bits(mask) {
+            // The first work-item has read the descriptor.
+            if let Some((_, texture)) = &services.texture
+                && !std::mem::replace(&mut is_tried, true)
+                && let Some(offsets) =
+                    textures::read_warp(site, texture, (warp, mask), registers, memory)
+            {
+                (pixels, with_pixel) = (offsets, mask);
+                break;
+            }
             let item = warp * WARP + lane;
             varied.iter().for_each(|&at| operands[at] = registers.get(site.args[at], item));
             let call = builtins::Call {

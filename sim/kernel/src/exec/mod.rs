@@ -27,6 +27,7 @@ mod spin;
 mod split;
 mod tape;
 mod tape_cache;
+mod textures;
 mod traffic;
 mod warps;
 

@@ -46,7 +46,7 @@ impl GroupMemory {
         (offset / 4 * self.warps * WARP + lane) * 4 + offset % 4
     }
 
-    /// Loads or stores whole words of private memory. False, with nothing done, for other bytes.
+    /// Loads or stores private memory. False, with nothing done, if a scalar is not aligned.
     #[inline(never)]
     pub fn move_private(
         &mut self,
@@ -56,15 +56,22 @@ impl GroupMemory {
         active: &Active,
         offsets: &mut [Warp],
     ) -> bool {
-        let aligned = match pattern {
-            Pattern::Uniform(offset) => offset % 4 == 0,
+        let (is_narrow, low_bits) = (site.op.ty < Ty::I32, site.op.ty.bytes().min(4) - 1);
+        let misaligned = match pattern {
+            Pattern::Uniform(offset) if !is_narrow => *offset,
             _ => {
                 pattern.expand(active, offsets);
-                active.lanes().all(|lane| offsets[lane / WARP][lane % WARP].is_multiple_of(4))
+                let of_warp = |(warp, mask): (usize, u32)| {
+                    bits(mask).fold(0, |all, lane| all | offsets[warp][lane])
+                };
+                active.masks().map(of_warp).fold(0, |all, more| all | more)
             }
         };
-        if !aligned || site.op.ty < Ty::I32 {
+        if misaligned & low_bits != 0 {
             return false;
+        } else if is_narrow {
+            self.move_narrow(site, registers, active, offsets);
+            return true;
         }
         let (stores, warps, planes) =
             (site.op.kind.writes(), self.warps, site.op.ty.bytes() as usize / 4);
@@ -92,6 +99,33 @@ impl GroupMemory {
             }
         }
         true
+    }
+
+    /// The same for aligned scalars of one or two bytes.
+    fn move_narrow(
+        &mut self,
+        site: &Site,
+        registers: &mut Registers,
+        active: &Active,
+        offsets: &[Warp],
+    ) {
+        let (stores, size, ones) =
+            (site.op.kind.writes(), site.op.ty.bytes(), site.op.ty.mask() as u32);
+        for (part, register) in (0..).zip(&site.data) {
+            let at = if stores { registers.whole(*register) } else { registers.output(*register) };
+            for (warp, mask) in active.masks() {
+                let values = &mut registers.file_mut()[at + warp];
+                for lane in bits(mask) {
+                    let offset = offsets[warp][lane] + part * size;
+                    let word = &mut self.private[offset as usize / 4 * self.warps + warp][lane];
+                    let shift = offset % 4 * 8;
+                    match stores {
+                        true => *word = *word & !(ones << shift) | (values[lane] & ones) << shift,
+                        false => values[lane] = *word >> shift & ones,
+                    }
+                }
+            }
+        }
     }
 }
 

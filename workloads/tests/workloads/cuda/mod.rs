@@ -2,6 +2,7 @@
 
 mod arguments;
 mod faults;
+mod memories;
 mod random;
 mod twins;
 mod waits;
