@@ -1,5 +1,7 @@
 //! Waits for the program and for its processes, and passes signals on to them.
 
+#![allow(unsafe_code, reason = "the standard library has no calls for signals")]
+
 use std::io;
 use std::process::{Child, ExitStatus};
 use std::sync::atomic::{AtomicI32, Ordering};
@@ -15,9 +17,29 @@ const DELAY: Duration = Duration::from_millis(200);
 /// For how long the program may ignore a request to end.
 const GRACE: Duration = Duration::from_secs(5);
 
-#[allow(unsafe_code, reason = "the standard library sends no signal but SIGKILL")]
+/// Room for a `struct sigaction` of any system.
+type Action = [u64; 32];
+
 unsafe extern "C" {
     safe fn kill(process: i32, signal: i32) -> i32;
+    fn sigaction(signal: i32, new: Option<&Action>, old: Option<&mut Action>) -> i32;
+}
+
+/// Runs `work`, and then takes back the signals that it has claimed. An OpenCL driver that is built
+/// on LLVM claims Ctrl-C, and lets the second one end the process.
+pub fn keeping_signals<T>(work: impl FnOnce() -> T) -> T {
+    let save = |signal| {
+        let mut action = Action::default();
+        // SAFETY: this only fills `action`.
+        unsafe { sigaction(signal, None, Some(&mut action)) };
+        (signal, action)
+    };
+    let (saved, result) = (Vec::from_iter((1..32).map(save)), work());
+    for (signal, action) in saved {
+        // SAFETY: the signal had this action before.
+        unsafe { sigaction(signal, Some(&action), None) };
+    }
+    result
 }
 
 /// Whether Ctrl-C reaches the program by itself: this process is in the foreground of a terminal.

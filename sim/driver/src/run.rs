@@ -119,7 +119,9 @@ pub fn run(command: &[OsString], options: Options, signals: &AtomicI32) -> Resul
     layer.apply(process.args(arguments));
     let is_platform = match driver {
         // A real driver is slow to start, and a CUDA program has no use for the answer.
-        Driver::Auto => linkage::uses_runtime(&elf) || !opencl::has_real_driver(),
+        Driver::Auto => {
+            linkage::uses_runtime(&elf) || !child::keeping_signals(opencl::has_real_driver)
+        }
         _ => driver == Driver::Simulated,
     };
     if !is_platform {

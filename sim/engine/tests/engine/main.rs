@@ -7,6 +7,7 @@ mod device_files;
 mod edges;
 mod faults;
 mod kernel_cache;
+mod live;
 mod races;
 mod several_devices;
 mod spinning;
