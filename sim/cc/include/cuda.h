@@ -124,7 +124,7 @@ static __inline__ CUresult cuDeviceTotalMem(size_t *size, CUdevice device) {
 #else
 #define __DT_ANY
 #endif
-#define __DT_REFUSED(name)                                                               \
+#define __DT_REFUSED(name)                                                                         \
   CUresult name(__DT_ANY) __attribute__((error("Dovetail has no driver API. Put the kernels in a " \
                                                ".cu file, and launch them with <<<>>>")));
 __DT_REFUSED(cuCtxCreate) __DT_REFUSED(cuCtxDestroy) __DT_REFUSED(cuCtxGetCurrent)

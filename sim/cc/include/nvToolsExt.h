@@ -25,9 +25,9 @@ typedef struct nvtxEventAttributes {
 
 #define __DT_NOTHING(result, name, first) \
   static __inline__ result nvtx##name(first unused __attribute__((unused)), ...) { return (result)0; }
-#define __DT_EVENTS(result, name)                                                                  \
-  __DT_NOTHING(result, name##A, const char *) __DT_NOTHING(result, name##W, const wchar_t *)       \
-  __DT_NOTHING(result, name##Ex, const nvtxEventAttributes_t *)                                    \
+#define __DT_EVENTS(result, name)                                                            \
+  __DT_NOTHING(result, name##A, const char *) __DT_NOTHING(result, name##W, const wchar_t *) \
+  __DT_NOTHING(result, name##Ex, const nvtxEventAttributes_t *)                              \
   __DT_NOTHING(result, Domain##name##Ex, nvtxDomainHandle_t)
 __DT_EVENTS(int, Mark) __DT_EVENTS(int, RangePush) __DT_EVENTS(nvtxRangeId_t, RangeStart)
 __DT_NOTHING(int, RangeEnd, nvtxRangeId_t) __DT_NOTHING(int, DomainRangeEnd, nvtxDomainHandle_t)

@@ -87,12 +87,13 @@ impl<'a> CudaFile<'a> {
             format!("-D__CUDA_ARCH_LIST__={}0", options.architecture()),
             // A toolkit of NVIDIA's that clang found would change what it makes.
             format!("--cuda-path={}", session.toolkit.path("none")),
-            format!("-idirafter{}", session.toolkit.path("include/fallback")),
         ]);
-        // Both halves must give a file's static symbols one name, and other files another.
+        // Both halves must give a file's static symbols one name, and other files another. The
+        // driver passes the flag on for the device alone.
         let identity = format!("{:?} {:?}", std::path::absolute(self.file).ok(), options.output);
         let identity = format!("-cuid={}", &hex::encode(Sha256::digest(identity))[..16]);
-        let relocatable = ["-Xclang", "-fgpu-rdc", "-D__CUDACC_RDC__", "-Xclang", &identity];
+        let relocatable =
+            ["-Xclang", "-fgpu-rdc", "-D__CUDACC_RDC__", &identity, "-Xclang", &identity];
         let conditional: [(bool, &[&str]); 5] = [
             (options.relocatable, &relocatable),
             (session.clang.version >= 19, &["--no-offload-new-driver"]),
@@ -134,6 +135,11 @@ impl<'a> CudaFile<'a> {
         loop {
             let mut command = Command::new(&session.clang.path);
             command.args(self.common_flags()).args(flags).arg(as_path(self.file));
+            // Our headers declare such a name as another, and then the macro goes.
+            for name in &self.repairs.taken_names {
+                let undo = session.scratch_file("undo.h", format!("#undef {name}\n").as_bytes())?;
+                command.args([&format!("-D{name}=__dovetail_own_{name}"), "-include", &undo]);
+            }
             for (path, text) in self.repairs.files() {
                 let copy = session.scratch_file("repaired", text)?;
                 command.args([

@@ -16,7 +16,8 @@ const FILES: &[(&str, &str)] = embed! {
     "dovetail/per_thread_stream.h" "dovetail/prelude.h" "dovetail/qualifiers.h" "dovetail/repairs.h"
     "dovetail/small_floats.h" "dovetail/special_functions.h" "dovetail/standard_names.h"
     "dovetail/surfaces.h" "dovetail/texture_calls.h" "dovetail/texture_references.h"
-    "dovetail/texture_types.h" "dovetail/textures.h" "dovetail/threads.h" "fallback/omp.h"
+    "dovetail/texture_types.h" "dovetail/textures.h" "dovetail/threads.h" "fallback/cutil.h"
+    "fallback/helper_cuda.h" "fallback/helper_functions.h" "fallback/helper_math.h" "fallback/omp.h"
     "library_types.h" "math_constants.h" "nvToolsExt.h" "vector_types.h"
 };
 
@@ -52,6 +53,9 @@ const ALIASES: &[(&str, &str)] = &[
          cuda/std/cstddef cuda/std/cstdint cuda/std/cstdlib cuda/std/limits cuda/std/tuple \
          cuda/std/type_traits cuda/std/utility",
     ),
+    ("fallback/cutil.h", "fallback/cutil_inline.h fallback/cutil_inline_runtime.h"),
+    ("fallback/helper_math.h", "fallback/cutil_math.h"),
+    ("fallback/helper_functions.h", "fallback/helper_timer.h fallback/helper_string.h"),
     ("cuda.h", "cudaProfiler.h"),
     (
         "nvToolsExt.h",

@@ -65,6 +65,10 @@ impl<'a> HostTools<'a> {
         for name in &options.libraries {
             let is_own = |folder: &String| Path::new(folder).join(format!("lib{name}.a")).exists();
             match libraries::advice(name) {
+                // Our cutil.h needs no library.
+                Some(_)
+                    if name.starts_with("cutil") && !options.library_folders.iter().any(is_own) => {
+                }
                 Some(advice) if !options.library_folders.iter().any(is_own) => missing.push(advice),
                 _ => drop(command.arg(format!("-l{name}"))),
             }

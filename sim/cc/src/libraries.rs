@@ -6,7 +6,7 @@ const USE_NVCC: &str = "Build this program with NVIDIA's nvcc and `-cudart share
     under `sim capture` as usual";
 const NO_GRAPHICS: &str = "Dovetail has no display. Build the program without that part";
 const NO_TENSOR_CORES: &str = "Dovetail does not run tensor cores. Use the program's other path";
-const FROM_THE_SAMPLES: &str = "No toolkit has it. Give the folder that holds it with -I";
+const FROM_THE_SAMPLES: &str = "Get it from there, and give its folder with -I or -L";
 
 /// How its headers and libraries begin, its name, and the advice.
 const LIBRARIES: &[(&[&str], &str, &str)] = &[
@@ -32,11 +32,7 @@ const LIBRARIES: &[(&[&str], &str, &str)] = &[
     (&["cuda/", "nv/target", "nvfunctional"], "libcu++", USE_NVCC),
     (&["mma.h"], "interface to tensor cores", NO_TENSOR_CORES),
     (&["cuda_gl_", "cuda_egl_", "cudaGL", "cudaEGL"], "interface to graphics", NO_GRAPHICS),
-    (
-        &["cutil", "shrutil", "helper_cuda", "helper_functions", "helper_math"],
-        "samples",
-        FROM_THE_SAMPLES,
-    ),
+    (&["cutil", "shrutil", "shrUtils", "helper_"], "samples", FROM_THE_SAMPLES),
 ];
 
 /// The stand-in runtime takes the place of these.

@@ -36,12 +36,24 @@ pub fn build(arguments: &[OsString], runtime: Runtime) -> dovetail_model::Result
             format!("{}\n", toolkit.folder.display())
         }
         _ => {
-            let sources = sources(&options)?;
             let session = Session::new(options, Some(runtime))?;
+            show_settings(&session);
+            let sources = sources(&session.options)?;
             return Ok(Build { host: HostTools::new(&session), session: &session }.run(&sources)?);
         }
     };
     Ok(print(text.as_bytes())?)
+}
+
+/// CMake and `configure` scripts find the toolkit and the default architecture in these.
+fn show_settings(session: &Session) {
+    let toolkit = &session.toolkit;
+    session.show(&format!("RELEASE=V{}.{}.0", RELEASE.0, RELEASE.1));
+    session.show(&format!("TOP={}", toolkit.folder.display()));
+    session.show(&format!("PATH={}", std::env::var("PATH").unwrap_or_default()));
+    session.show(&format!("INCLUDES=\"-I{}\"", toolkit.path("include")));
+    session.show(&format!("LIBRARIES=  \"-L{}\"", toolkit.path("lib64")));
+    session.show(&format!("TARGET=-arch compute_{}", session.options.architecture()));
 }
 
 fn command_line(arguments: &[OsString]) -> Result<Vec<String>> {
@@ -102,10 +114,7 @@ struct Build<'a> {
 
 impl Build<'_> {
     fn run(&self, sources: &[(String, Language)]) -> Result<()> {
-        let (options, toolkit) = (&self.session.options, &self.session.toolkit);
-        self.session.show(&format!("TOP={}", toolkit.folder.display()));
-        self.session.show(&format!("INCLUDES=\"-I{}\"", toolkit.path("include")));
-        self.session.show(&format!("LIBRARIES=  \"-L{}\"", toolkit.path("lib64")));
+        let options = &self.session.options;
         match options.phase {
             Phase::Compile => sources.iter().try_for_each(|(file, language)| {
                 let output = self.output(&renamed(file, "o"));

@@ -71,6 +71,7 @@ impl Session {
         ];
         flags.extend_from_slice(&self.options.preprocessor);
         flags.extend(["-isystem".to_owned(), self.toolkit.path("include")]);
+        flags.extend(["-idirafter".to_owned(), self.toolkit.path("include/fallback")]);
         flags
     }
 
@@ -119,10 +120,10 @@ impl Session {
     }
 }
 
-/// `word` for a shell. Files always get quotes, as from nvcc.
+/// `word` for a shell. Files and folders always get quotes, as from nvcc.
 fn quoted(word: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "-_=+,./:".contains(c);
-    if word.starts_with('-') && word.chars().all(is_plain) {
+    if word.starts_with('-') && !word.starts_with("-L") && word.chars().all(is_plain) {
         return word.to_owned();
     }
     let escaped =

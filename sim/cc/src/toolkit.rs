@@ -59,6 +59,8 @@ fn programs(runtime: Runtime) -> Vec<(String, Vec<u8>)> {
     let sim = sim.to_string_lossy().replace('\'', r"'\''");
     let mut files =
         vec![("bin/nvcc".to_owned(), format!("#!/bin/sh\nexec '{sim}' cc \"$@\"\n").into())];
+    // CMake knows a toolkit by this folder.
+    files.push(("nvvm/libdevice/empty".to_owned(), Vec::new()));
     for folder in ["lib64", "lib"] {
         files.push((format!("{folder}/{}", runtime.name), runtime.library.to_vec()));
         // A linker reads a library that is text as a script.

@@ -4,44 +4,45 @@
 #include "c_library.h"
 
 /* `call` is clang's function, which takes `as`. */
-#define __DT_ATOMIC(name, type, call, as)                                          \
-  __DT_DEVICE_API type name(type *address, type value) {                           \
+#define __DT_ATOMIC(name, type, call, as)                                            \
+  __DT_DEVICE_API type name(type *address, type value) {                             \
     return __dovetail::bits<type>(call((as *)address, __dovetail::bits<as>(value))); \
   }
-#define __DT_INTEGER_ATOMICS(scope, type, as, letters, ordered)                    \
-  __DT_ATOMIC(atomicAdd##scope, type, __nvvm_atom_add_gen_##letters, as)           \
-  __DT_ATOMIC(atomicExch##scope, type, __nvvm_atom_xchg_gen_##letters, as)         \
-  __DT_ATOMIC(atomicAnd##scope, type, __nvvm_atom_and_gen_##letters, as)           \
-  __DT_ATOMIC(atomicOr##scope, type, __nvvm_atom_or_gen_##letters, as)             \
-  __DT_ATOMIC(atomicXor##scope, type, __nvvm_atom_xor_gen_##letters, as)           \
-  __DT_ATOMIC(atomicMin##scope, type, __nvvm_atom_min_gen_##ordered, type)         \
-  __DT_ATOMIC(atomicMax##scope, type, __nvvm_atom_max_gen_##ordered, type)         \
-  __DT_DEVICE_API type atomicSub##scope(type *address, type value) {               \
-    return atomicAdd##scope(address, -(unsigned as)value);                   \
-  }                                                                                \
+#define __DT_INTEGER_ATOMICS(scope, atom, type, as, letters, ordered)               \
+  __DT_ATOMIC(atomicAdd##scope, type, atom##_add_gen_##letters, as)                 \
+  __DT_ATOMIC(atomicExch##scope, type, atom##_xchg_gen_##letters, as)               \
+  __DT_ATOMIC(atomicAnd##scope, type, atom##_and_gen_##letters, as)                 \
+  __DT_ATOMIC(atomicOr##scope, type, atom##_or_gen_##letters, as)                   \
+  __DT_ATOMIC(atomicXor##scope, type, atom##_xor_gen_##letters, as)                 \
+  __DT_ATOMIC(atomicMin##scope, type, __nvvm_atom_min_gen_##ordered, type)          \
+  __DT_ATOMIC(atomicMax##scope, type, __nvvm_atom_max_gen_##ordered, type)          \
+  __DT_DEVICE_API type atomicSub##scope(type *address, type value) {                \
+    return atomicAdd##scope(address, -(unsigned as)value);                          \
+  }                                                                                 \
   __DT_DEVICE_API type atomicCAS##scope(type *address, type expected, type value) { \
-    return __nvvm_atom_cas_gen_##letters((as *)address, expected, value);          \
+    return atom##_cas_gen_##letters((as *)address, expected, value);                \
   }
-#define __DT_VECTOR_ADD(scope, type)                                               \
-  __DT_DEVICE_API type atomicAdd##scope(type *address, type value) {               \
-    for (unsigned i = 0; i < sizeof value / 4; i++)                                \
-      (&value.x)[i] = atomicAdd(&address->x + i, (&value.x)[i]);                   \
-    return value;                                                                  \
+#define __DT_VECTOR_ADD(scope, type)                                 \
+  __DT_DEVICE_API type atomicAdd##scope(type *address, type value) { \
+    for (unsigned i = 0; i < sizeof value / 4; i++)                  \
+      (&value.x)[i] = atomicAdd(&address->x + i, (&value.x)[i]);     \
+    return value;                                                    \
   }
 
-/* Dovetail has one copy of memory, so every scope is the widest. */
-#define __DT_ATOMICS(scope)                                                        \
-  __DT_INTEGER_ATOMICS(scope, int, int, i, i)                                      \
-  __DT_INTEGER_ATOMICS(scope, unsigned, int, i, ui)                                \
-  __DT_INTEGER_ATOMICS(scope, long long, long long, ll, ll)                        \
-  __DT_INTEGER_ATOMICS(scope, unsigned long long, long long, ll, ull)              \
-  __DT_ATOMIC(atomicInc##scope, unsigned, __nvvm_atom_inc_gen_ui, unsigned)        \
-  __DT_ATOMIC(atomicDec##scope, unsigned, __nvvm_atom_dec_gen_ui, unsigned)        \
-  __DT_ATOMIC(atomicExch##scope, float, __nvvm_atom_xchg_gen_i, int)               \
-  __DT_ATOMIC(atomicAdd##scope, float, __nvvm_atom_add_gen_f, float)               \
-  __DT_ATOMIC(atomicAdd##scope, double, __nvvm_atom_add_gen_d, double)             \
+/* The device has one copy of memory, so a block's scope is the device's. The system's tells the runtime
+   that the host may take part; clang has that form of a minimum and a maximum only with signs. */
+#define __DT_ATOMICS(scope, atom)                                           \
+  __DT_INTEGER_ATOMICS(scope, atom, int, int, i, i)                         \
+  __DT_INTEGER_ATOMICS(scope, atom, unsigned, int, i, ui)                   \
+  __DT_INTEGER_ATOMICS(scope, atom, long long, long long, ll, ll)           \
+  __DT_INTEGER_ATOMICS(scope, atom, unsigned long long, long long, ll, ull) \
+  __DT_ATOMIC(atomicInc##scope, unsigned, atom##_inc_gen_ui, unsigned)      \
+  __DT_ATOMIC(atomicDec##scope, unsigned, atom##_dec_gen_ui, unsigned)      \
+  __DT_ATOMIC(atomicExch##scope, float, atom##_xchg_gen_i, int)             \
+  __DT_ATOMIC(atomicAdd##scope, float, atom##_add_gen_f, float)             \
+  __DT_ATOMIC(atomicAdd##scope, double, atom##_add_gen_d, double)           \
   __DT_VECTOR_ADD(scope, float2) __DT_VECTOR_ADD(scope, float4)
-__DT_ATOMICS() __DT_ATOMICS(_block) __DT_ATOMICS(_system)
+__DT_ATOMICS(, __nvvm_atom) __DT_ATOMICS(_block, __nvvm_atom) __DT_ATOMICS(_system, __nvvm_atom_sys)
 #undef __DT_ATOMICS
 #undef __DT_VECTOR_ADD
 #undef __DT_INTEGER_ATOMICS
@@ -78,20 +79,20 @@ __DT_LOAD(__ldlu, *address)
 __DT_LOAD(__ldcg, __dovetail::fresh_load(address, std::is_scalar<_Tp>()))
 __DT_LOAD(__ldcv, __dovetail::fresh_load(address, std::is_scalar<_Tp>()))
 #undef __DT_LOAD
-#define __DT_STORE(name)                                                                  \
-  template <class _Tp>                                                                    \
-  __DT_DEVICE void name(_Tp *address, typename __dovetail::same<_Tp>::type value) {       \
-    *address = value;                                                                     \
-    asm volatile("" ::: "memory");                                                        \
+#define __DT_STORE(name)                                                            \
+  template <class _Tp>                                                              \
+  __DT_DEVICE void name(_Tp *address, typename __dovetail::same<_Tp>::type value) { \
+    *address = value;                                                               \
+    asm volatile("" ::: "memory");                                                  \
   }
 __DT_STORE(__stwb) __DT_STORE(__stcg) __DT_STORE(__stcs) __DT_STORE(__stwt)
 #undef __DT_STORE
 
-#define __DT_SPACE(name, space)                                                          \
-  __DT_DEVICE_API unsigned __is##name(const void *pointer) {                             \
-    unsigned r;                                                                          \
+#define __DT_SPACE(name, space)                                                                        \
+  __DT_DEVICE_API unsigned __is##name(const void *pointer) {                                           \
+    unsigned r;                                                                                        \
     asm("{ .reg .pred p; isspacep." space " p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(r) : "l"(pointer)); \
-    return r;                                                                            \
+    return r;                                                                                          \
   }
 __DT_SPACE(Global, "global") __DT_SPACE(Shared, "shared") __DT_SPACE(Constant, "const")
 __DT_SPACE(Local, "local")

@@ -39,11 +39,11 @@ cudaError_t cudaGraphAddMemcpyNode1D(__DT_NEW_NODE, void *to, const void *from, 
                                      enum cudaMemcpyKind kind);
 cudaError_t cudaGraphAddMemAllocNode(__DT_NEW_NODE, struct cudaMemAllocNodeParams *parameters);
 cudaError_t cudaGraphAddMemFreeNode(__DT_NEW_NODE, void *pointer);
-#define __DT_NODE_CALLS(kind, type)                                                        \
-  cudaError_t cudaGraphAdd##kind##Node(__DT_NEW_NODE, const struct type *parameters);      \
-  cudaError_t cudaGraph##kind##NodeGetParams(cudaGraphNode_t node, struct type *parameters); \
+#define __DT_NODE_CALLS(kind, type)                                                                \
+  cudaError_t cudaGraphAdd##kind##Node(__DT_NEW_NODE, const struct type *parameters);              \
+  cudaError_t cudaGraph##kind##NodeGetParams(cudaGraphNode_t node, struct type *parameters);       \
   cudaError_t cudaGraph##kind##NodeSetParams(cudaGraphNode_t node, const struct type *parameters); \
-  cudaError_t cudaGraphExec##kind##NodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node, \
+  cudaError_t cudaGraphExec##kind##NodeSetParams(cudaGraphExec_t graph, cudaGraphNode_t node,      \
                                                  const struct type *parameters);
 __DT_NODE_CALLS(Kernel, cudaKernelNodeParams)
 __DT_NODE_CALLS(Memcpy, cudaMemcpy3DParms)

@@ -4,9 +4,9 @@
 #include "group_tiles.h"
 
 namespace cooperative_groups {
-#define __DT_OPERATION(name, value)                                                \
-  template <class _Tp> struct name {                                               \
-    __DT_DEVICE _Tp operator()(_Tp a, _Tp b) const { return value; }               \
+#define __DT_OPERATION(name, value)                                  \
+  template <class _Tp> struct name {                                 \
+    __DT_DEVICE _Tp operator()(_Tp a, _Tp b) const { return value; } \
   };
 __DT_OPERATION(plus, a + b) __DT_OPERATION(less, b < a ? b : a) __DT_OPERATION(greater, a < b ? b : a)
 __DT_OPERATION(bit_and, a & b) __DT_OPERATION(bit_or, a | b) __DT_OPERATION(bit_xor, a ^ b)

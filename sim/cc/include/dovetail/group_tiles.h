@@ -19,9 +19,9 @@ public:
   __DT_DEVICE tile(const _Parent &, unsigned index, unsigned count)
       : coalesced_group(tile_lanes(_Size), index, count) {}
   static __DT_DEVICE void sync() { __syncwarp(tile_lanes(_Size)); }
-#define __DT_MOVE(name, mode)                                                 \
-  template <class _Tp> static __DT_DEVICE _Tp name(_Tp value, unsigned by) {  \
-    return move<__dovetail::shuffle_##mode>(value, by);                       \
+#define __DT_MOVE(name, mode)                                                \
+  template <class _Tp> static __DT_DEVICE _Tp name(_Tp value, unsigned by) { \
+    return move<__dovetail::shuffle_##mode>(value, by);                      \
   }
   __DT_MOVE(shfl, idx) __DT_MOVE(shfl_up, up) __DT_MOVE(shfl_down, down) __DT_MOVE(shfl_xor, bfly)
 #undef __DT_MOVE

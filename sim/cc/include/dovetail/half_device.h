@@ -1,6 +1,6 @@
 /* The part of half_types.h that only the device has: maths, shuffles and atomics. */
 
-#define __DT_FUNCTION(name, value)                                           \
+#define __DT_FUNCTION(name, value)                                                   \
   __DT_DEVICE_API __DT_ONE h##name(__DT_ONE a) { return __DT_ONE(value(float(a))); } \
   __DT_DEVICE_API __DT_TWO h2##name(__DT_TWO a) { return {h##name(a.x), h##name(a.y)}; }
 __DT_FUNCTION(ceil, ceilf) __DT_FUNCTION(floor, floorf) __DT_FUNCTION(rint, rintf)
@@ -22,13 +22,13 @@ __DT_SHUFFLES(__DT_ONE) __DT_SHUFFLES(__DT_TWO)
   }
 #else
 /* The instruction for bfloat16 came with compute capability 9.0. */
-#define __DT_ATOMIC_ADD(type, word, in, ptx)                                                       \
-  __DT_DEVICE_API type atomicAdd(type *address, type value) {                                      \
-    for (word seen = *(word *)address, expected;;) {                                               \
-      type before = __dovetail::same_bits<type>(expected = seen);                                  \
+#define __DT_ATOMIC_ADD(type, word, in, ptx)                                                           \
+  __DT_DEVICE_API type atomicAdd(type *address, type value) {                                          \
+    for (word seen = *(word *)address, expected;;) {                                                   \
+      type before = __dovetail::same_bits<type>(expected = seen);                                      \
       seen = atomicCAS((word *)address, expected, __dovetail::same_bits<word>(__dovetail_sum(before, value))); \
-      if (seen == expected) return before;                                                         \
-    }                                                                                              \
+      if (seen == expected) return before;                                                             \
+    }                                                                                                  \
   }
 __DT_DEVICE __DT_ONE __dovetail_sum(__DT_ONE a, __DT_ONE b) { return __hadd(a, b); }
 __DT_DEVICE __DT_TWO __dovetail_sum(__DT_TWO a, __DT_TWO b) { return __hadd2(a, b); }

@@ -51,19 +51,19 @@ __DT_BOTH __DT_ONE __DT_NAME(__float2, _rn)(float a) { return __DT_ONE(a); }
 __DT_BOTH __DT_ONE __DT_NAME(__double2, )(double a) { return __DT_ONE(a); }
 
 #define __DT_ROUNDED(value, mode) __DT_RAW{__dovetail::rounded16(value, __DT_FRACTION, mode)}
-#define __DT_INTEGER(name, type, wide, suffix, mode)                               \
-  __DT_BOTH_API type __DT_NAME(__, 2##name##suffix)(__DT_ONE a) {                  \
-    return __dovetail::whole<type>(float(a), mode);                                \
-  }                                                                                \
-  __DT_BOTH_API __DT_ONE __DT_NAME(__##name##2, suffix)(type a) {                  \
-    return __DT_ROUNDED(__dovetail::sticky((wide long long)a), mode);              \
+#define __DT_INTEGER(name, type, wide, suffix, mode)                  \
+  __DT_BOTH_API type __DT_NAME(__, 2##name##suffix)(__DT_ONE a) {     \
+    return __dovetail::whole<type>(float(a), mode);                   \
+  }                                                                   \
+  __DT_BOTH_API __DT_ONE __DT_NAME(__##name##2, suffix)(type a) {     \
+    return __DT_ROUNDED(__dovetail::sticky((wide long long)a), mode); \
   }
-#define __DT_INTEGERS(...)                                                                          \
+#define __DT_INTEGERS(...)                                                                             \
   __DT_INTEGER(short, short, signed, __VA_ARGS__) __DT_INTEGER(ushort, unsigned short, unsigned, __VA_ARGS__) \
-  __DT_INTEGER(int, int, signed, __VA_ARGS__) __DT_INTEGER(uint, unsigned, unsigned, __VA_ARGS__)   \
+  __DT_INTEGER(int, int, signed, __VA_ARGS__) __DT_INTEGER(uint, unsigned, unsigned, __VA_ARGS__)      \
   __DT_INTEGER(ll, long long, signed, __VA_ARGS__) __DT_INTEGER(ull, unsigned long long, unsigned, __VA_ARGS__)
-#define __DT_DIRECTED(suffix, mode)                                                                 \
-  __DT_INTEGERS(suffix, mode)                                                                       \
+#define __DT_DIRECTED(suffix, mode) \
+  __DT_INTEGERS(suffix, mode)       \
   __DT_BOTH_API __DT_ONE __DT_NAME(__float2, suffix)(float a) { return __DT_ROUNDED(a, mode); }
 __DT_INTEGERS(_rn, cudaRoundNearest) __DT_DIRECTED(_rz, cudaRoundZero)
 __DT_DIRECTED(_ru, cudaRoundPosInf) __DT_DIRECTED(_rd, cudaRoundMinInf)

@@ -122,7 +122,7 @@ static __DT_DEVICE double jn(int n, double x) {
 static __DT_DEVICE double yn(int n, double x) { return __dovetail::bessel(true, n, x); }
 static __DT_DEVICE float jnf(int n, float x) { return jn(n, x); }
 static __DT_DEVICE float ynf(int n, float x) { return yn(n, x); }
-#define __DT_BESSEL(kind, order)                                            \
+#define __DT_BESSEL(kind, order)                                                \
   static __DT_DEVICE double kind##order(double x) { return kind##n(order, x); } \
   static __DT_DEVICE float kind##order##f(float x) { return kind##n(order, x); }
 __DT_BESSEL(j, 0) __DT_BESSEL(j, 1) __DT_BESSEL(y, 0) __DT_BESSEL(y, 1)
@@ -132,8 +132,8 @@ __DT_BOTH_API double cyl_bessel_i1(double x) {
   return copysign(__dovetail::modified_bessel(1, fabs(x)), x);
 }
 
-#define __DT_ROUNDED(name)                                          \
-  __DT_BOTH_API float name##f(float x) { return name(double(x)); }  \
+#define __DT_ROUNDED(name)                                         \
+  __DT_BOTH_API float name##f(float x) { return name(double(x)); } \
   __DT_FOR_FLOAT(name)
 __DT_ROUNDED(erfcx) __DT_ROUNDED(erfinv) __DT_ROUNDED(erfcinv) __DT_ROUNDED(normcdf)
 __DT_ROUNDED(normcdfinv) __DT_ROUNDED(cyl_bessel_i0) __DT_ROUNDED(cyl_bessel_i1)

@@ -5,18 +5,18 @@ namespace __dovetail {
 template <class _Tp> struct texel {
   enum { channels = 0, bits = 0, kind = cudaChannelFormatKindNone };
 };
-#define __DT_TEXEL(type, count, channel, wide, format, floats, four)                   \
-  template <> struct texel<type> {                                                     \
-    typedef channel scalar;                                                            \
-    typedef wide word;                                                                 \
-    typedef floats normalized;                                                         \
-    typedef four gathered;                                                             \
+#define __DT_TEXEL(type, count, channel, wide, format, floats, four)                             \
+  template <> struct texel<type> {                                                               \
+    typedef channel scalar;                                                                      \
+    typedef wide word;                                                                           \
+    typedef floats normalized;                                                                   \
+    typedef four gathered;                                                                       \
     enum { channels = count, bits = 8 * sizeof(channel), kind = cudaChannelFormatKind##format }; \
   };
-#define __DT_TEXELS(name, scalar, wide, format)                  \
-  __DT_TEXEL(scalar, 1, scalar, wide, format, float, name##4)    \
-  __DT_TEXEL(name##1, 1, scalar, wide, format, float1, name##4)  \
-  __DT_TEXEL(name##2, 2, scalar, wide, format, float2, name##4)  \
+#define __DT_TEXELS(name, scalar, wide, format)                 \
+  __DT_TEXEL(scalar, 1, scalar, wide, format, float, name##4)   \
+  __DT_TEXEL(name##1, 1, scalar, wide, format, float1, name##4) \
+  __DT_TEXEL(name##2, 2, scalar, wide, format, float2, name##4) \
   __DT_TEXEL(name##4, 4, scalar, wide, format, float4, name##4)
 __DT_TEXEL(char, 1, char, int, Signed, float, char4)
 __DT_TEXELS(char, signed char, int, Signed)
@@ -40,9 +40,9 @@ template <class _Tp> cudaChannelFormatDesc cudaCreateChannelDesc() {
   typedef __dovetail::texel<_Tp> texel;
   return __dovetail::format(texel::channels, texel::bits, texel::kind);
 }
-#define __DT_HALF_FORMAT(name, channels)                                   \
-  inline cudaChannelFormatDesc cudaCreateChannelDesc##name() {             \
-    return __dovetail::format(channels, 16, cudaChannelFormatKindFloat);   \
+#define __DT_HALF_FORMAT(name, channels)                                 \
+  inline cudaChannelFormatDesc cudaCreateChannelDesc##name() {           \
+    return __dovetail::format(channels, 16, cudaChannelFormatKindFloat); \
   }
 __DT_HALF_FORMAT(Half, 1) __DT_HALF_FORMAT(Half1, 1) __DT_HALF_FORMAT(Half2, 2) __DT_HALF_FORMAT(Half4, 4)
 #undef __DT_HALF_FORMAT
@@ -89,15 +89,15 @@ inline cudaError_t cudaBindTexture2D(size_t *offset, const textureReference &ref
                                      const void *pointer, size_t width, size_t height, size_t pitch) {
   return cudaBindTexture2D(offset, reference, pointer, reference.channelDesc, width, height, pitch);
 }
-#define __DT_BIND_TO_ARRAY(call, type)                                                             \
-  inline cudaError_t call(const type &reference, cudaArray_const_t array,                          \
-                          const cudaChannelFormatDesc &format) {                                   \
-    return call(&reference, array, &format);                                                       \
-  }                                                                                                \
-  inline cudaError_t call(const type &reference, cudaArray_const_t array) {                        \
-    cudaChannelFormatDesc format;                                                                  \
-    cudaError_t status = cudaGetChannelDesc(&format, array);                                       \
-    return status ? status : call(reference, array, format);                                       \
+#define __DT_BIND_TO_ARRAY(call, type)                                      \
+  inline cudaError_t call(const type &reference, cudaArray_const_t array,   \
+                          const cudaChannelFormatDesc &format) {            \
+    return call(&reference, array, &format);                                \
+  }                                                                         \
+  inline cudaError_t call(const type &reference, cudaArray_const_t array) { \
+    cudaChannelFormatDesc format;                                           \
+    cudaError_t status = cudaGetChannelDesc(&format, array);                \
+    return status ? status : call(reference, array, format);                \
   }
 __DT_BIND_TO_ARRAY(cudaBindTextureToArray, textureReference)
 __DT_BIND_TO_ARRAY(cudaBindSurfaceToArray, surfaceReference)

@@ -28,36 +28,36 @@ template <class _Tp> __DT_DEVICE _Tp narrowed(const typename texel<_Tp>::word *w
 #define __DT_LIST(...) __VA_ARGS__
 
 /* The instruction is `before`, the type of the channels and `after`. Its operands start at %5. */
-#define __DT_FETCH(name, word, out, ptx, parameters, before, after, operands)                     \
-  __DT_DEVICE_API void __##name(word *r, cudaTextureObject_t object, __DT_LIST parameters) {      \
-    asm(before ".v4" ptx after                                                                    \
+#define __DT_FETCH(name, word, out, ptx, parameters, before, after, operands)                          \
+  __DT_DEVICE_API void __##name(word *r, cudaTextureObject_t object, __DT_LIST parameters) {           \
+    asm(before ".v4" ptx after                                                                         \
         : "=" out(r[0]), "=" out(r[1]), "=" out(r[2]), "=" out(r[3]) : "l"(object), __DT_LIST operands); \
   }
-#define __DT_FETCHES(name, ...)                                                                   \
+#define __DT_FETCHES(name, ...)                                                                     \
   __DT_FETCH(name, float, "f", ".f32", __VA_ARGS__) __DT_FETCH(name, int, "r", ".s32", __VA_ARGS__) \
   __DT_FETCH(name, unsigned, "r", ".u32", __VA_ARGS__)
 #define __DT_AT(type, place) type " {%0, %1, %2, %3}, [%4, {" place "}]"
 
-#define __DT_TEXTURE(name, parameters, arguments, before, after, operands)                        \
-  __DT_FETCHES(name, parameters, before, after ";", operands)                                     \
-  template <class _Tp> __DT_DEVICE _Tp name(cudaTextureObject_t object, __DT_LIST parameters) {   \
-    typename __dovetail::texel<_Tp>::word words[4];                                               \
-    __##name(words, object, __DT_LIST arguments);                                                 \
-    return __dovetail::narrowed<_Tp>(words);                                                      \
-  }                                                                                               \
-  template <class _Tp>                                                                            \
-  __DT_DEVICE void name(_Tp *result, cudaTextureObject_t object, __DT_LIST parameters) {          \
-    *result = name<_Tp>(object, __DT_LIST arguments);                                             \
-  }                                                                                               \
-  template <class _Tp, int _Shape, cudaTextureReadMode _Mode>                                     \
-  __DT_DEVICE __dovetail::fetched<_Tp, _Mode> name(texture<_Tp, _Shape, _Mode> reference,         \
-                                                   __DT_LIST parameters) {                        \
+#define __DT_TEXTURE(name, parameters, arguments, before, after, operands)                            \
+  __DT_FETCHES(name, parameters, before, after ";", operands)                                         \
+  template <class _Tp> __DT_DEVICE _Tp name(cudaTextureObject_t object, __DT_LIST parameters) {       \
+    typename __dovetail::texel<_Tp>::word words[4];                                                   \
+    __##name(words, object, __DT_LIST arguments);                                                     \
+    return __dovetail::narrowed<_Tp>(words);                                                          \
+  }                                                                                                   \
+  template <class _Tp>                                                                                \
+  __DT_DEVICE void name(_Tp *result, cudaTextureObject_t object, __DT_LIST parameters) {              \
+    *result = name<_Tp>(object, __DT_LIST arguments);                                                 \
+  }                                                                                                   \
+  template <class _Tp, int _Shape, cudaTextureReadMode _Mode>                                         \
+  __DT_DEVICE __dovetail::fetched<_Tp, _Mode> name(texture<_Tp, _Shape, _Mode> reference,             \
+                                                   __DT_LIST parameters) {                            \
     return name<__dovetail::fetched<_Tp, _Mode>>(__dovetail::handle(reference), __DT_LIST arguments); \
   }
 /* The same, and the form that takes a level of detail. */
-#define __DT_SAMPLED(name, parameters, arguments, shape, place, operands, next)                   \
-  __DT_TEXTURE(name, parameters, arguments, "tex" shape, __DT_AT(".f32", place), operands)        \
-  __DT_TEXTURE(name##Lod, (__DT_LIST parameters, float level), (__DT_LIST arguments, level),      \
+#define __DT_SAMPLED(name, parameters, arguments, shape, place, operands, next)              \
+  __DT_TEXTURE(name, parameters, arguments, "tex" shape, __DT_AT(".f32", place), operands)   \
+  __DT_TEXTURE(name##Lod, (__DT_LIST parameters, float level), (__DT_LIST arguments, level), \
                "tex.level" shape, __DT_AT(".f32", place) ", " next, (__DT_LIST operands, "f"(level)))
 
 __DT_TEXTURE(tex1Dfetch, (int x), (x), "tex.1d", __DT_AT(".s32", "%5"), ("r"(x)))
@@ -73,8 +73,8 @@ __DT_SAMPLED(texCubemap, (float x, float y, float z), (x, y, z), ".cube", "%5, %
 __DT_SAMPLED(texCubemapLayered, (float x, float y, float z, int layer), (x, y, z, layer), ".acube",
              "%5, %6, %7, %8", ("r"(layer), "f"(x), "f"(y), "f"(z)), "%9")
 
-#define __DT_GATHER(channel)                                                                      \
-  __DT_FETCHES(gather_##channel, (float x, float y), "tld4." #channel ".2d",                      \
+#define __DT_GATHER(channel)                                                 \
+  __DT_FETCHES(gather_##channel, (float x, float y), "tld4." #channel ".2d", \
                __DT_AT(".f32", "%5, %6") ";", ("f"(x), "f"(y)))
 __DT_GATHER(r) __DT_GATHER(g) __DT_GATHER(b) __DT_GATHER(a)
 

@@ -4,15 +4,15 @@
 #include "c_library.h"
 
 /* The fields are properties, each of which reads a special register. */
-#define __DT_AXIS(source, axis)                                                       \
-  __declspec(property(get = __##axis)) unsigned axis;                                 \
+#define __DT_AXIS(source, axis)                       \
+  __declspec(property(get = __##axis)) unsigned axis; \
   static __DT_DEVICE unsigned __##axis() { return __nvvm_read_ptx_sreg_##source##_##axis(); }
-#define __DT_INDEX(name, source)                                                      \
-  struct __dovetail_##name {                                                          \
-    typedef void __built_in;                                                          \
-    __DT_AXIS(source, x) __DT_AXIS(source, y) __DT_AXIS(source, z)                    \
-    __DT_DEVICE operator uint3() const { return {x, y, z}; }                          \
-  };                                                                                  \
+#define __DT_INDEX(name, source)                                   \
+  struct __dovetail_##name {                                       \
+    typedef void __built_in;                                       \
+    __DT_AXIS(source, x) __DT_AXIS(source, y) __DT_AXIS(source, z) \
+    __DT_DEVICE operator uint3() const { return {x, y, z}; }       \
+  };                                                               \
   static constexpr __device__ __dovetail_##name name = {};
 __DT_INDEX(threadIdx, tid) __DT_INDEX(blockIdx, ctaid)
 __DT_INDEX(blockDim, ntid) __DT_INDEX(gridDim, nctaid)
@@ -21,10 +21,10 @@ __DT_INDEX(blockDim, ntid) __DT_INDEX(gridDim, nctaid)
 static constexpr int warpSize = 32;
 
 /* `__syncthreads` itself is clang's. */
-#define __DT_BLOCK_VOTE(name, instruction)                                                  \
-  __DT_DEVICE_API int __syncthreads_##name(int test) {                                      \
+#define __DT_BLOCK_VOTE(name, instruction)                                                             \
+  __DT_DEVICE_API int __syncthreads_##name(int test) {                                                 \
     asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; " instruction " }" : "+r"(test) : : "memory"); \
-    return test;                                                                            \
+    return test;                                                                                       \
   }
 __DT_BLOCK_VOTE(count, "bar.red.popc.u32 %0, 0, p;")
 __DT_BLOCK_VOTE(and, "bar.red.and.pred p, 0, p; selp.u32 %0, 1, 0, p;")
@@ -79,26 +79,26 @@ __DT_DEVICE _Tp shuffle(unsigned mask, _Tp value, int lane, int width) {
 }
 }
 
-#define __DT_SHUFFLE(type, name, mode)                                                 \
+#define __DT_SHUFFLE(type, name, mode)                                                    \
   __DT_DEVICE_API type name##_sync(unsigned mask, type value, int lane, int width = 32) { \
-    return __dovetail::shuffle<__dovetail::shuffle_##mode>(mask, value, lane, width);  \
-  }                                                                                    \
-  __DT_DEVICE_API type name(type value, int lane, int width = 32) {                    \
-    return name##_sync(__activemask(), value, lane, width);                            \
+    return __dovetail::shuffle<__dovetail::shuffle_##mode>(mask, value, lane, width);     \
+  }                                                                                       \
+  __DT_DEVICE_API type name(type value, int lane, int width = 32) {                       \
+    return name##_sync(__activemask(), value, lane, width);                               \
   }
-#define __DT_SHUFFLES(type)                                                 \
-  __DT_SHUFFLE(type, __shfl, idx) __DT_SHUFFLE(type, __shfl_up, up)         \
+#define __DT_SHUFFLES(type)                                         \
+  __DT_SHUFFLE(type, __shfl, idx) __DT_SHUFFLE(type, __shfl_up, up) \
   __DT_SHUFFLE(type, __shfl_down, down) __DT_SHUFFLE(type, __shfl_xor, bfly)
-#define __DT_EXCHANGES(type, word, in, ptx)                                                     \
-  __DT_SHUFFLES(type)                                                                           \
-  __DT_DEVICE_API unsigned __match_any_sync(unsigned mask, type value) {                        \
+#define __DT_EXCHANGES(type, word, in, ptx)                                                            \
+  __DT_SHUFFLES(type)                                                                                  \
+  __DT_DEVICE_API unsigned __match_any_sync(unsigned mask, type value) {                               \
     asm volatile("match.any.sync" ptx " %0, %1, %0;" : "+r"(mask) : in(__dovetail::bits<word>(value))); \
-    return mask;                                                                                \
-  }                                                                                             \
-  __DT_DEVICE_API unsigned __match_all_sync(unsigned mask, type value, int *all) {              \
+    return mask;                                                                                       \
+  }                                                                                                    \
+  __DT_DEVICE_API unsigned __match_all_sync(unsigned mask, type value, int *all) {                     \
     asm volatile("match.all.sync" ptx " %0, %1, %0;" : "+r"(mask) : in(__dovetail::bits<word>(value))); \
-    *all = mask != 0;                                                                           \
-    return mask;                                                                                \
+    *all = mask != 0;                                                                                  \
+    return mask;                                                                                       \
   }
 __DT_EXCHANGES(int, int, "r", ".b32") __DT_EXCHANGES(unsigned, int, "r", ".b32")
 __DT_EXCHANGES(float, int, "r", ".b32") __DT_EXCHANGES(double, long, "l", ".b64")
@@ -106,10 +106,10 @@ __DT_EXCHANGES(long, long, "l", ".b64") __DT_EXCHANGES(unsigned long, long, "l",
 __DT_EXCHANGES(long long, long, "l", ".b64") __DT_EXCHANGES(unsigned long long, long, "l", ".b64")
 #undef __DT_EXCHANGES
 
-#define __DT_REDUCE(name, type, ptx)                                                         \
-  __DT_DEVICE_API type __reduce_##name##_sync(unsigned mask, type value) {                   \
-    asm volatile("redux.sync." #name ptx " %0, %0, %1;" : "+r"(value) : "r"(mask));          \
-    return value;                                                                            \
+#define __DT_REDUCE(name, type, ptx)                                                \
+  __DT_DEVICE_API type __reduce_##name##_sync(unsigned mask, type value) {          \
+    asm volatile("redux.sync." #name ptx " %0, %0, %1;" : "+r"(value) : "r"(mask)); \
+    return value;                                                                   \
   }
 __DT_REDUCE(add, int, ".s32") __DT_REDUCE(min, int, ".s32") __DT_REDUCE(max, int, ".s32")
 __DT_REDUCE(add, unsigned, ".u32") __DT_REDUCE(min, unsigned, ".u32") __DT_REDUCE(max, unsigned, ".u32")

@@ -3,7 +3,9 @@
 
 typedef struct { int __state; } omp_lock_t;
 
+#ifdef __cplusplus
 extern "C" {
+#endif
 int omp_get_thread_num(void);
 int omp_get_num_threads(void);
 int omp_get_max_threads(void);
@@ -21,4 +23,6 @@ void omp_destroy_lock(omp_lock_t *lock);
 void omp_set_lock(omp_lock_t *lock);
 void omp_unset_lock(omp_lock_t *lock);
 int omp_test_lock(omp_lock_t *lock);
+#ifdef __cplusplus
 }
+#endif

@@ -4,7 +4,7 @@
 mod rules;
 mod text;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use text::{Edit, edited};
@@ -17,6 +17,8 @@ pub struct Repairs {
     pub before_cpp17: bool,
     /// Whether a template is read only where it is used, as by old versions of nvcc.
     pub late_templates: bool,
+    /// Names of the program's own that our headers have too, from some other version of CUDA.
+    pub taken_names: BTreeSet<String>,
 }
 
 /// A line of clang's output that has a place.
@@ -60,7 +62,11 @@ impl Repairs {
             sources.into_iter().filter_map(|(f, text)| Some((f, text?))).collect();
         let mut edits: BTreeMap<&str, Vec<Edit>> =
             sources.iter().map(|(file, source)| (*file, rules::chevrons(source))).collect();
-        for group in diagnostics.chunk_by(|_, next| next.text.starts_with("note")) {
+        let groups = || diagnostics.chunk_by(|_, next| next.text.starts_with("note"));
+        if groups().filter_map(taken_name).any(|name| self.taken_names.insert(name.to_owned())) {
+            return true;
+        }
+        for group in groups() {
             for (file, edit) in for_error(group, &sources) {
                 edits.entry(file).or_default().push(edit);
             }
@@ -81,6 +87,14 @@ impl Repairs {
         }
         true
     }
+}
+
+/// The name that an error says is declared twice, if the first time is in what every file includes.
+fn taken_name<'a>(group: &[Diagnostic<'a>]) -> Option<&'a str> {
+    let (error, first) = (group[0].text, group.get(1)?.file);
+    let name = error.strip_prefix("error: redefinition of '")?.split('\'').next()?;
+    let is_name = name.bytes().all(text::is_in_name) && !name.is_empty();
+    (is_name && first.contains("/include/dovetail/")).then_some(name)
 }
 
 /// The edits for an error, which comes with its notes.

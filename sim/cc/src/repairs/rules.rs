@@ -17,6 +17,7 @@ pub const RULES: &[(&str, Repair)] = &[
     ("not allowed on non-static local variables", static_local),
     ("attribute list cannot appear here", misplaced_alignment),
     ("'alignas' attribute cannot be applied to types", misplaced_alignment),
+    ("reference to overloaded function could not be resolved", member_template),
     ("to follow '#pragma unroll", stray_unroll),
     ("must be positive", unknown_unroll),
     ("not an integral constant expression", unknown_unroll),
@@ -96,6 +97,13 @@ fn static_local(source: &[u8], at: usize) -> Option<Vec<Edit>> {
 /// `__shared__ alignas(16) float x`. C's keyword may stand anywhere among the specifiers.
 fn misplaced_alignment(source: &[u8], at: usize) -> Option<Vec<Edit>> {
     (name_at(source, at)? == "alignas").then(|| vec![(at..at + 1, "_A".to_owned())])
+}
+
+/// `A<T>::f<N>()`, where the standard wants `template` before `f`.
+fn member_template(source: &[u8], at: usize) -> Option<Vec<Edit>> {
+    let start = find(&source[..statement(source, at)?.end], at, ">::")? + 3;
+    (source.get(start + name_at(source, start)?.len()) == Some(&b'<'))
+        .then(|| vec![insert(start, "template ")])
 }
 
 /// nvcc passes over a `#pragma unroll` that no loop follows, or whose count it cannot use.

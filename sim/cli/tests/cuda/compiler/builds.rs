@@ -89,3 +89,26 @@ fn a_script_sees_a_change_in_a_header() {
         holds(&[ran.stdout, ran.stderr].concat(), &[last]);
     }
 }
+
+#[test]
+fn the_headers_of_the_old_sdk_stand_in_only_where_there_are_none() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "sdk.cpp",
+        r#"#include <cutil_inline.h>
+           #include <cutil_math.h>
+           int main(int count, const char **words) {
+             int n = 0;
+             cutGetCmdLineArgumenti(count, words, "n", &n);
+             float3 v = cross(make_float3(n, 0, 0), make_float3(make_float2(1))) + make_float3(0, 4, 0);
+             printf("%g %g\n", v.z, length(v));
+             cutilSafeCall(cudaSetDevice(n));
+           }"#,
+    );
+    cc(&scratch, "", "sdk.cpp -o sdk -lcutil_x86_64").exits(0);
+    capture(&scratch, "./sdk --n=3")
+        .prints("3 5\n")
+        .says("sdk.cpp:8: cudaSetDevice(n): invalid device");
+    scratch.write("cutil_math.h", "#error the program's own\n");
+    cc(&scratch, "", "-I. -c sdk.cpp").exits(2).says("the program's own");
+}

@@ -8,6 +8,7 @@
 #include <math_constants.h>
 #include <nvtx3/nvToolsExt.h>
 
+struct surface { int all; } any = {3};
 struct Box { int sides[3]; };
 struct Measure { __device__ virtual int of(Box box) const = 0; };
 struct Volume : Measure {
@@ -60,6 +61,6 @@ int main() {
 #endif
   });
   if (cudaDeviceSynchronize()) return 1;
-  for (int i = 0; i < 7; i++) printf("%d ", results[i]);
+  for (int i = 0; i < 4 + any.all; i++) printf("%d ", results[i]);
   nvtxRangePop();
 }

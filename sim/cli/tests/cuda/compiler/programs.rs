@@ -45,10 +45,7 @@ fn device_code_links_across_files_and_archives() {
         // (1, 2, 13, 4) * 3 + 1 reversed, its second, and 100 with their sum.
         capture(&scratch, "./linked").exits(0).prints("13 40 7 4 7 164\n");
     }
-    cc(&scratch, "", "linked.o -o alone")
-        .exits(2)
-        .says("_Z6scaledi.device")
-        .says("no object defines");
+    cc(&scratch, "", "linked.o -o alone").exits(2).says("factor.device").says("no object defines");
     let refused =
         capture(&scratch, "./linked from-the-device").says("linked.cu:20").says("from the device");
     assert_ne!(refused.code, Some(0));
