@@ -71,6 +71,8 @@ impl Case<'_, '_> {
             | FMul
             | FDiv
             | Fma
+            | FlushedAdd
+            | Flushed(crate::ir::Exact::Fma, _)
             | FNeg
             | FAbs
             | FMin

@@ -1,7 +1,7 @@
 //! The meaning of each pure operation on one work-item.
 
 use super::float::{from_float, to_float};
-use super::lanewise::{Short, flush};
+use super::lanewise::{Short, flush, flushed_add};
 use super::operations::Pure;
 use super::ty::Ty;
 
@@ -108,10 +108,8 @@ fn evaluate_rarer(op: Pure, ty: Ty, from: Ty, a: u64, b: u64, c: u64) -> u64 {
         Pure::Directed(op, rounding) => op.apply(rounding, ty, [a, b, c]),
         Pure::Narrow(format, rounding) => format.apply(rounding, float(a)),
         Pure::ShortFma(format) => format.fma(a as u32, b as u32, c as u32).into(),
-        Pure::FlushedAdd => {
-            let [a, b] = [a, b].map(|bits| f32::from_bits(flush(bits as u32)));
-            flush((a + b).to_bits()).into()
-        }
+        Pure::Flushed(op, rounding) => op.apply_flushed(rounding, [a, b, c]),
+        Pure::FlushedAdd => flushed_add(a as u32, b as u32).into(),
         Pure::BrainAdd => Short::Brain.fma(a as u32, 0x3f80, b as u32).into(),
         Pure::CountUp if a >= b => 0,
         Pure::CountUp => a + 1,

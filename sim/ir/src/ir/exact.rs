@@ -2,6 +2,7 @@
 
 use super::convert::Rounding;
 use super::float::{from_float, to_float};
+use super::lanewise::{self, flush};
 use super::ty::Ty;
 
 /// An operation that can round in any direction. Sums and products are special cases of `Fma`.
@@ -112,6 +113,22 @@ impl Real {
 impl Exact {
     pub(super) fn arity(self) -> usize {
         3 - self as usize
+    }
+
+    pub(super) fn apply_flushed(self, rounding: Rounding, operands: [u64; 3]) -> u64 {
+        let [a, b, c] = operands.map(|bits| bits as u32);
+        let plain = |[a, b, c]: [f32; 3]| {
+            f32::from_bits(
+                self.apply(rounding, Ty::I32, [a, b, c].map(|it| it.to_bits().into())) as u32
+            )
+        };
+        u64::from(match (self, rounding) {
+            (Exact::Fma, Rounding::Nearest) => {
+                lanewise::flushed(a, b, c, |[a, b, c]| a.mul_add(b, c))
+            }
+            (Exact::Sqrt, _) => plain([f32::from_bits(flush(a)); 3]).to_bits(),
+            _ => lanewise::flushed(a, b, c, plain),
+        })
     }
 
     /// For single or double precision.

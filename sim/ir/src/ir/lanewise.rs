@@ -82,6 +82,22 @@ pub fn flush(bits: u32) -> u32 {
     if bits & 0x7f80_0000 == 0 { bits & 0x8000_0000 } else { bits }
 }
 
+/// A sum is exact where it is subnormal, so it needs less care than [`flushed`] takes.
+#[inline(always)]
+pub fn flushed_add(a: u32, b: u32) -> u32 {
+    flush((f32::from_bits(flush(a)) + f32::from_bits(flush(b))).to_bits())
+}
+
+/// `op` with its operands flushed, and its result too if that is subnormal before it loses digits.
+/// Doubling the first and the last operand must double the result.
+#[inline(always)]
+pub fn flushed(a: u32, b: u32, c: u32, op: impl Fn([f32; 3]) -> f32) -> u32 {
+    let (a, b, c) = (f32::from_bits(flush(a)), f32::from_bits(flush(b)), f32::from_bits(flush(c)));
+    let (result, doubled) = (op([a, b, c]), op([a + a, b, c + c]));
+    let is_tiny = (doubled.abs() < 2.0 * f32::MIN_POSITIVE) | (result.abs() < f32::MIN_POSITIVE);
+    result.to_bits() & if is_tiny { 0x8000_0000 } else { u32::MAX }
+}
+
 #[cfg(test)]
 mod tests {
     use half::{bf16, f16};

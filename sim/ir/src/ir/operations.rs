@@ -249,12 +249,16 @@ pub enum Pure {
     Flush,
     /// In single or double precision.
     Directed(Exact, Rounding),
+    /// In single precision, with the operands flushed. So is a result that would be below the least
+    /// normal number if exponents had no end.
+    Flushed(Exact, Rounding),
+    /// A sum whose operands and result are flushed.
+    FlushedAdd,
     /// From single or double precision.
     Narrow(Narrow, Rounding),
     /// On one number in an `I16`, or on two in an `I32`.
     ShortFma(Short),
-    /// The rest serve atomics. A sum whose operands and result are flushed.
-    FlushedAdd,
+    /// The rest serve atomics.
     BrainAdd,
     /// `(count, last)`: the next count, in a cycle from 0 to `last`.
     CountUp,
@@ -272,7 +276,7 @@ impl Pure {
             Math(function) => function.arity(),
             Flush | Narrow(..) => 1,
             ShortFma(_) => 3,
-            Directed(op, _) => op.arity(),
+            Directed(op, _) | Flushed(op, _) => op.arity(),
             _ => 2,
         }
     }
@@ -292,7 +296,17 @@ impl Pure {
     /// Whether it is cheap enough to run where its result may not be needed.
     pub fn is_cheap(self) -> bool {
         use Pure::*;
-        !matches!(self, UDiv | SDiv | URem | SRem | FDiv | Sqrt | Math(_) | Directed(..))
+        !matches!(
+            self,
+            UDiv | SDiv
+                | URem
+                | SRem
+                | FDiv
+                | Sqrt
+                | Math(_)
+                | Directed(..)
+                | Flushed(Exact::Div | Exact::Sqrt, _)
+        )
     }
 }
 

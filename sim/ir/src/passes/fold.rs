@@ -124,7 +124,7 @@ impl<'a> Folder<'a> {
                 std::cmp::Ordering::Greater => Some(self.make(Trunc, ty, &[inner?])),
             },
             (Trunc, Op::Pure(Trunc)) | (SExt, Op::Pure(SExt)) => Some(self.make(op, ty, &[inner?])),
-            (Flush, Op::Pure(Flush)) => Some(value),
+            (Flush, Op::Pure(Flush | Flushed(..) | FlushedAdd)) => Some(value),
             (ZExt | SExt, Op::Pure(ZExt)) => Some(self.make(ZExt, ty, &[inner?])),
             _ => None,
         }

@@ -137,9 +137,11 @@ pub(super) fn expand(facts: &Facts, value: Value, op: Pure, divisions: &[Value])
     let repeats = || divisions.iter().any(|earlier| f[*earlier].args == inst.args);
     match op {
         Trunc | ZExt | SExt | FNeg | FAbs | Flush => Expansion::default(),
-        Directed(Exact::Fma, _) | ShortFma(_) => expand(facts, value, Fma, divisions),
-        Directed(Exact::Div, _) => expand(facts, value, FDiv, divisions),
-        Directed(Exact::Sqrt, _) => expand(facts, value, Sqrt, divisions),
+        Directed(Exact::Fma, _) | Flushed(Exact::Fma, _) | FlushedAdd | ShortFma(_) => {
+            expand(facts, value, Fma, divisions)
+        }
+        Directed(Exact::Div, _) | Flushed(Exact::Div, _) => expand(facts, value, FDiv, divisions),
+        Directed(Exact::Sqrt, _) | Flushed(Exact::Sqrt, _) => expand(facts, value, Sqrt, divisions),
         // Comparisons take in the logic that joins them.
         And | Or | Xor if inst.ty == Ty::Bool => Expansion::default(),
         Mul if wide => of(Multiply, 4.0).and(Integer, 1.0).with_depth(3.0),

@@ -1,4 +1,5 @@
-//! CUDA's textures and surfaces (CUDA C++ Programming Guide, "Texture Fetching").
+//! CUDA's textures and surfaces (CUDA C++ Programming Guide, "Texture Fetching"). What that leaves
+//! open is as measured on an H100.
 
 use dovetail_ir::{Outside, TextureAction, TextureCall, Ty};
 use dovetail_model::AccessKind;
@@ -68,10 +69,15 @@ fn neighbours(texture: &Texture, axis: usize, at: f32, filters: bool) -> ([Optio
         other => other,
     };
     let scale = if texture.normalized_coordinates || texture.cube { size } else { 1 };
-    let position = if at.is_nan() { 0.0 } else { f64::from(at) * f64::from(scale) };
+    let position =
+        if at.is_nan() || at.is_subnormal() { 0.0 } else { f64::from(at) * f64::from(scale) };
     let steps = f64::from(WEIGHT_STEPS);
     let position =
         if filters { ((position - 0.5) * steps + 0.5).floor() / steps } else { position };
+    let position = match addressing {
+        Addressing::Clamp if filters => position.clamp(-1.0, f64::from(size) - 1.0),
+        _ => position,
+    };
     let (first, size) = (position.floor().clamp(-4e18, 4e18) as i64, i64::from(size));
     let texels = [first, first + 1].map(|texel| match addressing {
         Addressing::Border => (0..size).contains(&texel).then_some(texel as u32),
@@ -82,8 +88,40 @@ fn neighbours(texture: &Texture, axis: usize, at: f32, filters: bool) -> ([Optio
             Some(there_and_back.min(2 * size - 1 - there_and_back) as u32)
         }
     });
-    let weight = (position - position.floor()) as f32;
+    let is_before = addressing == Addressing::Clamp && first < 0;
+    let weight = if is_before { 0.0 } else { (position - position.floor()) as f32 };
     (texels, if filters && weight.is_finite() { weight } else { 0.0 })
+}
+
+/// The weights of the eight texels round a sample. Each is a whole number of steps, and an H100 shares
+/// them out in this way.
+fn weights([x, y, z]: [f32; 3]) -> [f32; 8] {
+    let round = |weight: f32| (weight * WEIGHT_STEPS + 0.5).floor() / WEIGHT_STEPS;
+    bytemuck::cast([1.0 - z, z].map(|slice| {
+        let right = round(slice * x);
+        let (first, last) = (round((slice - right) * (1.0 - y)), round(right * y));
+        [first, right - last, slice - right - first, last]
+    }))
+}
+
+/// The border colour, as a texel of the texture's format would hold it.
+fn border(texture: &Texture) -> Texel {
+    let ty = Ty::of_bytes(texture.channel_bytes.into()).unwrap_or(Ty::I32);
+    let quantised = |colour: f32, least: f32, largest: u64| {
+        let steps = colour.clamp(least, 1.0) * largest as f32;
+        ((steps.abs() - 0.5).ceil().abs().copysign(steps) / largest as f32).to_bits()
+    };
+    std::array::from_fn(|channel| {
+        let (bits, colour) = (texture.border[channel], f32::from_bits(texture.border[channel]));
+        match (texture.kind, texture.normalized_values) {
+            _ if channel >= texture.channels.into() => 0,
+            (Channels::Float, _) if ty == Ty::I16 => f16::from_f32(colour).to_f32().to_bits(),
+            (Channels::Float, _) | (Channels::Unsigned, false) => bits & ty.mask() as u32,
+            (Channels::Signed, false) => ty.signed(bits.into()) as u32,
+            (Channels::Unsigned, true) => quantised(colour, 0.0, ty.mask()),
+            (Channels::Signed, true) => quantised(colour, -1.0, ty.mask() / 2),
+        }
+    })
 }
 
 /// The face of a cube map that a direction meets, and where.
@@ -116,6 +154,10 @@ impl Reader<'_> {
             (self.layer, dimensions) =
                 (self.layer.min((texture.layers / 6).saturating_sub(1)) * 6 + side, 2);
         }
+        // A plain texture of one dimension is read as a row at y = 0, so a border may blend into it.
+        if dimensions == 1 && texture.layers == 1 && texture.addressing[1] == Addressing::Border {
+            dimensions = 2;
+        }
         let is_float = texture.kind == Channels::Float || texture.normalized_values;
         let filters = (texture.linear_filter && is_float) || which.action != TextureAction::Sample;
         let axes = [0, 1, 2].map(|axis| match axis < dimensions {
@@ -135,9 +177,9 @@ impl Reader<'_> {
             return self.texel(texels(0));
         }
         let mut sum = [0f64; 4];
-        for corner in 0..1 << dimensions {
-            let along = |axis: usize| [1.0 - axes[axis].1, axes[axis].1][sides(corner)[axis]];
-            let weight = f64::from(along(0) * along(1) * along(2));
+        for (corner, weight) in
+            weights(axes.map(|axis| axis.1)).map(f64::from).into_iter().enumerate()
+        {
             if weight > 0.0 {
                 let terms = self.texel(texels(corner))?.map(f32::from_bits);
                 sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += weight * f64::from(term));
@@ -148,7 +190,7 @@ impl Reader<'_> {
 
     fn texel(&mut self, at: [Option<u32>; 3]) -> Result<Texel, Cause> {
         let texture = &self.texture;
-        let [Some(x), Some(y), Some(z)] = at else { return Ok(texture.border) };
+        let [Some(x), Some(y), Some(z)] = at else { return Ok(border(texture)) };
         let (bytes, each) = (texture.texel_bytes(), u32::from(texture.channel_bytes));
         let row = texture.row(y, z, self.layer.min(texture.layers - 1));
         let offset = row.wrapping_add(u64::from(x) * u64::from(bytes));
@@ -188,8 +230,9 @@ impl Reader<'_> {
             texture.layers - 1,
         ];
         let given = [x, y, z, self.layer];
-        let inside @ [x, y, z, layer] =
-            [0, 1, 2, 3].map(|at| (given[at].cast_signed().max(0) as u32).min(last[at]));
+        let inside @ [x, y, z, layer] = [0, 1, 2, 3].map(|at| {
+            if at < 3 && given[at].cast_signed() < 0 { 0 } else { given[at].min(last[at]) }
+        });
         match outside {
             Outside::Trap if inside != given => return Err(Cause::OutsideSurface),
             Outside::Zero if inside != given => return Ok([0; 4]),

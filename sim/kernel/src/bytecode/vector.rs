@@ -301,6 +301,16 @@ fn only_32_bits(op: Pure, second: Option<u64>) -> Option<VectorLoop> {
         Pure::UMulHi => over_lanes!(u32, |a, b| ((u64::from(a) * u64::from(b)) >> 32) as u32),
         Pure::SMulHi => over_lanes!(i32, |a, b| ((i64::from(a) * i64::from(b)) >> 32) as i32),
         Pure::Flush => over_lanes!(u32, |a| lanewise::flush(a)),
+        Pure::FlushedAdd => over_lanes!(u32, |a, b| lanewise::flushed_add(a, b)),
+        Pure::Flushed(Exact::Fma, Rounding::Nearest) => over_lanes!(u32, |a, b, c| {
+            lanewise::flushed(
+                a,
+                b,
+                c,
+                #[inline(always)]
+                |[a, b, c]| a.mul_add(b, c),
+            )
+        }),
         // CUDA's `expf` has one.
         Pure::Directed(Exact::Fma, Rounding::Down) => {
             over_lanes!(f32, |a, b, c| lanewise::fma_down(a, b, c))

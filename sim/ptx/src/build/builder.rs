@@ -63,7 +63,7 @@ impl Builder {
                 Op::Pure(Trunc | ZExt | SExt | Flush | FNeg | FAbs) => 0,
                 Op::Pure(op) if !op.is_cheap() => 4,
                 Op::Pure(Mul | UMulHi | SMulHi | Popcount | Clz | Convert(_) | Narrow(..)) => 3,
-                Op::Pure(FAdd | FSub | FMul | Fma | ShortFma(_)) => 3,
+                Op::Pure(FAdd | FSub | FMul | Fma | ShortFma(_) | Flushed(..) | FlushedAdd) => 3,
                 Op::Pure(op) if op == Select || (ty == Ty::Bool && !op.compares()) => 1,
                 Op::Pure(_) => 2,
                 _ if op.is_leaf() || op == Op::Param => 0,

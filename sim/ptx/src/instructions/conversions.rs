@@ -30,8 +30,9 @@ pub fn convert(s: &Step) -> Result {
     let is_number = |it: Type| it.is_float() || (it.is_integer() && !it.is_pair);
     let (to, from) = (s.ty(is_number)?, s.ty(|it| is_number(it) && !it.is_pair)?);
     let (ftz, sat) = (s.has("ftz"), s.has("sat"));
-    let source =
-        |at| Result::Ok(widened(from, flushed(from, ftz && from == Type::F32, s.read(at, from)?)));
+    // The device does not flush what it converts to a half.
+    let flushes = ftz && from == Type::F32 && to.short() != Some(Short::Half);
+    let source = |at| Result::Ok(widened(from, flushed(from, flushes, s.read(at, from)?)));
     let a = source(1)?;
     let whole =
         s.rounding(["rni", "rzi", "rpi", "rmi"]).map(|it| [Rint, FTrunc, Ceil, Floor][it as usize]);

@@ -81,47 +81,65 @@ fn sources<'a, const N: usize>(s: &Step<'a>, of: Type, ftz: bool) -> Result<[Val
 pub fn arithmetic(s: &Step) -> Result {
     let (of, ftz) = (s.ty(Type::is_float)?, s.has("ftz"));
     let rounding = s.rounding(ROUNDINGS).unwrap_or(Rounding::Nearest);
-    let mut result = match s.opcode() {
+    let result = match s.opcode() {
         "div" | "rcp" | "sqrt" => quotient_or_root(s, of, ftz, rounding)?,
-        _ => sum_or_product(s, of, ftz, rounding)?,
+        _ => sum_or_product(s, of, ftz && of.ty != Ty::I64, rounding)?,
     };
-    result = flushed(of, ftz, result);
-    if s.has("sat") {
-        result = saturated(of, result);
-    } else if s.has("relu") {
-        result = rectified(of, result);
-    }
-    s.set(result)
+    s.set(match s.one_of(&["sat", "relu"]) {
+        Some("sat") => saturated(of, result),
+        Some(_) => rectified(of, result),
+        None => result,
+    })
 }
 
 fn sum_or_product<'a>(s: &Step<'a>, of: Type, ftz: bool, rounding: Rounding) -> Result<Val<'a>> {
-    let [a, b] = sources(s, of, ftz)?;
-    let fma = match (of.short(), rounding) {
-        (None, Rounding::Nearest) => match s.opcode() {
-            "add" => return Ok(a.with(FAdd, b)),
-            "sub" => return Ok(a.with(FSub, b)),
-            "mul" => return Ok(a.with(FMul, b)),
-            _ => Fma,
-        },
-        (None, _) => Directed(Exact::Fma, rounding),
-        (Some(format), Rounding::Nearest) => ShortFma(format),
-        _ => return Err(s.refusal()),
-    };
+    let ([a, b], is_plain) =
+        (s.sources(of)?, of.short().is_none() && rounding == Rounding::Nearest);
+    s.require(of.short().is_none() || rounding == Rounding::Nearest)?;
     let number = |it: f64| a.like(bits_of(of, it) * if of.is_pair { 0x1_0001 } else { 1 });
-    Ok(match s.opcode() {
-        "add" => b.ternary(fma, number(1.0), a),
-        "sub" => b.ternary(fma, number(-1.0), a),
+    let [a, b, c] = match (s.opcode(), ftz) {
+        ("add", false) if is_plain => return Ok(a.with(FAdd, b)),
+        ("sub", false) if is_plain => return Ok(a.with(FSub, b)),
+        ("mul", false) if is_plain => return Ok(a.with(FMul, b)),
+        ("add", true) if is_plain => return Ok(a.with(FlushedAdd, b)),
+        ("sub", true) if is_plain => return Ok(a.with(FlushedAdd, b.unary(FNeg))),
+        ("add", _) => [b, number(1.0), a],
+        ("sub", _) => [b, number(-1.0), a],
         // This is the zero that leaves the sign of every product.
-        "mul" => a.ternary(fma, b, number(if rounding == Rounding::Down { 0.0 } else { -0.0 })),
-        _ => a.ternary(fma, b, flushed(of, ftz, s.read(3, of)?)),
+        ("mul", _) => [a, b, number(if rounding == Rounding::Down { 0.0 } else { -0.0 })],
+        _ => [a, b, s.read(3, of)?],
+    };
+    Ok(match of.short() {
+        None if ftz => a.ternary(Flushed(Exact::Fma, rounding), b, c),
+        None => a.ternary(if is_plain { Fma } else { Directed(Exact::Fma, rounding) }, b, c),
+        Some(format) if ftz => {
+            let ([a, b, c], fma) = ([a, b, c].map(|it| flushed(of, true, it)), ShortFma(format));
+            // As in single precision, a result is flushed if it is subnormal before it loses digits.
+            let twice = |it: Val<'a>| it.ternary(fma, number(1.0), it);
+            each(
+                of,
+                [a.ternary(fma, b, c), twice(a).ternary(fma, b, twice(c))],
+                |[result, doubled]| {
+                    let least_normal = 1u64 << bits_of(of, f64::INFINITY).trailing_zeros();
+                    let is_tiny = (doubled & 0x7fff).below(2 * least_normal)
+                        | (result & 0x7fff).below(least_normal);
+                    result.unless(is_tiny, result & 0x8000)
+                },
+            )
+        }
+        Some(format) => a.ternary(ShortFma(format), b, c),
     })
 }
 
 fn quotient_or_root<'a>(s: &Step<'a>, of: Type, ftz: bool, rounding: Rounding) -> Result<Val<'a>> {
     s.require(of.short().is_none())?;
     let ([a], approximation) = (sources(s, of, ftz)?, s.one_of(&["approx", "full"]));
-    let op = |plain, exact| {
-        if rounding == Rounding::Nearest { plain } else { Directed(exact, rounding) }
+    let op = |plain, exact| match rounding {
+        _ if ftz && of == Type::F32 && exact == Exact::Div && approximation.is_none() => {
+            Flushed(exact, rounding)
+        }
+        Rounding::Nearest => plain,
+        _ => Directed(exact, rounding),
     };
     let inverse = |it: Val<'a>| it.like(bits_of(of, 1.0)).with(op(FDiv, Exact::Div), it);
     let result = match s.opcode() {
@@ -141,7 +159,7 @@ fn quotient_or_root<'a>(s: &Step<'a>, of: Type, ftz: bool, rounding: Rounding) -
             a.with(op(FDiv, Exact::Div), b)
         }
     };
-    Ok(if approximation.is_some() { result.relaxed() } else { result })
+    Ok(flushed(of, ftz, if approximation.is_some() { result.relaxed() } else { result }))
 }
 
 /// The first guesses in double precision use only the high word, and have no subnormal numbers.

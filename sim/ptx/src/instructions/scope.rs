@@ -60,6 +60,7 @@ pub enum Owner {
     Program,
     Function(usize),
     Barriers,
+    CooperativeGroups,
 }
 
 #[derive(Clone, Copy)]

@@ -2,9 +2,12 @@
 
 use dovetail_ir::{Object, Op, Query, Ty};
 
-use super::scope::Kernel;
+use super::scope::{Kernel, Owner};
 use crate::build::{Builder, Val};
 use crate::link::{GRID_WORDS, Meaning};
+
+/// What nvcc's tiles of more than a warp use of the shared memory that a device reserves.
+const SCRATCH_BYTES: u32 = 288;
 
 fn query(b: &Builder, query: Query, axis: u8) -> Val<'_> {
     b.leaf(Op::Query(query, axis), Ty::I64).zext(Ty::I32)
@@ -62,6 +65,9 @@ pub fn register<'a>(kernel: &Kernel<'a>, name: &str, suffix: &str) -> Option<Val
         "globaltimer_hi" => clock() >> 33,
         "dynamic_smem_size" => kernel.dynamic_bytes(),
         "total_smem_size" => kernel.static_bytes().zext(Ty::I32) + kernel.dynamic_bytes(),
+        "reserved_smem_offset_1" => {
+            kernel.shared_room((Owner::CooperativeGroups, 0), SCRATCH_BYTES, 16)
+        }
         "envreg1" | "envreg2" => {
             let Meaning::Global(at) = kernel.program.find(usize::MAX, GRID_WORDS)? else {
                 return None;

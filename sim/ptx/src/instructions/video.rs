@@ -119,6 +119,24 @@ impl Video<'_> {
         s.write(target.operand, result, false)
     }
 
+    /// An H100 computes some scalar forms otherwise than PTX defines them. `ty` and `at` are the part
+    /// of the result.
+    fn is_as_defined(&self, s: &Step, ty: Ty, at: u64) -> bool {
+        let has = |names: [&str; 2]| s.modifiers().iter().any(|it| names.contains(it));
+        let (all_signed, all_unsigned) = (self.signed == [true; 3], self.signed == [false; 3]);
+        match self.name {
+            "vmad" => all_signed || !(self.saturates || has(["shr7", "shr15"])),
+            _ if (ty, at) == (Ty::I16, 1) => false,
+            name if has(["min", "max"]) => {
+                !self.saturates && !["vadd", "vsub", "vset"].contains(&name)
+            }
+            _ if !self.saturates => true,
+            "vadd" => ty == Ty::I32 && all_signed,
+            "vsub" | "vabsdiff" | "vmin" | "vmax" => ty == Ty::I32 && (all_signed || all_unsigned),
+            _ => false,
+        }
+    }
+
     fn scalar(&self, s: &Step) -> Result {
         let [target, a, b] = [selection(s, 0)?, selection(s, 1)?, selection(s, 2)?];
         let source = |selected: &Selection, signed: bool| {
@@ -132,6 +150,7 @@ impl Video<'_> {
         };
         let (sources, (ty, at)) =
             ([source(&a, self.signed[1])?, source(&b, self.signed[2])?], target.part(s)?);
+        s.require(self.is_as_defined(s, ty, at))?;
         if self.name == "vmad" {
             return s.set(self.multiply_add(s, sources, a.is_negated != b.is_negated)?);
         }
@@ -139,8 +158,8 @@ impl Video<'_> {
         let third = || s.word(3).map(|it| it.resize(Ty::I64, self.signed[0]));
         let result = match s.one_of(&["add", "min", "max"]) {
             Some("add") => own + third()?,
-            Some("min") => own.least(third()?, true),
-            Some(_) => own.most(third()?, true),
+            Some("min") => own.least(third()?, self.signed[0]),
+            Some(_) => own.most(third()?, self.signed[0]),
             None if ty < Ty::I32 => merged(s.word(3)?, own.zext(Ty::I32), ty, at),
             // Code in the wild gives a third source that nothing uses.
             None if s.count() == 4 => third().map(|_| own)?,
@@ -156,8 +175,7 @@ impl Video<'_> {
         is_negated: bool,
     ) -> Result<Val<'a>> {
         let third = selection(s, 3)?;
-        let signed = self.signed[1] || self.signed[2] || is_negated || third.is_negated;
-        let (product, c) = (a * b, s.value(third.operand, Type::B32)?.resize(Ty::I64, signed));
+        let (product, c) = (a * b, s.value(third.operand, Type::B32)?.resize(Ty::I64, true));
         let sum =
             (if is_negated { -product } else { product }) + (if third.is_negated { -c } else { c });
         let scale: u64 = if s.has("shr7") {
@@ -167,13 +185,8 @@ impl Video<'_> {
         } else {
             0
         };
-        let scaled = (sum + u64::from(s.has("po"))).shift_right(scale, signed);
-        let result = match (self.saturates, signed) {
-            (false, _) => scaled,
-            (true, true) => scaled.saturated(32, true),
-            (true, false) => scaled.least(0xffff_ffff, false),
-        };
-        Ok(result.zext(Ty::I32))
+        let scaled = (sum + u64::from(s.has("po"))).shift_right(scale, true);
+        Ok(if self.saturates { scaled.saturated(32, true) } else { scaled }.zext(Ty::I32))
     }
 }
 

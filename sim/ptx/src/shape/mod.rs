@@ -1,5 +1,5 @@
 //! Gives optimised code back the shapes of its source, which the executor's fast paths and the
-//! access analysis look for. Nothing here changes what a kernel computes.
+//! access analysis look for.
 
 mod bits;
 mod divisions;
@@ -7,7 +7,9 @@ mod idioms;
 mod pointers;
 mod rewrite;
 
-use dovetail_ir::{Function, Object, Op, Parameter, ReadError, Unsupported, passes, verify};
+use dovetail_ir::{
+    Atomic, Combine, Function, Object, Op, Parameter, ReadError, Unsupported, passes, verify,
+};
 
 use crate::error::{FORMAT, Result};
 use crate::instructions::Hints;
@@ -30,6 +32,7 @@ pub fn run(f: &mut Function, hints: &Hints, parameters: &[Parameter], files: &[S
         passes::promote(f).map_err(refusal)?;
     }
     forget_unused_privates(f);
+    keep_shared_subnormals(f);
     let homes = f.homes();
     for load in hints.read_only.iter().filter(|load| homes[load.index()].is_some()) {
         if let Op::Argument { index, offset: 0 } = f[f.start_of(f[*load].args[0]).0].op
@@ -50,4 +53,15 @@ fn forget_unused_privates(f: &mut Function) {
         }
     }
     f.privates.iter_mut().zip(sizes).for_each(|(private, bytes)| private.bytes = bytes);
+}
+
+/// An atomic sum is flushed only in global memory, which a generic address was taken to lead to.
+fn keep_shared_subnormals(f: &mut Function) {
+    for value in f.instructions().collect::<Vec<_>>() {
+        if let Op::Atomic(Atomic::Apply(Combine::FlushedAdd), place) = f[value].op
+            && f[f.start_of(f[value].args[0]).0].op == Op::Address(Object::Local(0))
+        {
+            f[value].op = Op::Atomic(Atomic::Apply(Combine::FAdd), place);
+        }
+    }
 }

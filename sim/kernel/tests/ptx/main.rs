@@ -1,0 +1,9 @@
+//! Tests of the PTX reader, through both interpreters. They need no compiler.
+
+mod calls;
+mod errors;
+mod forms;
+mod fuzz;
+mod machine;
+mod modules;
+mod shapes;
