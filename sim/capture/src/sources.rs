@@ -146,7 +146,7 @@ impl Sources {
     /// quotes are part of a `-D`, and in their default language. Last come those with fewer of the
     /// driver's macros, which may lead to code for its own extensions.
     fn variants(&self) -> Vec<Sources> {
-        let portable = |word: &str| word.starts_with("-U") || word.contains("__OPENCL_VERSION__");
+        let portable = |word: &str| word.starts_with("-U") || word.starts_with("-D__OPENCL_");
         let levels: [&dyn Fn(&str) -> bool; 3] = [&|_| true, &portable, &|_| false];
         let mut variants = Vec::new();
         for keeps in levels {

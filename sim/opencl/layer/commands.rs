@@ -23,6 +23,7 @@ pub struct Enqueue {
     operation: Option<Operation>,
     /// The program's wait list, and then the layer's own events.
     after: Vec<Handle>,
+    /// Each follows the one before, and the first the program's list, so the driver gets only the last.
     own_events: Vec<Event>,
     event: *mut Handle,
     /// Where the event goes if the program wants none.
@@ -94,8 +95,8 @@ impl Enqueue {
         if is_queue && enqueue.after.len() == *count as usize {
             enqueue.prepare(&operation);
         }
-        if !enqueue.own_events.is_empty() {
-            (*count, *after) = (enqueue.after.len() as u32, enqueue.after.as_ptr());
+        if let Some(last) = enqueue.own_events.last() {
+            (*count, *after) = (1, &raw const last.0);
         }
         enqueue.operation = Some(operation);
         enqueue
@@ -126,7 +127,9 @@ impl Enqueue {
     }
 
     unsafe fn copy_later(&mut self, command: u64, host: &HostArea) -> Option<Handle> {
-        let Some(copied) = pending::copy_later(command, self.queue, &self.after, host) else {
+        let after =
+            self.own_events.last().map_or(&self.after[..], |last| std::slice::from_ref(&last.0));
+        let Some(copied) = pending::copy_later(command, self.queue, after, host) else {
             self.lacks_copy = true;
             return None;
         };

@@ -25,8 +25,9 @@ pub struct Pending {
     event: Event,
     /// Locked while the bytes are taken, so that no other thread tells the program to go on.
     state: Mutex<State>,
-    /// The memory of `host`, if that is the layer's.
-    copy: Vec<u8>,
+    /// The memory of `host`, if that is the layer's, and the event of the first half of its filling.
+    /// PoCL crashes if a command fails and nothing holds its event.
+    copy: Option<(Vec<u8>, Event)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,12 +57,12 @@ static COPIED: AtomicUsize = AtomicUsize::new(0);
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        COPIED.fetch_sub(self.copy.len(), Relaxed);
+        COPIED.fetch_sub(self.copy.as_ref().map_or(0, |(bytes, _)| bytes.len()), Relaxed);
     }
 }
 
-fn add(command: u64, source: Handle, host: HostArea, event: Event, copy: Vec<u8>) {
-    COPIED.fetch_add(copy.len(), Relaxed);
+fn add(command: u64, source: Handle, host: HostArea, event: Event, copy: Option<(Vec<u8>, Event)>) {
+    COPIED.fetch_add(copy.as_ref().map_or(0, |(bytes, _)| bytes.len()), Relaxed);
     let (mut awaited, key) = (lock(&PENDING), (host.start(), command));
     awaited.longest = awaited.longest.max(host.end() - host.start());
     let state = Mutex::new(State::Waiting);
@@ -70,7 +71,7 @@ fn add(command: u64, source: Handle, host: HostArea, event: Event, copy: Vec<u8>
 
 /// Takes the bytes that a read of `source` puts in `host`, once `event` is complete.
 pub unsafe fn defer(command: u64, source: Handle, host: HostArea, event: Handle) {
-    add(command, source, host, Event::retain(event), Vec::new());
+    add(command, source, host, Event::retain(event), None);
 }
 
 /// Has the driver copy `host` at the moment when a command of `queue` that waits for `after` would
@@ -109,12 +110,12 @@ pub unsafe fn copy_later(
     ) == 0
     {
         driver::read(queue, staging, 0, 0, len, copy.as_mut_ptr(), 1, &written, &mut read);
-        driver::release_event(written);
     }
     driver::release_memory(staging);
-    let read = (read != 0).then(|| Event(read))?;
+    let [written, read] = [written, read].map(|event| (event != 0).then(|| Event(event)));
+    let read = read?;
     let within = HostArea(Area { offset: copy.as_ptr() as usize, ..host.0.clone() });
-    add(command, 0, within, Event::retain(read.0), copy);
+    add(command, 0, within, Event::retain(read.0), written.map(|written| (copy, written)));
     Some(read)
 }
 

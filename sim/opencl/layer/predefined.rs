@@ -10,7 +10,6 @@ use super::locks::lock;
 use super::log::Handle;
 use super::source::{DoubleQuotes, Quoting};
 
-const LANGUAGE: &str = "__OPENCL_C_VERSION__";
 const ANSWER_BYTES: usize = 1 << 16;
 
 /// The value of each macro, or `None` for one that is not defined.
@@ -41,26 +40,15 @@ impl Compiler {
         Quoting { double, strips_single: seen('\'').as_deref() == Some("11") }
     }
 
-    /// The `-D` and `-U` that give `names` what they have under `options`. The driver's default
-    /// language is added to those, if it matters.
+    /// The `-D` and `-U` that give `names` what they have under `options`.
     pub unsafe fn macros(
         self,
-        mut names: BTreeSet<String>,
-        options: &mut Vec<String>,
+        names: &BTreeSet<String>,
+        options: &[String],
     ) -> Option<Vec<String>> {
-        if names.iter().any(|name| name.starts_with("__opencl_c_")) {
-            names.insert(LANGUAGE.to_owned());
-        }
         let standard: Vec<&str> =
             options.iter().map(String::as_str).filter(|it| it.starts_with("-cl-")).collect();
-        let names_language = standard.iter().any(|word| word.starts_with("-cl-std="));
-        let mut values = self.values(&names, standard.join(" "))?;
-        if let Some(Some(version)) = values.remove(LANGUAGE)
-            && let &[major @ b'1'..=b'3', minor, b'0'] = version.as_bytes()
-            && !names_language
-        {
-            options.push(format!("-cl-std=CL{}.{}", major as char, minor as char));
-        }
+        let values = self.values(names, standard.join(" "))?;
         // Any other value is a piece of the driver's own header, which would mean nothing elsewhere.
         let is_number = |value: &str| {
             let digits = value.trim_matches(['(', ')', '-']);

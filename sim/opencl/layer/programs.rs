@@ -75,7 +75,7 @@ unsafe fn building(
                     "a header that a macro names: it is not copied, and must stay where it is",
                 );
             }
-            match compiler.macros(drivers_names, &mut unit.options) {
+            match compiler.macros(&drivers_names, &unit.options) {
                 Some(macros) => unit.driver_macros = macros,
                 None => call.gap(
                     "the macros that the driver defines: a kernel that asks for them did not run",

@@ -6,6 +6,7 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, Mutex};
 
 use super::driver::{self, COMPLETE, Event, RUNNING};
+use super::gates;
 use super::host_area::HostArea;
 use super::locks::lock;
 use super::log::{Area, Handle, Record};
@@ -134,10 +135,17 @@ impl Watch {
             None => free_parts(0..memory.len(), std::iter::empty()),
         };
         self.mirror.get_or_insert_with(|| Mirror::new(memory));
+        // A store is found late and widened, so it would seem to race with a command that reads beside it.
+        let may_wait = !gates::any_unset();
+        let readers = self
+            .running()
+            .filter(|it| may_wait && !it.writes)
+            .map(|it| it.call)
+            .collect::<Vec<_>>();
         let store = |run: Range<usize>| Store {
             to: Area::linear(root, self.offset + run.start, run.len()),
             bytes: memory[run].to_vec(),
-            after: self.ended.values().copied().collect(),
+            after: self.ended.values().copied().chain(readers.clone()).collect(),
             before: before.0,
             queue: before.1,
         };

@@ -43,6 +43,7 @@ pub struct Macros {
     given: BTreeSet<String>,
     /// The names in conditions, and those anywhere that look like `__NAME__`.
     tested: BTreeSet<String>,
+    conditions: BTreeSet<String>,
 }
 
 impl Macros {
@@ -63,6 +64,7 @@ impl Macros {
             Some(("define", definition)) => self.define(definition),
             Some((name, condition)) if name.starts_with("if") || name.starts_with("elif") => {
                 self.tested.extend(names(condition));
+                self.conditions.insert(condition.to_owned());
             }
             _ => {}
         }
@@ -98,6 +100,11 @@ impl Macros {
                 );
             }
         }
+        let mut reached: BTreeSet<String> = reached.into_iter().cloned().collect();
+        if reached.contains("##") {
+            let expanded = self.conditions.iter().filter_map(|it| self.expansions(it)).flatten();
+            reached.extend(expanded.flat_map(|text| split(&text)));
+        }
         let begins = |name: &str, prefixes: &[&str]| prefixes.iter().any(|it| name.starts_with(it));
         // What the source defines itself is mostly a header's guard.
         let is_own = |name: &str| {
@@ -105,10 +112,13 @@ impl Macros {
                 || self.definitions.contains_key(name)
                     && !begins(name, &["cl_", "__opencl_", "__OPENCL_VERSION", "__OPENCL_C_"])
         };
-        let is_drivers = |name: &&String| {
-            begins(name, DRIVERS_PREFIXES) && !begins(name, OPERATORS) && !is_own(name)
+        let is_drivers = |name: &String| {
+            begins(name, DRIVERS_PREFIXES)
+                && !begins(name, OPERATORS)
+                && !is_own(name)
+                && (name.starts_with("__") || !name.ends_with('_'))
         };
-        reached.into_iter().filter(is_drivers).cloned().collect()
+        reached.into_iter().filter(is_drivers).collect()
     }
 
     /// Every text that `operand` may expand to, unless they are too many to find.

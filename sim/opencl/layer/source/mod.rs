@@ -120,12 +120,12 @@ mod tests {
 
     #[test]
     fn only_the_drivers_macros_that_matter_are_asked_for() {
-        let source = "#ifndef __GUARD_H\n#define __GUARD_H\n#define G __global\n#define NEW (__OPENCL_VERSION__ > 120)\n\
-            #if NEW && defined cl_khr_fp16 || __GIVEN || N /* cl_no */\nint a = __LINE__ + __ENDIAN_LITTLE__;";
+        let source = "#ifndef __GUARD_H\n#define __GUARD_H\n#define HAS(x) cl_khr_##x\n#define G __global\n#define NEW (__OPENCL_VERSION__ > 120)\n\
+            #if NEW && defined cl_khr_fp16 || __GIVEN || N || HAS(fp64) /* cl_no */\nint a = __LINE__ + __ENDIAN_LITTLE__;";
         let names = gathered(&[], source, "-D__GIVEN").drivers_names;
         assert_eq!(
             Vec::from_iter(names),
-            ["__ENDIAN_LITTLE__", "__OPENCL_VERSION__", "cl_khr_fp16"]
+            ["__ENDIAN_LITTLE__", "__OPENCL_VERSION__", "cl_khr_fp16", "cl_khr_fp64"]
         );
     }
 }

@@ -145,7 +145,11 @@ impl<'a> Build<'a> {
 
     fn text_of_spirv(&self) -> Result<String> {
         let Toolchain { clang, translator, .. } = self.tools;
-        let bitcode = self.filter(translator, "-r", &read_source(self.source)?)?;
+        // In this direction the translator reads no standard input.
+        let module = self.scratch_file("input.spv", &read_source(self.source)?)?;
+        let mut command = Command::new(translator);
+        let bitcode =
+            process::output(command.args(["-r", "-o", "-"]).arg(module).stdin(Stdio::null()));
         let bitcode = bitcode.map_err(|failure| self.error(translator, failure))?;
         let text = self.filter(clang, &format!("{ASSEMBLER_FLAGS} -S"), &bitcode)?;
         Ok(String::from_utf8_lossy(&text.map_err(|failure| self.error(clang, failure))?)

@@ -167,6 +167,14 @@ static void pending(void) {
     second[1] = 7;
     clSetUserEventStatus(gate, CL_COMPLETE);
     EXPECT(second_of(a) == 21);
+
+    // A write behind an event that fails never happens.
+    cl_event written;
+    gate = clCreateUserEvent(context, NULL);
+    clEnqueueWriteBuffer(clCreateCommandQueue(context, device, 0, NULL), a, CL_FALSE, 0, BYTES, first, 1, &gate, &written);
+    clSetUserEventStatus(gate, -1);
+    clWaitForEvents(1, &written);
+    EXPECT(second_of(a) == 21);
 }
 
 // Seeded commands that pass values around through two buffers, two arrays and the buffers over those.

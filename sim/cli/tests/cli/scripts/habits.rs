@@ -57,7 +57,7 @@ fn stores_to_shared_memory_are_seen() {
 
 #[test]
 fn transfers_through_one_array_need_no_wait() {
-    faithful(&compiled(&[]), "", "pending", 6);
+    faithful(&compiled(&[]), "", "pending", 7);
 }
 
 #[test]
