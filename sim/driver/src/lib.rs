@@ -17,6 +17,7 @@ mod session;
 #[path = "../stub/wire.rs"]
 mod wire;
 
+pub use cuda::cuobjdump;
 pub use cuda::linkage::RUNTIME_NAME;
 pub use libraries::runtime_library;
 pub use run::{Driver, Finished, Options, Written, run};

@@ -33,10 +33,14 @@ pub fn has_nvidia_driver() -> bool {
     ["/dev/nvidiactl", "/dev/dxg"].iter().any(|device| Path::new(device).exists())
 }
 
-/// Unpacks the libraries and has `process` load them. Unless `hides_driver`, it can still reach
-/// NVIDIA's driver, as NVIDIA's OpenCL must.
-pub fn insert(process: &mut Command, hides_driver: bool) -> Result<Unpacked> {
-    let mut files = RUNTIME.to_vec();
+/// Unpacks the libraries, with `more`, and has `process` find them. Unless `hides_driver`, it can
+/// still reach NVIDIA's driver, as NVIDIA's OpenCL must.
+pub fn insert(
+    process: &mut Command,
+    hides_driver: bool,
+    more: &[(&'static str, &'static [u8])],
+) -> Result<Unpacked> {
+    let mut files = [&RUNTIME, more].concat();
     files.extend(hides_driver.then_some(DRIVER));
     files.push(("libcudart.so", RUNTIME[2].1));
     let unpacked = Unpacked::new(&files)?;

@@ -129,8 +129,9 @@ pub fn run(command: &[OsString], options: Options, signals: &AtomicI32) -> Resul
     }
     let mut simulated: Option<(Server, Unpacked)> = None;
     if driver != Driver::Real {
+        let more = if is_platform { &opencl::LIBRARIES[..] } else { &[] };
         let unpacked =
-            libraries::insert(&mut process, is_platform || !libraries::has_nvidia_driver())?;
+            libraries::insert(&mut process, is_platform || !libraries::has_nvidia_driver(), more)?;
         if is_platform {
             opencl::prepare(&mut process, unpacked.folder(), &layer.path())?;
         }

@@ -25,6 +25,8 @@ unsafe extern "C" {
     fn fflush(file: *mut c_void) -> c_int;
     fn mmap(at: usize, len: usize, access: c_int, flags: c_int, file: c_int, from: i64) -> isize;
     fn munmap(at: usize, len: usize) -> c_int;
+    fn clock_gettime(clock: c_int, time: &mut [u64; 2]) -> c_int;
+    fn getrusage(whose: c_int, usage: &mut [u64; 18]) -> c_int;
     fn close(file: c_int) -> c_int;
     fn pthread_atfork(before: usize, in_parent: usize, in_child: extern "C" fn()) -> c_int;
     fn _exit(code: c_int) -> !;
@@ -36,12 +38,41 @@ const PRIVATE_ANONYMOUS: c_int = 0x22;
 const INTERRUPTED: u64 = 4;
 const NAP: Duration = Duration::from_micros(100);
 
+#[derive(Clone, Copy)]
+struct Moment {
+    wall: Instant,
+    thread: u64,
+    /// That thread's time on a processor, and how often it has given one up.
+    computed: Duration,
+    sleeps: u64,
+}
+
+impl Moment {
+    fn now() -> Moment {
+        const THREAD_CLOCK: c_int = 3;
+        const THIS_THREAD: c_int = 1;
+        let (mut time, mut usage) = ([0; 2], [0; 18]);
+        // SAFETY: the arrays are as large as the structs that these fill.
+        unsafe { (clock_gettime(THREAD_CLOCK, &mut time), getrusage(THIS_THREAD, &mut usage)) };
+        let computed = Duration::new(time[0], time[1] as u32);
+        Moment { wall: Instant::now(), thread: thread(), computed, sleeps: usage[16] }
+    }
+
+    /// The program's own time, which is less than the wall's where other programs took its processor.
+    fn until(&self, later: &Moment) -> Duration {
+        match (self.thread, self.sleeps) == (later.thread, later.sleeps) {
+            true => later.computed.saturating_sub(self.computed),
+            false => later.wall.duration_since(self.wall),
+        }
+    }
+}
+
 #[derive(Default)]
 struct Link {
     socket: Option<UnixStream>,
     /// The calls under way, and when the last one returned.
     inside: u32,
-    last_return: Option<Instant>,
+    last_return: Option<Moment>,
 }
 
 /// A forked child starts without one, since the parent's may be locked.
@@ -60,7 +91,8 @@ pub fn call(name: &str, words: &[u64]) -> u64 {
     }
     let (mut request, is_programs) = (request(name, words), name != wire::NEXT_CALLBACK);
     let mut idle = with_link(|link| {
-        let idle = link.last_return.filter(|_| link.inside == 0).map(|since| since.elapsed());
+        let idle =
+            link.last_return.filter(|_| link.inside == 0).map(|since| since.until(&Moment::now()));
         link.inside += u32::from(is_programs);
         idle.filter(|_| is_programs).unwrap_or_default().as_nanos() as u64
     });
@@ -76,7 +108,7 @@ pub fn call(name: &str, words: &[u64]) -> u64 {
     };
     if is_programs {
         with_link(|link| {
-            (link.inside, link.last_return) = (link.inside.saturating_sub(1), Some(Instant::now()));
+            (link.inside, link.last_return) = (link.inside.saturating_sub(1), Some(Moment::now()));
         });
     }
     IS_CALLING.set(false);

@@ -84,10 +84,12 @@ fn tell(summary: &Summary, status: ExitStatus) {
             "warning: the program ended with {status}; the capture holds what came before"
         ));
     }
+    let counted =
+        |count: usize, one, many| format!("{count} {}", if count == 1 { one } else { many });
     say(format!(
-        "Captured {} launches, and {} reads to compare. Next: sim compare --workload {}",
-        summary.launches,
-        summary.compared_reads,
+        "Captured {}, and {} to compare. Next: sim compare --workload {}",
+        counted(summary.launches, "launch", "launches"),
+        counted(summary.compared_reads, "read", "reads"),
         summary.script.display()
     ));
 }

@@ -68,7 +68,8 @@ pub fn ptx(process: &Process, wrapper: u64) -> Result<String, ImageError> {
         }
         _ => vec![data],
     };
-    let tool = cuobjdump(process).ok_or(ImageError::NoTool)?;
+    let program = Elf::read(Path::new(&format!("/proc/{}/exe", process.id))).unwrap_or_default();
+    let tool = find_tool(&program.search_paths).ok_or(ImageError::NoTool)?;
     let mut texts = Vec::new();
     for part in parts {
         let header = Fields(process.read(part, 16)?);
@@ -119,10 +120,14 @@ fn extract(tool: &Path, fat_binary: &[u8]) -> Result<Option<String>, ImageError>
         .min_by_key(|text| (target(text) > NEWEST_TARGET, target(text).abs_diff(NEWEST_TARGET))))
 }
 
-/// First in the toolkit that the program was linked with, since an older one may not read its code.
-fn cuobjdump(process: &Process) -> Option<PathBuf> {
-    let program = Elf::read(Path::new(&format!("/proc/{}/exe", process.id))).unwrap_or_default();
-    let linked = program.search_paths.iter().map(PathBuf::from).filter(|it| it.is_absolute());
+/// The toolkit's `cuobjdump`, which takes the PTX out of the programs that nvcc builds.
+pub fn cuobjdump() -> Option<PathBuf> {
+    find_tool(&[])
+}
+
+/// First in the toolkit on a program's `search_paths`, since an older one may not read its code.
+fn find_tool(search_paths: &[String]) -> Option<PathBuf> {
+    let linked = search_paths.iter().map(PathBuf::from).filter(|it| it.is_absolute());
     let libraries = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
     let linked = linked
         .chain(env::split_paths(&libraries).filter(|it| it.is_absolute()))

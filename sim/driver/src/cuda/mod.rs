@@ -21,6 +21,7 @@ use arguments::Arguments;
 use dovetail_model::EventId;
 use error::{NOT_READY, Outcome, Stop};
 use gpu::Gpu;
+pub use images::cuobjdump;
 pub use recorder::Collector;
 use recorder::Recorder;
 use runtime::{Calls, Handler, Runtime};

@@ -16,7 +16,7 @@ use crate::context::lock;
 const MOST_DATA_BYTES: u64 = 8 << 30;
 const MOST_BUFFERS: u64 = 1_000_000;
 /// A shorter pause says more about the simulator's use of the caches than about the program.
-const LEAST_PAUSE: Duration = Duration::from_micros(10);
+const LEAST_PAUSE: Duration = Duration::from_micros(50);
 
 /// Time enough for a kernel that polls to see a store.
 const ANSWER: Duration = Duration::from_millis(1);
