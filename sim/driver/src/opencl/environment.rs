@@ -10,22 +10,18 @@ use dovetail_opencl::RealDevice;
 
 use super::settings::LAYER_VARIABLE;
 
-const LIBRARY: &str = "libdovetail_opencl.so";
-const LOADER: &str = "libOpenCL.so.1";
+const STUB: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libdovetail_opencl.so"));
+/// It has the versions of symbols that programs ask for, and loads the stub.
+const LOADER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libOpenCL.so.1"));
+/// What the program loads, by name.
+pub const LIBRARIES: [(&str, &[u8]); 3] =
+    [("libdovetail_opencl.so", STUB), ("libOpenCL.so.1", LOADER), ("libOpenCL.so", LOADER)];
 
-/// Puts the platform in `folder`, which is first on the `command`'s library path. It records through `layer`.
+/// Has `command` use the [`LIBRARIES`] in `folder`, which is first on its library path, and record through `layer`.
 pub fn prepare(command: &mut Command, folder: &Path, layer: &Path) -> Result<()> {
-    let (library, loader): (&[u8], &[u8]) = (
-        include_bytes!(concat!(env!("OUT_DIR"), "/libdovetail_opencl.so")),
-        include_bytes!(concat!(env!("OUT_DIR"), "/libOpenCL.so.1")),
-    );
-    let entry = [folder.join(LIBRARY).as_os_str().as_bytes(), b"\n"].concat();
-    for (name, bytes) in
-        [(LIBRARY, library), (LOADER, loader), ("libOpenCL.so", loader), ("dovetail.icd", &entry)]
-    {
-        fs::write(folder.join(name), bytes)
-            .map_err(|cause| Error::writing(&folder.join(name), cause))?;
-    }
+    let (list, stub) = (folder.join("dovetail.icd"), folder.join(LIBRARIES[0].0));
+    let entry = [stub.as_os_str().as_bytes(), b"\n"].concat();
+    fs::write(&list, entry).map_err(|cause| Error::writing(&list, cause))?;
     // These are for a program that brings a loader of its own.
     command.env("OCL_ICD_VENDORS", folder).env("OPENCL_VENDOR_PATH", folder);
     for variable in ["OCL_ICD_FILENAMES", "OCL_ICD_DEFAULT_PLATFORM", "OPENCL_LAYERS"] {

@@ -36,5 +36,5 @@ mod maps;
 mod calls;
 mod environment;
 
-pub use environment::{has_real_driver, prepare};
+pub use environment::{LIBRARIES, has_real_driver, prepare};
 pub use state::Platform;
