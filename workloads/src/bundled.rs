@@ -28,6 +28,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn no_workload_hides_another_of_its_name() {
+        let mut names: Vec<_> = crate::catalogue().iter().map(|entry| entry.name).collect();
+        names.sort_unstable();
+        assert_eq!(names.windows(2).find(|pair| pair[0] == pair[1]), None);
+    }
+
+    #[test]
     fn no_ptx_is_stale() {
         for source in FILES.iter().filter(|file| file.name.ends_with(".cu")) {
             let name = source.name.trim_end_matches(".cu");

@@ -41,10 +41,13 @@ fn tool(name: &str, advice: &str) -> Finding {
 }
 
 fn cuobjdump() -> Finding {
-    let advice =
-        "it comes with nvcc, and takes the PTX out of its programs. Those of sim cc do not need it";
-    let found = tool("cuobjdump", advice)?;
-    Ok(format!("{found}\nbuild with nvcc -cudart shared, and with an -arch that keeps the PTX"))
+    let advice = "cuobjdump was not found; it comes with nvcc, and takes the PTX out of its \
+                  programs. Those of sim cc do not need it";
+    let found = dovetail_driver::cuobjdump().ok_or(advice)?;
+    Ok(format!(
+        "{}\nbuild with nvcc -cudart shared, and with an -arch that keeps the PTX",
+        found.display()
+    ))
 }
 
 fn programs(compiler: &Compiler) -> String {

@@ -14,7 +14,17 @@ use dovetail_testing::repository;
 
 use self::graph::Crate;
 
-const CRATES: &[&str] = &["policies", "sim/engine", "sim/ir", "sim/kernel", "sim/spirv"];
+const CRATES: &[&str] = &[
+    "policies",
+    "sim/capture",
+    "sim/cc",
+    "sim/driver",
+    "sim/engine",
+    "sim/ir",
+    "sim/kernel",
+    "sim/ptx",
+    "sim/spirv",
+];
 
 #[test]
 fn modules_import_one_way() {

@@ -50,6 +50,8 @@ impl Module {
                 ["use", tree @ ..] if tree[0] != "<" => {
                     at += module.import(&tree[base(tree)..], Vec::new());
                 }
+                // Its file lies outside the crate's folder, and knows nothing of the crate.
+                ["#", "[", "path", ..] => at += item_len(rest) - 1,
                 ["mod", name, ";", ..] => module.children.push(name.to_string()),
                 ["mod", _, "{", ..] => inline_end = at + item_len(rest),
                 ["fn", name, ..] if is_word(name) => module.functions.push(name.to_string()),
@@ -91,7 +93,8 @@ impl Module {
                 at + 1
             }
             ["*", ..] => {
-                self.globs.push(path);
+                // That of a module within the file takes nothing from outside it.
+                self.globs.extend(Some(path).filter(|path| !path.is_empty()));
                 1
             }
             [segment, "::", rest @ ..] => {

@@ -37,9 +37,9 @@ fn nbody_pulls_each_body_towards_those_of_its_system() {
 }
 
 #[test]
-fn wave_steps_by_the_fourth_order_stencil() {
+fn acoustic_steps_by_the_fourth_order_stencil() {
     let (n, weights) = (37, [-0.25, 0.4 / 3.0, -0.1 / 12.0]);
-    let buffers = Buffers::of("wave:n=37,steps=3");
+    let buffers = Buffers::of("acoustic:n=37,steps=3");
     let (mut now, mut other) = (buffers.floats("start"), buffers.floats("start"));
     let is_inner =
         |at: &usize| [at % n, at / n % n, at / n / n].iter().all(|it| (2..n - 2).contains(it));

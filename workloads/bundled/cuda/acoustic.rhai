@@ -4,7 +4,7 @@ let steps = param("steps", 8);      // time steps
 require(n >= 5 && n <= 1000, "n must be from 5 to 1000");
 require(steps >= 0, "steps cannot be negative");
 
-let program = build("wave.cu");
+let program = build("acoustic.cu");
 let start = random("start", "f32", n * n * n);
 let fields = [zeros("even", "f32", start.len), zeros("odd", "f32", start.len)];
 
