@@ -165,7 +165,10 @@ impl<'a> CudaFile<'a> {
 
     fn invalid(&self, messages: &str) -> BuildError {
         let message = match messages.trim() {
-            "" => "clang crashed on it; set DOVETAIL_LLVM to try another version".to_owned(),
+            "" => format!(
+                "clang {} crashed on it. Install a later one, or choose another with DOVETAIL_LLVM",
+                self.session.clang.version
+            ),
             _ => libraries::explained(messages),
         };
         BuildError::Invalid { file: self.file.to_owned(), message }
@@ -184,6 +187,9 @@ impl<'a> CudaFile<'a> {
         let mut ir = String::from_utf8_lossy(&ir).into_owned();
         if session.clang.version == 15 {
             ir = device_ir::with_structs_as_values(&ir);
+        }
+        if session.clang.version < 19 {
+            ir = device_ir::with_wide_divisions_called(&ir);
         }
         let mut command = Command::new(&session.clang.path);
         command.args(BACK_END.split_whitespace()).args(chosen(&[

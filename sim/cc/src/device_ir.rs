@@ -30,6 +30,24 @@ fn by_value(line: &str) -> Option<(&str, &str, &str)> {
         .then(|| (&line[start..end], &line[at + " byval(".len()..after], pointer))
 }
 
+/// Before version 19, clang cannot divide integers of 128 bits for PTX, so this calls a function that does.
+pub fn with_wide_divisions_called(ir: &str) -> String {
+    let as_call = |line: &str| {
+        let (result, rest) = line.split_once(" = ")?;
+        let (operation, operands) = rest.split_once(" i128 ")?;
+        let operation = operation.trim_end_matches(" exact");
+        let kind = ["udiv", "urem", "sdiv", "srem"].iter().position(|name| *name == operation)?;
+        let mut parts = operands.splitn(3, ", ");
+        let (a, b, notes) = (parts.next()?, parts.next()?, parts.next());
+        let notes = notes.map(|notes| format!(", {notes}")).unwrap_or_default();
+        let arguments = format!("i32 {}, i32 {}, i128 {a}, i128 {b}", kind / 2, kind % 2);
+        Some(format!("{result} = call i128 @dovetail_divide({arguments}){notes}"))
+    };
+    let text: String =
+        ir.lines().map(|line| as_call(line).unwrap_or(line.to_owned()) + "\n").collect();
+    if text.contains("@dovetail_divide") { text + include_str!("wide_division.ll") } else { text }
+}
+
 /// `ptx` with a comment before each kernel that gives the names which its parameters have in `ir`.
 pub fn with_parameter_names(ptx: &str, ir: &str) -> String {
     let functions: HashMap<&str, &str> = (ir.lines().filter(|line| line.starts_with("define ")))

@@ -26,6 +26,10 @@ struct __align__(2) __DT_ONE {
   explicit __DT_BOTH __DT_ONE(const _Tp &other) : __DT_ONE(float(other)) {}
   static void __is_scalar_float();
 
+  /* Volatile values are copied by way of the raw type. */
+  template <class = void> __DT_BOTH __DT_ONE &operator=(const __DT_RAW &raw) { return __x = raw.x, *this; }
+  template <class = void> __DT_BOTH void operator=(const __DT_RAW &raw) volatile { __x = raw.x; }
+
   __DT_CONVERSION __DT_BOTH operator float() const { return __DT_WIDEN(__x); }
   __DT_BOTH operator __DT_RAW() const { return {__x}; }
   __DT_BOTH operator __DT_RAW() const volatile { return {__x}; }

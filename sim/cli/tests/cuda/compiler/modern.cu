@@ -56,11 +56,13 @@ int main() {
     results[3] = cuCdivf(make_cuComplex(-5 + t, 10), make_cuComplex(1, 2)).y;
     results[4] = rintf(std::cos(CUDART_PI_F + t));
     results[5] = cuda::std::numeric_limits<short>::max() + t;
+    __int128 wide = -(__int128(1000 + t) << 100) - 9;
+    results[7] = wide / (__int128(7 + t) << 100) * 100 + wide % (10 + t);
 #ifdef __CUDA_ARCH__
     results[6] = __CUDA_ARCH__;
 #endif
   });
   if (cudaDeviceSynchronize()) return 1;
-  for (int i = 0; i < 4 + any.all; i++) printf("%d ", results[i]);
+  for (int i = 0; i < 5 + any.all; i++) printf("%d ", results[i]);
   nvtxRangePop();
 }

@@ -24,7 +24,8 @@ fn modern_cpp_runs_on_the_device() {
     for clang in clangs() {
         cc(&scratch, clang, "-arch=sm_90 --extended-lambda modern.cu -o modern").exits(0);
         // 2 * 7 * 3; the longest side; the sum to 127; (-5 + 10i) / (1 + 2i) = 3 + 4i; the cosine of pi.
-        capture(&scratch, "./modern").exits(0).prints("42 7 8128 4 -1 32767 900 ");
+        // The last is -1000 / 7 * 100 - 9, by way of 128 bits.
+        capture(&scratch, "./modern").exits(0).prints("42 7 8128 4 -1 32767 900 -14209 ");
     }
 }
 
