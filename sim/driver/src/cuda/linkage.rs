@@ -59,7 +59,8 @@ pub fn uses_runtime(elf: &Elf) -> bool {
 pub fn static_runtime(path: &Path, elf: &Elf) -> Option<String> {
     (elf.has_kernels && !uses_runtime(elf) && library_of(file_name(path)).is_none()).then(|| {
         format!(
-            "{} has the static CUDA runtime, which goes past Dovetail to a real GPU. {SHARE_THE_RUNTIME}",
+            "{} has the static CUDA runtime, which goes past Dovetail to a real GPU. \
+             {SHARE_THE_RUNTIME}",
             path.display()
         )
     })

@@ -6,6 +6,7 @@ mod error;
 mod gpu;
 mod graph;
 mod images;
+mod lender;
 pub mod linkage;
 mod modules;
 mod properties;

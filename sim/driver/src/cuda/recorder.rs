@@ -288,13 +288,15 @@ impl Recorder {
     pub fn store(&mut self, to: Region, bytes: &[u8]) {
         if let Some(bytes) = self.is_on().then(|| self.data(bytes)).flatten() {
             let buffer = self.buffers[&to.buffer];
+            let to = Region { buffer, ..to };
             // The host saw the kernel's answer to its last store, which no script can wait for.
-            if matches!(self.trace.calls.last(), Some(Call::Store { to: last, .. }) if last.overlaps(Region { buffer, ..to }))
+            if let Some(Call::Store { to: last, .. }) = self.trace.calls.last()
+                && last.overlaps(to)
             {
                 self.paused += ANSWER;
             }
             self.trace.buffers[buffer.index()].host_visible = true;
-            self.call(Call::Store { to: Region { buffer, ..to }, bytes });
+            self.call(Call::Store { to, bytes });
         }
     }
 }

@@ -10,6 +10,7 @@ use super::arguments::{Arguments, Fields, Version};
 use super::error::*;
 use super::gpu::{Gpu, KernelCall, Kind, Order};
 use super::graph::{Graph, Planned, Step};
+use super::lender::{Lender, Owner};
 use super::modules::{Loaded, Modules};
 use super::streams::{Event, Recorded, StreamId, Streams};
 use super::textures::{Array, Modes, Reference};
@@ -96,29 +97,14 @@ pub struct Runtime {
     /// By their addresses in the program.
     pub references: BTreeMap<u64, Reference>,
     pub threads: BTreeMap<u64, Thread>,
-    /// What has been put into the program's memory for it to keep, and where.
-    lent: BTreeMap<Vec<u8>, u64>,
-    places: BTreeMap<((u64, usize), usize), u64>,
-    /// The addresses that are left of the pages that hold those.
-    room: std::ops::Range<u64>,
+    lender: Lender,
     last_handle: u64,
 }
 
 impl Runtime {
     pub fn new(gpu: Gpu, version: Version) -> Runtime {
-        let (modules, objects, references, threads, lent, places) = Default::default();
-        Runtime {
-            gpu,
-            version,
-            modules,
-            objects,
-            references,
-            threads,
-            lent,
-            places,
-            room: 0..0,
-            last_handle: 0x1000,
-        }
+        let (modules, objects, references, threads, lender) = Default::default();
+        Runtime { gpu, version, modules, objects, references, threads, lender, last_handle: 0x1000 }
     }
 
     pub fn handle(&mut self) -> u64 {
@@ -146,36 +132,12 @@ impl Runtime {
         Ok(self.gpu.session.process.write(address, &value.to_ne_bytes())?)
     }
 
-    /// The address of a lasting copy of `bytes` in the program, with a zero after them.
     pub fn lend(&mut self, bytes: &[u8]) -> Outcome<u64> {
-        if let Some(&address) = self.lent.get(bytes) {
-            return Ok(address);
-        }
-        let address = self.lend_new(bytes)?;
-        self.lent.insert(bytes.to_vec(), address);
-        Ok(address)
+        self.lender.lend(&self.gpu.session.process, bytes)
     }
 
-    /// The same for bytes that the program may change. They replace those of the same `owner`.
-    pub fn lend_for(&mut self, owner: (u64, usize), bytes: &[u8]) -> Outcome<u64> {
-        let address = match self.places.get(&(owner, bytes.len())) {
-            Some(&address) => self.gpu.session.process.write(address, bytes).map(|()| address)?,
-            None => self.lend_new(bytes)?,
-        };
-        self.places.insert((owner, bytes.len()), address);
-        Ok(address)
-    }
-
-    fn lend_new(&mut self, bytes: &[u8]) -> Outcome<u64> {
-        let (process, len) =
-            (&self.gpu.session.process, (bytes.len() as u64 + 1).next_multiple_of(16));
-        if self.room.end - self.room.start < len {
-            let start = process.allocate(len.max(1 << 16)).ok_or(NO_MEMORY)?;
-            self.room = start..start + len.max(1 << 16);
-        }
-        process.write(self.room.start, bytes)?;
-        self.room.start += len;
-        Ok(self.room.start - len)
+    pub fn lend_for(&mut self, owner: Owner, bytes: &[u8]) -> Outcome<u64> {
+        self.lender.lend_for(&self.gpu.session.process, owner, bytes)
     }
 
     /// Tells the user of something that Dovetail does not have.

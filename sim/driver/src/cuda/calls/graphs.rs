@@ -121,7 +121,7 @@ fn list(rt: &Runtime, count: u64, lists: &[(u64, Vec<u64>)]) -> Outcome {
     rt.put_word(count, len as u64)
 }
 
-/// The `rest` of the arguments is the count, with an array for the edges' data before it in later revisions.
+/// The `rest` of the arguments is the count. Later revisions have an array for the edges' data first.
 fn list_edges(rt: &Runtime, rest: Arguments<'_>, mut lists: Vec<(u64, Vec<u64>)>) -> Outcome {
     if rest.revision == 1 {
         return list(rt, rest[0], &lists);

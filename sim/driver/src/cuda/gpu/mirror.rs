@@ -82,7 +82,7 @@ impl Mirror {
         self.users.values().copied().collect()
     }
 
-    /// Calls `each` with the offset of every chunk that the host has changed, and with both copies of it.
+    /// Calls `each` with the offset and both copies of every chunk that the host has changed.
     fn compare(
         &mut self,
         process: &Process,
