@@ -9,6 +9,7 @@ HALF_WARP = "and.b32 z, t, 16; shl.b32 z, 0xffff, z"
 
 
 def memory() -> Forms:
+    yield from hints()
     for type, (space, at) in product(["u8", "s8", "u16", "s16", "u32", "s32"], SPACES.items()):
         yield Form("b64 b64", f"st{space}.b64 [{at}], a; ld{space}.{type} d, [{at}+4]")
         code = f"st{space}.b64 [{at}], a; st{space}.{type} [{at}+4], b; ld{space}.b64 d, [{at}]"
@@ -34,6 +35,18 @@ def memory() -> Forms:
         code += f"; cp.async.ca.shared.global [s], [g], 16{size}; cp.async.commit_group"
         code += "; cp.async.wait_all; ld.shared.v2.b64 {X, Y}, [s]; mad.lo.u64 d, X, 3, Y"
         yield Form("b64 b64 count", code)
+
+
+def hints() -> Forms:
+    policy = "createpolicy.fractional.L2::evict_last.b64 X, 1.0"
+    for code in [
+        "prefetch.global.L2 [g]; prefetchu.L1 [g]; ldu.global.b32 d, [at]",
+        f"{policy}; ld.global.nc.L2::cache_hint.b32 d, [at], X",
+        f"{policy}; st.global.L2::cache_hint.b32 [g], a, X; ld.global.lu.b32 d, [g]",
+        "nanosleep.u32 10; fence.sc.gpu; fence.acq_rel.cta; membar.sys; mov.b32 d, a",
+        "griddepcontrol.wait; griddepcontrol.launch_dependents; mov.b32 d, a",
+    ]:
+        yield Form("b32 b32", code)
 
 
 def atomics() -> Forms:
@@ -172,7 +185,25 @@ def barriers() -> Forms:
     code += "; cp.async.mbarrier.arrive.noinc.shared.b64 [cells+8]"
     code += "; AGAIN: mbarrier.test_wait.parity.shared.b64 p, [cells+8], 0; @!p bra AGAIN"
     yield Form("b32 b32", f"{start}; {code}; {get}")
-    code = "@q mbarrier.arrive.noComplete.shared.b64 X, [cells+8], 5; @q mbarrier.pending_count.b64 d, X"
+    wait = "AGAIN: mbarrier.try_wait.parity.shared.b64 p, [cells+8], 0; @!p bra AGAIN"
+    begin = "setp.eq.u32 q, t, 0; @q mbarrier.init.shared.b64 [cells+8], 1"
+    begin += "; st.global.b32 [g], a; membar.gl; fence.proxy.async; bar.sync 0"
+    bulk = "@q cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes"
+    bulk += " [cells+16], [g0], 1024, [cells+8]"
+    last = "and.b32 x, t, 63; mad.lo.u32 x, x, 16, s0; ld.shared.b32 d, [x+16]"
+    expect = "@q mbarrier.arrive.expect_tx.shared.b64 _, [cells+8], 1024"
+    apart = "@q mbarrier.expect_tx.shared.b64 [cells+8], 1024"
+    apart += "; @q mbarrier.arrive.shared.b64 X, [cells+8]"
+    for steps in [f"{expect}; {bulk}", f"{bulk}; {expect}", f"{apart}; {bulk}"]:
+        yield Form("b32 b32", f"{begin}; {steps}; {wait}; {last}")
+    code = f"{begin}; {expect}; bar.sync 0; mbarrier.test_wait.parity.shared.b64 r, [cells+8], 0"
+    code += "; bar.sync 0; mbarrier.complete_tx.relaxed.cta.shared.b64 [cells+8], 8"
+    yield Form("b32 b32", f"{code}; {wait}; selp.b32 d, 1, 2, r")
+    code = f"{put}; fence.proxy.async; cp.async.bulk.global.shared::cta.bulk_group [g], [s], 16"
+    code += "; cp.async.bulk.commit_group; cp.async.bulk.wait_group 0"
+    yield Form("b32 b32", f"{code}; ld.volatile.global.b32 d, [g]")
+    code = "@q mbarrier.arrive.noComplete.shared.b64 X, [cells+8], 5"
+    code += "; @q mbarrier.pending_count.b64 d, X"
     yield Form("b32", f"{start}; mov.b32 d, 0; {code}")
 
 
@@ -248,6 +279,7 @@ def textures() -> Forms:
                 "b32 index index index index", code, "exact", f"{shape} {size} {format} clamp s"
             )
     for outside in ["trap", "clamp", "zero"]:
-        code = f"shl.b32 x, t, 2; mov.u32 y, %ctaid.x; sust.b.2d.b32.{outside} [T, {{x, y}}], a; membar.gl"
+        code = f"shl.b32 x, t, 2; mov.u32 y, %ctaid.x; sust.b.2d.b32.{outside} [T, {{x, y}}], a"
+        code += "; membar.gl"
         code += "; bar.sync 0; xor.b32 x, x, 132; suld.b.2d.b32.trap d, [T, {x, y}]"
         yield Form("b32 b32", code, "exact", "2d 128x8x1x1 u32 1 clamp s")

@@ -100,7 +100,9 @@ impl Program {
         if text.len() > MAX_TEXT_BYTES {
             return Err(ReadError::limit("the PTX has more than 1 GiB"));
         }
-        let (mut text, mut outline) = (text.to_owned(), Outline::parse(text)?);
+        let text = text.trim_start_matches('\u{feff}');
+        let mut text = if text.contains('\n') { text.to_owned() } else { text.replace('\r', "\n") };
+        let mut outline = Outline::parse(&text)?;
         let (first_built_in, own_length) = (outline.units.len(), text.len());
         let has = |name: &str, body: bool| {
             outline.functions.iter().any(|it| it.name == name && it.body.is_some() == body)

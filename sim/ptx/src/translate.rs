@@ -244,7 +244,10 @@ impl<'a> Walker<'a> {
             "bra" => jump(block_of(name(0)?)?),
             "ret" => jump(*end),
             "exit" if self.depth == 0 => jump(*end),
-            "exit" => guarded(&mut || Ok(b.leave(Exit::Return)))?,
+            "exit" => guarded(&mut || {
+                b.leave(Exit::Return);
+                Ok(())
+            })?,
             "trap" | "brkpt" => guarded(&mut || {
                 b.emit(Op::Trap, Ty::Bool, &[]);
                 b.leave(Exit::Unreachable);
@@ -395,10 +398,9 @@ impl<'a> Walker<'a> {
         }
         let Cycle { members, sites } = self.cycles.remove(innermost);
         let afters: Vec<_> = sites.iter().map(|site| site.after).collect();
-        self.spend((b.reserve(0) - first_variable).min(1 << 16) as usize)?;
         let (top, slot) = (kernel.stack_top(), |at: usize| place(Space::Private, 8 * at as i32, 4));
         for (index, (site, saved)) in
-            (0u64..).zip(sites.iter().zip(b.live_at(first_variable, first_block, &afters)))
+            (0u64..).zip(sites.iter().zip(b.live_at(first_variable, first_block, &afters)?))
         {
             self.spend(saved.len())?;
             let (member, bytes) = (&members[site.member], 8 * saved.len() as u64);

@@ -99,3 +99,11 @@ fn a_kernel_has_the_name_and_the_types_of_its_source() {
     );
     assert_eq!(kernel.max_group_items(), Some(64));
 }
+
+#[test]
+fn any_line_ending_will_do() {
+    let text = module("// a comment\n", "mov.b32 d, t; // another\n");
+    for ending in ["\r\n", "\r"] {
+        expect(&format!("\u{feff}{}", text.replace('\n', ending)), 2, |t| t);
+    }
+}

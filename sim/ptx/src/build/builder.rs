@@ -97,7 +97,7 @@ impl Builder {
         first_id: u64,
         first_block: BlockId,
         wanted: &[BlockId],
-    ) -> Vec<Vec<Var>> {
+    ) -> Result<Vec<Vec<Var>>> {
         self.variables.borrow().live_at(&self.function(), first_id, first_block, wanted)
     }
 

@@ -56,12 +56,13 @@ impl Variables {
         first_id: u64,
         first_block: BlockId,
         wanted: &[BlockId],
-    ) -> Vec<Vec<Var>> {
+    ) -> Result<Vec<Vec<Var>>> {
         let (predecessors, mut live) = (predecessors(f), vec![Vec::new(); wanted.len()]);
         let mut reads: BTreeMap<Var, Vec<BlockId>> = BTreeMap::new();
         for (variable, block, _) in self.reads.iter().filter(|read| read.0.id >= first_id) {
             reads.entry(*variable).or_default().push(*block);
         }
+        let mut steps = 0;
         for (variable, mut pending) in reads {
             let mut seen: FxHashSet<BlockId> = pending.iter().copied().collect();
             while let Some(block) = pending.pop() {
@@ -73,12 +74,16 @@ impl Variables {
                     }
                 }
             }
+            steps += seen.len() + wanted.len();
+            if steps > MAX_STEPS {
+                return Err(ReadError::limit("the kernel's recursive functions are too large"));
+            }
             live.iter_mut()
                 .zip(wanted)
                 .filter(|it| seen.contains(it.1))
                 .for_each(|it| it.0.push(variable));
         }
-        live
+        Ok(live)
     }
 
     /// Replaces what stood for the reads, and gives the value that each value has become.

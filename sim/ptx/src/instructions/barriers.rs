@@ -1,17 +1,16 @@
-//! Barriers and fences.
+//! Barriers by number, and fences.
 //!
 //! The IR has barriers only for whole blocks and for warps. The others are counters in shared
 //! memory, on which their threads spin. The executor lets the rest of the block run meanwhile.
 
 use dovetail_ir::{Atomic, Combine, Op, Place, Pure, Rendezvous, Space, Ty};
 
-use super::memory::{self, Address, address, is_ordered};
 use super::scope::{Owner, place};
 use super::step::Step;
 use super::{special, warps};
 use crate::build::Val;
 use crate::error::Result;
-use crate::syntax::{Operand, StateSpace, Type};
+use crate::syntax::{Operand, Type};
 
 const BARRIERS: u32 = 16;
 const ADD: Atomic = Atomic::Apply(Combine::Add);
@@ -120,67 +119,6 @@ fn has_arrivals(s: &Step, barrier: Val) -> bool {
     arrivals
         .filter_map(|it| it.operands.first())
         .any(|it| matches!(it, Operand::Constant(own) if own.bits(Type::B32) == number))
-}
-
-/// An `mbarrier` has the pending arrivals in its low word, then the expected ones, and on top the
-/// parity of its phase. An arrival's state is what it found there.
-pub fn in_memory(s: &Step) -> Result {
-    let actions =
-        ["init", "inval", "arrive", "arrive_drop", "test_wait", "try_wait", "pending_count"];
-    let (action, space) = (s.choice(&actions)?, s.modifier(StateSpace::named));
-    s.require(s.has("b64") && !s.modifiers().contains(&"expect_tx"))?;
-    is_ordered(s);
-    let object = |at| address(s, at, space, 8);
-    match action {
-        "init" => object(0).and_then(|to| {
-            to.pointer.store(to.place, Val::join(&[s.word(1)?; 2], Ty::I64));
-            Ok(())
-        }),
-        "inval" => object(0).map(drop),
-        "pending_count" => s.set(s.read(1, Type::B64)?.zext(Ty::I32)),
-        "arrive" | "arrive_drop" => {
-            s.has("noComplete");
-            let count = if s.count() > 2 { s.word(2)? } else { s.b.word(1) };
-            s.set(count_down(object(1)?, count, action == "arrive_drop"))
-        }
-        _ => {
-            let at = object(1)?;
-            let phase = if s.has("parity") {
-                (s.word(2)? & 1).zext(Ty::I64)
-            } else {
-                s.read(2, Type::B64)? >> 63
-            };
-            if action == "try_wait" && s.count() > 3 {
-                s.word(3)?;
-            }
-            s.set(
-                (at.pointer.load(Place { volatile: true, ..at.place }, Ty::I64) >> 63)
-                    .differs(phase),
-            )
-        }
-    }
-}
-
-fn count_down<'a>(at: Address<'a>, count: Val<'a>, drops: bool) -> Val<'a> {
-    let taken = Val::join(&[count, if drops { count } else { count.like(0) }], Ty::I64);
-    let before = at.pointer.atomic(ADD, at.place, -taken);
-    let after = before - taken;
-    let next_phase = ((after >> 32) & 0x7fff_ffff) | (1 << 63);
-    count.builder.when(after.zext(Ty::I32).is(0), || at.pointer.atomic(ADD, at.place, next_phase));
-    before
-}
-
-/// The copies before a `cp.async.mbarrier.arrive` are complete already.
-pub fn copy(s: &Step) -> Result {
-    if !s.has("mbarrier") {
-        return memory::copy(s);
-    }
-    s.require(s.has("async") && s.has("arrive") && s.has("b64"))?;
-    let at = address(s, 0, s.modifier(StateSpace::named), 8)?;
-    if s.has("noinc") {
-        count_down(at, s.b.word(1), false);
-    }
-    Ok(())
 }
 
 pub fn fence(s: &Step) -> Result {

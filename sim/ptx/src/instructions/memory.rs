@@ -182,7 +182,7 @@ pub fn convert_address(s: &Step) -> Result {
 pub fn is_in_space(s: &Step) -> Result {
     let kind = s.read(1, Type::B64)? >> u64::from(KIND_FIELD.0);
     let is = |wanted: Kind| kind.is(wanted as u64);
-    s.set(match s.modifier(|it| StateSpace::named(it.trim_end_matches("::cluster"))) {
+    s.set(match s.modifier(StateSpace::named) {
         Some(StateSpace::Shared) => is(Kind::Local),
         Some(StateSpace::Local) => is(Kind::Private),
         Some(StateSpace::Global) => !(is(Kind::Local) | is(Kind::Private)),
@@ -190,50 +190,6 @@ pub fn is_in_space(s: &Step) -> Result {
         Some(_) => s.b.constant(Ty::Bool, 0),
         None => return Err(s.refusal()),
     })
-}
-
-/// `cp.async`, which copies at once.
-pub fn copy(s: &Step) -> Result {
-    s.require(s.has("async") && !s.modifiers().contains(&"bulk"))?;
-    if let Some(name) = s.one_of(&["commit_group", "wait_all", "wait_group"]) {
-        return if name == "wait_group" { s.word(0).map(drop) } else { Ok(()) };
-    }
-    let has_policy = s.modifiers().contains(&"L2::cache_hint");
-    ignore_cache_hints(s, s.count().max(1) - 1)?;
-    let bytes =
-        s.word(2)?.known().filter(|it| [4, 8, 16].contains(it)).ok_or_else(|| s.refusal())? as u32;
-    let to = address(s, 0, s.modifier(StateSpace::named), bytes)?;
-    let from = address(s, 1, s.modifier(StateSpace::named), bytes)?;
-    let words = || (0..bytes).step_by(4);
-    let whole = || {
-        let loaded: Vec<_> = words().map(|at| from.pointer.load(from.plus(at), Ty::I32)).collect();
-        words().zip(loaded).for_each(|(at, word)| to.pointer.store(to.plus(at), word));
-    };
-    let size = match s.operand(3).ok().filter(|_| s.count() > 3 + usize::from(has_policy)) {
-        Some(Operand::Register(register)) if register.ty > Ty::Bool => s.word(3)?,
-        Some(Operand::Constant(_)) => s.word(3)?,
-        Some(_) => s.b.word(bytes.into()).unless(s.read(3, Type::PREDICATE)?, 0),
-        None => s.b.word(bytes.into()),
-    };
-    let is_short = size.below(u64::from(bytes));
-    s.b.when(!is_short, whole);
-    s.b.when(is_short, || {
-        words().for_each(|at| to.pointer.store(to.plus(at), s.b.word(0)));
-        let copied = s.b.hold(s.b.word(0));
-        s.b.when(size.differs(0), || {
-            s.b.repeat(|| {
-                let at = s.b.get(copied);
-                let byte = from
-                    .pointer
-                    .offset(at.zext(Ty::I64))
-                    .load(Place { align: 1, ..from.place }, Ty::I8);
-                to.pointer.offset(at.zext(Ty::I64)).store(Place { align: 1, ..to.place }, byte);
-                s.b.set(copied, at + 1);
-                (at + 1).below(size)
-            });
-        });
-    });
-    Ok(())
 }
 
 pub fn stack(s: &Step) -> Result {

@@ -1,5 +1,6 @@
 //! What each instruction does, other than those that branch and call.
 
+mod asynchronous;
 mod atomics;
 mod barriers;
 mod bits;
@@ -29,7 +30,7 @@ pub fn translate(step: &Step) -> Result {
         "st" => memory::store,
         "cvta" => memory::convert_address,
         "isspacep" => memory::is_in_space,
-        "cp" => barriers::copy,
+        "cp" => asynchronous::copy,
         "alloca" | "stacksave" | "stackrestore" => memory::stack,
         "prefetch" | "prefetchu" | "discard" | "applypriority" | "createpolicy" => memory::hint,
         "add" | "sub" | "mul" | "mad" | "div" if is_float() => floats::arithmetic,
@@ -55,7 +56,7 @@ pub fn translate(step: &Step) -> Result {
         "shfl" => warps::shuffle,
         "vote" | "match" | "redux" | "elect" | "activemask" => warps::combine,
         "bar" | "barrier" => barriers::barrier,
-        "mbarrier" => barriers::in_memory,
+        "mbarrier" => asynchronous::barrier,
         "membar" | "fence" | "griddepcontrol" | "nanosleep" | "pmevent" => barriers::fence,
         "tex" | "tld4" => textures::sample,
         "txq" | "suq" => textures::query,

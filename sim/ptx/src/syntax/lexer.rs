@@ -39,11 +39,14 @@ pub struct Lexer<'t> {
     start: usize,
     end: usize,
     nesting: u32,
+    /// The zeros that short lists in initialisers have stood for.
+    pub padding: usize,
 }
 
 impl<'t> Lexer<'t> {
     pub fn new(text: &'t str, Cursor { at, line }: Cursor) -> Lexer<'t> {
-        let mut lexer = Lexer { text, token: Token::End, line, start: at, end: at, nesting: 0 };
+        let mut lexer =
+            Lexer { text, token: Token::End, line, start: at, end: at, nesting: 0, padding: 0 };
         lexer.take();
         lexer
     }

@@ -109,6 +109,9 @@ impl Outline {
             "file" => {
                 let (number, mut parts) = (lexer.count()?, Vec::new());
                 while let Token::Text(part) = lexer.token {
+                    if part.starts_with('/') {
+                        parts.clear();
+                    }
                     parts.push(part);
                     lexer.take();
                 }

@@ -7,6 +7,7 @@ use super::types::Type;
 use crate::error::{Result, damaged};
 
 pub const MAX_BYTES: u32 = 1 << 31;
+const MAX_PADDING: usize = 1 << 28;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StateSpace {
@@ -24,7 +25,8 @@ impl StateSpace {
             "reg" => StateSpace::Register,
             "param" | "param::entry" | "param::func" => StateSpace::Parameter,
             "local" => StateSpace::Local,
-            "shared" | "shared::cta" => StateSpace::Shared,
+            // A block is a cluster by itself.
+            "shared" | "shared::cta" | "shared::cluster" => StateSpace::Shared,
             "const" => StateSpace::Constant,
             "global" | "tex" => StateSpace::Global,
             _ => return None,
@@ -132,7 +134,10 @@ impl Lexer<'_> {
             sizes.push(sizes[sizes.len() - 1].saturating_mul(*length));
         }
         if sizes.iter().any(|size| *size > MAX_BYTES.into()) {
-            return Err(too_large(&variable));
+            return Err(ReadError::Limit(format!(
+                "the variable `{}` has more than 2 GiB",
+                variable.name
+            )));
         }
         variable.bytes = sizes.pop().unwrap_or(0) as u32;
         if self.eat(b'=') {
@@ -164,11 +169,14 @@ impl Lexer<'_> {
         let item = |lexer: &mut Self| {
             let (end, is_list) =
                 (variable.data.len() + *size as usize, lexer.token == Token::Mark(b'{'));
-            if end > MAX_BYTES as usize {
-                return Err(too_large(variable));
-            }
             lexer.initialiser(variable, inner)?;
             if is_list && variable.data.len() < end {
+                lexer.padding += end - variable.data.len();
+                if lexer.padding > MAX_PADDING {
+                    return Err(ReadError::limit(
+                        "initialisers leave out more than 256 MiB of their rows",
+                    ));
+                }
                 variable.data.resize(end, 0);
             }
             Ok(())
@@ -209,8 +217,4 @@ impl Lexer<'_> {
         variable.addresses.extend(starts_here.then_some(address));
         Ok(())
     }
-}
-
-fn too_large(variable: &Variable) -> ReadError {
-    ReadError::Limit(format!("the variable `{}` has more than 2 GiB", variable.name))
 }
