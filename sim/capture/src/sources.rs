@@ -21,7 +21,7 @@ pub fn compile(program: &Program) -> Result<Vec<u8>> {
 /// Compiles a unit, which may use what other units define, and only tells whether that worked.
 pub fn check(unit: &Program) -> Result<()> {
     in_scratch(unit, &|sources, root| {
-        sources.units(root).iter().try_for_each(dovetail_spirv::check)
+        sources.units(root).iter().try_for_each(dovetail_spirv::check_unit)
     })
 }
 

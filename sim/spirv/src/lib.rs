@@ -8,7 +8,7 @@ use dovetail_model::Result;
 
 use compiler::Options;
 pub use compiler::{Compiler, compile, join_options, tools};
-pub use compiler::{Unit, check, directives, link};
+pub use compiler::{Unit, check_unit, directives, link};
 pub use reader::{Declaration, declarations, specialisation_size, specialise};
 
 /// Reads a module, and applies those of the build `options` that act after compilation: `-g`,

@@ -16,6 +16,7 @@ use rhai::{
 use super::errors::{Raised, terminate};
 use super::outline::Outline;
 use super::session::Session;
+use super::stopwatch::Stopwatch;
 use super::{api, call, errors};
 
 pub(super) const CALL_LEVELS: usize = 100;
@@ -85,9 +86,9 @@ pub(super) fn interpreter(session: &Rc<Session>) -> Engine {
         let checked = operations.is_multiple_of(TIMED_OPERATIONS).then(|| timed.stopwatch.check());
         checked?.err().map(|error| errors::token(error, Position::NONE))
     });
-    let watch = MemoryWatch::new(limits);
+    let (watch, watched) = (MemoryWatch::new(limits), session.clone());
     #[allow(deprecated, reason = "Rhai marks the hook so only because it may change")]
-    engine.on_var(move |_, _, context| match watch.check(context.scope()) {
+    engine.on_var(move |_, _, context| match watch.check(context.scope(), &watched.stopwatch) {
         Ok(()) => Ok(None),
         Err(error) => Err(terminate(error, Position::NONE)),
     });
@@ -199,7 +200,7 @@ impl MemoryWatch {
     }
 
     #[inline]
-    fn check(&self, scope: &Scope) -> Result<()> {
+    fn check(&self, scope: &Scope, stopwatch: &Stopwatch) -> Result<()> {
         if let Some(left) = self.countdown.get().checked_sub(1) {
             self.countdown.set(left);
             return Ok(());
@@ -212,10 +213,10 @@ impl MemoryWatch {
         if now < self.next_measurement.get() {
             return Ok(());
         }
-        let bytes: Option<usize> = scope
-            .iter_raw()
-            .map(|(.., value)| heap_bytes(value, 0, self.limits.script_bytes as usize))
-            .sum();
+        // Measuring takes a share of all time, the engine's too, so it is not the script's own.
+        let most = self.limits.script_bytes as usize;
+        let bytes: Option<usize> = stopwatch
+            .paused(|| scope.iter_raw().map(|(.., value)| heap_bytes(value, 0, most)).sum());
         self.next_measurement.set(now + 8 * now.elapsed() + Duration::from_micros(200));
         let too_deep = || {
             Error::input(format!(

@@ -3,13 +3,13 @@
 mod commands;
 mod data;
 mod launches;
-mod loops;
 mod objects;
+mod table;
 mod transfers;
 mod writer;
 
 use dovetail_model::trace::{Call, Trace};
-use dovetail_model::{EventId, Limits, Result};
+use dovetail_model::{Element, EventId, Limits, Result};
 
 use crate::captured::Captured;
 use crate::folder::{Folder, MARK, SCRIPT};
@@ -18,7 +18,7 @@ use crate::programs::Programs;
 use writer::Writer;
 
 /// Shorter scripts keep one call on each line, which is easier to edit.
-const PLAIN_LINES: usize = 4000;
+const PLAIN_LINES: usize = 10_000;
 
 pub(crate) struct Written {
     pub launches: usize,
@@ -33,12 +33,15 @@ pub(crate) fn write(captured: &Captured, programs: &Programs, folder: &Folder) -
     let builds = std::mem::take(&mut writer.lines);
     calls(&mut writer)?;
     let mut lines = std::mem::take(&mut writer.lines);
-    if lines.len() > PLAIN_LINES {
-        lines = loops::fold(&lines);
-        lines.insert(
-            0,
-            "let each; // The values that differ between the turns of a loop.".to_owned(),
-        );
+    if lines.len() > PLAIN_LINES
+        && let Some(table) = table::tabulate(&lines)
+    {
+        let numbers =
+            writer.data.spell(&bytemuck::cast_slice(&table.numbers).into(), Element::I64)?;
+        let about =
+            "// Each call is the number of its case, and then the values that the case takes.";
+        lines = [vec![about.to_owned(), format!("let calls = {numbers}.values();")], table.lines]
+            .concat();
     }
     let parts = [preamble(&writer), writer.values.join("\n"), builds.join("\n"), lines.join("\n")];
     let text = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n");

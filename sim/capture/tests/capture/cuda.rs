@@ -11,7 +11,7 @@ use dovetail_model::trace::{
 use dovetail_model::{Area, Argument, BufferId, NdRange, QueueId, Region, Time};
 use dovetail_testing::Scratch;
 
-/// A program that calls `gather.ptx` with the scales 0 to `launches`, a value of 2 and a bias of 3.
+/// A program that calls `gather.ptx` with the scales 0 to 99 in turn, a value of 2 and a bias of 3.
 fn program(launches: u32) -> Trace {
     let mut trace = Trace { queues: vec![Queue::default()], ..Trace::default() };
     // The addresses are not in the order of the buffers, and one is the host's.
@@ -41,8 +41,11 @@ fn program(launches: u32) -> Trace {
     let all = || Area::from(Region { buffer: BufferId(3), start: 0, len: 400 });
     let mut operations = vec![Operation::Write { to: all(), bytes: floats(&[1.0; 100]) }; 2];
     operations.extend((0..launches).map(|n| {
-        let values =
-            [&table.to_le_bytes()[..], &(sums + 8).to_le_bytes(), &(n as f32).to_le_bytes()];
+        let values = [
+            &table.to_le_bytes()[..],
+            &(sums + 8).to_le_bytes(),
+            &((n % 100) as f32).to_le_bytes(),
+        ];
         Operation::Launch(Box::new(Launch {
             program: Some(0),
             arguments: values.map(|bytes| Argument::Value(bytes.to_vec())).into(),
@@ -51,7 +54,7 @@ fn program(launches: u32) -> Trace {
         }))
     }));
     let mut expected = [1.0; 100];
-    expected[2] += (launches * (launches - 1) + 3 * launches) as f32;
+    expected[2] += (0..launches).map(|n| n % 100 * 2 + 3).sum::<u32>() as f32;
     operations.push(Operation::Read { from: all(), bytes: floats(&expected) });
     for (n, operation) in (0..).zip(operations) {
         trace.issue(Command { queue: Some(QueueId(0)), operation, ..Command::default() });
@@ -92,8 +95,8 @@ fn pointers_in_arguments_are_named_and_those_in_memory_still_hold() {
 fn a_long_run_becomes_a_loop_and_replaces_an_earlier_capture() {
     let scratch = Scratch::new();
     written(&scratch, vec![program(1)]);
-    let (summary, script) = written(&scratch, vec![program(2500)]);
-    assert_eq!(summary.launches, 2500);
+    let (summary, script) = written(&scratch, vec![program(5001)]);
+    assert_eq!(summary.launches, 5001);
     assert!(script.lines().count() < 60, "{script}");
 }
 

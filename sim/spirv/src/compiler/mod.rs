@@ -50,7 +50,7 @@ pub fn link(units: &[Unit], options: &str) -> Result<Vec<u8>> {
 }
 
 /// Tells whether `unit` compiles. It may use what other units define.
-pub fn check(unit: &Unit) -> Result<()> {
+pub fn check_unit(unit: &Unit) -> Result<()> {
     let compiler = Compiler::find()?;
     read_source(&unit.source)?;
     Build::new(&compiler.tools, &unit.source, Options::parse(&unit.options)?).llvm_text()?;
