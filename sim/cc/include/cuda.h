@@ -23,7 +23,8 @@ typedef enum CUdevice_attribute_enum {
 #define __DT_NAME(name) CU_DEVICE_ATTRIBUTE_##name
   __DT_NAME(MAX_THREADS_PER_BLOCK) = 1, __DT_NAME(MAX_BLOCK_DIM_X), __DT_NAME(MAX_BLOCK_DIM_Y),
   __DT_NAME(MAX_BLOCK_DIM_Z), __DT_NAME(MAX_GRID_DIM_X), __DT_NAME(MAX_GRID_DIM_Y),
-  __DT_NAME(MAX_GRID_DIM_Z), __DT_NAME(MAX_SHARED_MEMORY_PER_BLOCK), __DT_NAME(TOTAL_CONSTANT_MEMORY),
+  __DT_NAME(MAX_GRID_DIM_Z), __DT_NAME(MAX_SHARED_MEMORY_PER_BLOCK),
+      __DT_NAME(TOTAL_CONSTANT_MEMORY),
   __DT_NAME(WARP_SIZE), __DT_NAME(MAX_PITCH), __DT_NAME(MAX_REGISTERS_PER_BLOCK),
   __DT_NAME(CLOCK_RATE), __DT_NAME(TEXTURE_ALIGNMENT), __DT_NAME(GPU_OVERLAP),
   __DT_NAME(MULTIPROCESSOR_COUNT), __DT_NAME(KERNEL_EXEC_TIMEOUT), __DT_NAME(INTEGRATED),
@@ -48,7 +49,8 @@ typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
 
 /* The runtime's calls go by other names here, so that this header declares none of its types. */
-#define __DT_RUNTIME(result, name, parameters) result __dovetail_##name parameters __asm__("cuda" #name);
+#define __DT_RUNTIME(result, name, parameters) result __dovetail_##name parameters \
+    __asm__("cuda" #name);
 #define __DT_DRIVER(name, parameters, runtime, types, arguments) \
   __DT_RUNTIME(CUresult, runtime, types)                         \
   static __inline__ CUresult name parameters { return __dovetail_##runtime arguments; }
@@ -65,7 +67,8 @@ __DT_DRIVER(cuMemGetInfo, (size_t *available, size_t *total), MemGetInfo, (size_
 __DT_DRIVER(cuMemAlloc, (CUdeviceptr *pointer, size_t size), Malloc, (void **, size_t),
             ((void **)pointer, size))
 __DT_DRIVER(cuMemFree, (CUdeviceptr pointer), Free, (void *), ((void *)pointer))
-__DT_DRIVER(cuMemAllocHost, (void **pointer, size_t size), MallocHost, (void **, size_t), (pointer, size))
+__DT_DRIVER(cuMemAllocHost, (void **pointer, size_t size), MallocHost, (void **, size_t),
+            (pointer, size))
 __DT_DRIVER(cuMemFreeHost, (void *pointer), FreeHost, (void *), (pointer))
 __DT_DRIVER(cuMemsetD8, (CUdeviceptr to, unsigned char value, size_t size), Memset,
             (void *, int, size_t), ((void *)to, value, size))
@@ -108,7 +111,8 @@ static __inline__ CUresult cuDeviceComputeCapability(int *high, int *low, CUdevi
 struct __dovetail_properties { char name[256], identity[32]; size_t memory, rest[92]; };
 static __inline__ CUresult cuDeviceGetName(char *name, int length, CUdevice device) {
   struct __dovetail_properties all;
-  CUresult status = length > 0 ? __dovetail_GetDeviceProperties_v2(&all, device) : CUDA_ERROR_INVALID_VALUE;
+  CUresult status = length > 0 ? __dovetail_GetDeviceProperties_v2(&all, device)
+      : CUDA_ERROR_INVALID_VALUE;
   if (!status) *name = 0, strncat(name, all.name, (size_t)length - 1);
   return status;
 }

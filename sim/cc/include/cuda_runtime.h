@@ -27,7 +27,8 @@ template <class _Tp> cudaError_t cudaMallocHost(_Tp **pointer, size_t size, unsi
 template <class _Tp> cudaError_t cudaHostAlloc(_Tp **pointer, size_t size, unsigned flags) {
   return cudaHostAlloc((void **)pointer, size, flags);
 }
-template <class _Tp> cudaError_t cudaHostGetDevicePointer(_Tp **device, void *host, unsigned flags) {
+template <class _Tp>
+cudaError_t cudaHostGetDevicePointer(_Tp **device, void *host, unsigned flags) {
   return cudaHostGetDevicePointer((void **)device, host, flags);
 }
 template <class _Tp> cudaError_t cudaMallocAsync(_Tp **pointer, size_t size, cudaStream_t stream) {
@@ -96,7 +97,8 @@ inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t *made, cudaGraph_t graph
                                         char *, size_t) {
   return cudaGraphInstantiate(made, graph, 0);
 }
-inline cudaError_t cudaGraphExecUpdate(cudaGraphExec_t made, cudaGraph_t graph, cudaGraphNode_t *node,
+inline cudaError_t cudaGraphExecUpdate(cudaGraphExec_t made, cudaGraph_t graph,
+                                       cudaGraphNode_t *node,
                                        cudaGraphExecUpdateResult *result) {
   cudaGraphExecUpdateResultInfo info = cudaGraphExecUpdateResultInfo();
   cudaError_t status = cudaGraphExecUpdate(made, graph, &info);

@@ -14,19 +14,23 @@ use crate::{device_ir, host_code, libraries};
 
 /// The SDK's version chooses the calls that a launch becomes. The last flags keep clang from making
 /// anything of missing returns and values, and of casts between pointers, which nvcc lets pass.
-const BOTH_HALVES: &str = "-x cuda -nocudainc -nocudalib -Xclang -target-sdk-version=11.5 \
-    -D__CUDACC__ -D__CUDACC_EXTENDED_LAMBDA__ -D__CUDACC_RELAXED_CONSTEXPR__ \
-    -include dovetail/prelude.h -ferror-limit=100 -fno-color-diagnostics -fno-crash-diagnostics -fno-strict-return \
+const BOTH_HALVES: &str = "\
+    -x cuda -nocudainc -nocudalib -Xclang -target-sdk-version=11.5 -D__CUDACC__ \
+    -D__CUDACC_EXTENDED_LAMBDA__ -D__CUDACC_RELAXED_CONSTEXPR__ -include dovetail/prelude.h \
+    -ferror-limit=100 -fno-color-diagnostics -fno-crash-diagnostics -fno-strict-return \
     -fno-strict-aliasing -Xclang -no-enable-noundef-analysis";
 /// Errors in clang that nvcc and gcc accept, and warnings that neither gives.
-const ACCEPTED: &str = "c++11-narrowing register dynamic-exception-spec reserved-user-defined-literal \
+const ACCEPTED: &str = "\
+    c++11-narrowing register dynamic-exception-spec reserved-user-defined-literal \
     address-of-temporary non-pod-varargs return-type enum-constexpr-conversion invalid-constexpr \
-    missing-template-arg-list-after-template-kw unknown-warning-option unused-command-line-argument \
-    writable-strings deprecated vla-cxx-extension parentheses dangling-else unused-value switch \
-    comment format-security cuda-compat ignored-attributes pass-failed unknown-pragmas \
-    implicit-const-int-float-conversion c++14-extensions c++17-extensions c++20-extensions \
-    macro-redefined delayed-template-parsing-in-cxx20 absolute-value unknown-cuda-version";
-/// With `errno`, `__builtin_sin` is a call of the headers' `sin`, and not an instruction that PTX lacks.
+    missing-template-arg-list-after-template-kw unknown-warning-option \
+    unused-command-line-argument writable-strings deprecated vla-cxx-extension parentheses \
+    dangling-else unused-value switch comment format-security cuda-compat ignored-attributes \
+    pass-failed unknown-pragmas implicit-const-int-float-conversion c++14-extensions \
+    c++17-extensions c++20-extensions macro-redefined delayed-template-parsing-in-cxx20 \
+    absolute-value unknown-cuda-version";
+/// With `errno`, `__builtin_sin` is a call of the headers' `sin`, and not an instruction that PTX
+/// lacks.
 const DEVICE_HALF: &str = "--cuda-device-only --cuda-feature=+ptx75 -O3 -fmath-errno -w \
     -gline-tables-only -fdebug-compilation-dir=. -U__CUDA_ARCH__";
 const BACK_END: &str = "-cc1 -triple nvptx64-nvidia-cuda -target-cpu sm_80 -target-feature +ptx75 \
@@ -98,7 +102,7 @@ impl<'a> CudaFile<'a> {
             (options.relocatable, &relocatable),
             (session.clang.version >= 19, &["--no-offload-new-driver"]),
             (self.repairs.late_templates, &["-fdelayed-template-parsing"]),
-            (options.uses_openmp(), &["-D_OPENMP=201511"]),
+            (options.uses_openmp(), &["-D_OPENMP=201511", "-Wsource-uses-openmp"]),
             (options.maths.fast_functions, &["-D__USE_FAST_MATH__"]),
         ];
         flags.extend(chosen(&conditional));
@@ -206,7 +210,8 @@ impl<'a> CudaFile<'a> {
         Ok(device_code::finish(&ptx, options.architecture(), options.relocatable, is_library))
     }
 
-    /// Writes the object `output`, which holds the PTX. `rules` are the flags that write make's rules.
+    /// Writes the object `output`, which holds the PTX. `rules` are the flags that write make's
+    /// rules.
     pub fn object(&mut self, output: &str, rules: &[String]) -> Result<()> {
         let (session, ptx) = (self.session, self.ptx()?);
         let embedded = session.scratch_file("module.ptx", &[ptx.as_bytes(), b"\0"].concat())?;

@@ -40,8 +40,8 @@ pub fn finish(
     if relocatable { with_statics_joined(module) } else { module }
 }
 
-/// A static variable that the host uses gets a suffix. clang 15 leaves it off in the device code that
-/// comes before the host's use, and declares that name as external.
+/// A static variable that the host uses gets a suffix. clang 15 leaves it off in the device code
+/// that comes before the host's use, and declares that name as external.
 fn with_statics_joined(module: String) -> String {
     let [defined, needed] = symbols(&module);
     let full_name = |word: &str| {
@@ -70,7 +70,8 @@ fn with_descriptor(line: &str) -> Option<String> {
     Some(format!("{before}.align 16 .b8 {name}[64];"))
 }
 
-/// The functions and variables of a module that others may use, and those that it needs from others.
+/// The functions and variables of a module that others may use, and those that it needs from
+/// others.
 pub fn symbols(ptx: &str) -> [Vec<&str>; 2] {
     let named = |linkages: &[&str]| {
         let rests = ptx.lines().filter_map(|line| linkages.iter().find_map(|l| directive(line, l)));

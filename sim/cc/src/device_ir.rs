@@ -30,7 +30,8 @@ fn by_value(line: &str) -> Option<(&str, &str, &str)> {
         .then(|| (&line[start..end], &line[at + " byval(".len()..after], pointer))
 }
 
-/// Before version 19, clang cannot divide integers of 128 bits for PTX, so this calls a function that does.
+/// Before version 19, clang cannot divide integers of 128 bits for PTX, so this calls a function
+/// that does.
 pub fn with_wide_divisions_called(ir: &str) -> String {
     let as_call = |line: &str| {
         let (result, rest) = line.split_once(" = ")?;

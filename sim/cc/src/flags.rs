@@ -24,7 +24,7 @@ const USED: &str = "\
 
 /// These tune what NVIDIA's tools make or say, or allow what clang allows anyway.
 const IGNORED: &str = "\
-    -G,--device-debug -lineinfo,--generate-line-info -src-in-ptx,--source-in-ptx -dopt=,--dopt \
+    -G,--device-debug,-G0 -lineinfo,--generate-line-info -src-in-ptx,--source-in-ptx -dopt=,--dopt \
     -code=,--gpu-code -maxrregcount=,--maxrregcount -Xptxas=,--ptxas-options \
     -Xnvlink=,--nvlink-options -Xcudafe= -Xcicc= -Xfatbin= -Xopencc=,--opencc-options \
     -Xarchive=,--archive-options -cudart=,--cudart -cudadevrt=,--cudadevrt -t=,--threads \
@@ -89,7 +89,12 @@ pub fn split(words: &[String]) -> Result<Vec<Item>> {
         let known = |name| look_up(USED, name).or_else(|| look_up(IGNORED, name));
         let whole = match word.split_once('=') {
             Some((name, value)) => known(name).map(|flag| (flag, Some(value))),
-            None if word == "-O" => Some(("-O=", Some("1"))),
+            // As in gcc, these two may stand without a value.
+            None if word == "-O"
+                && rest.clone().next().is_none_or(|w| w.parse::<u8>().is_err()) =>
+            {
+                Some(("-O=", Some("1")))
+            }
             None if word == "-Werror" && rest.clone().next().is_none_or(|w| !is_warning(w)) => None,
             None if word == "-m64" || word == "-m32" => Some(("-m=", Some(&word[2..]))),
             None => known(word).map(|flag| (flag, None)),

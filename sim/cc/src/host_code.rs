@@ -55,8 +55,8 @@ fn registering_itself(ir: &str) -> String {
     lines.collect()
 }
 
-/// A host symbol for each device symbol. So the host's linker takes from an archive the objects whose
-/// device code is needed, and reports what nothing defines.
+/// A host symbol for each device symbol. So the host's linker takes from an archive the objects
+/// whose device code is needed, and reports what nothing defines.
 fn link_symbols(ptx: &str) -> String {
     let [mut defined, needed] = device_code::symbols(ptx);
     defined.sort_unstable();
@@ -72,8 +72,8 @@ fn link_symbols(ptx: &str) -> String {
     ir
 }
 
-/// Each managed variable becomes a pointer that the runtime sets, as under nvcc. A function that uses
-/// one asks for its address on entry.
+/// Each managed variable becomes a pointer that the runtime sets, as under nvcc. A function that
+/// uses one asks for its address on entry.
 fn with_managed_variables(ir: &str) -> Result<String, String> {
     let section = format!("section \"{MANAGED_SECTION}\"");
     let variable = |line: &str| {
@@ -86,7 +86,7 @@ fn with_managed_variables(ir: &str) -> Result<String, String> {
         let used = names.iter().find(|name| find_name(line, name).is_some());
         match (&mut body, used) {
             (Some(lines), _) if line == "}" => {
-                write!(text, "{}{lines}}}\n", entry.concat()).ok();
+                writeln!(text, "{}{lines}}}", entry.concat()).ok();
                 (entry, body) = (Vec::new(), None);
             }
             (Some(lines), _) if lines.is_empty() && line.ends_with(':') => {
@@ -133,8 +133,8 @@ fn find_name(line: &str, name: &str) -> Option<usize> {
     places.find(|at| !line[at + name.len()..].starts_with(continues) && !is_text(*at))
 }
 
-/// `line` with a value for each managed variable. Constant expressions of one are constant no more, so
-/// they join it in `entry`, as instructions.
+/// `line` with a value for each managed variable. Constant expressions of one are constant no more,
+/// so they join it in `entry`, as instructions.
 fn hoisted(line: &str, names: &[String], entry: &mut Vec<String>) -> String {
     let mut line = line.to_owned();
     let mut hoist = |line: &mut String, part: std::ops::Range<usize>, instruction: String| {

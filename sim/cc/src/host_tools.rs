@@ -37,7 +37,8 @@ impl<'a> HostTools<'a> {
         HostTools { session, compiler: compiler.unwrap_or_else(|| session.clang.path.clone()) }
     }
 
-    /// Compiles a C or C++ file, and gives what the compiler printed. `flags` say how far, and where to.
+    /// Compiles a C or C++ file, and gives what the compiler printed. `flags` say how far, and
+    /// where to.
     pub fn compile(&self, file: &str, language: Language, flags: &[String]) -> Result<Vec<u8>> {
         let (options, is_c) = (&self.session.options, language == Language::C);
         let mut command = Command::new(&self.compiler);
@@ -55,8 +56,8 @@ impl<'a> HostTools<'a> {
     pub fn link(&self, objects: &[String], output: &str) -> Result<()> {
         let (options, folder) = (&self.session.options, self.session.toolkit.path("lib64"));
         let mut command = Command::new(&self.compiler);
-        command.args(&options.host).args(options.shared.then_some("-shared"));
-        command.args(["-o", output]).args(objects).args(&options.linker);
+        command.args(options.shared.then_some("-shared")).args(["-o", output]).args(objects);
+        command.args(&options.host).args(&options.linker);
         // Ours comes first, so that no `-lcudart` finds NVIDIA's.
         let folders = [&folder].into_iter().chain(&options.library_folders);
         command.args(folders.map(|folder| format!("-L{}", as_path(folder))));

@@ -12,11 +12,12 @@ use crate::options::{Options, Phase, words_of};
 use crate::session::Session;
 
 const MAX_SOURCE_BYTES: u64 = 64 << 20;
-/// Part of the cache's key. Raise it whenever `device_ir`, `device_code` or `repairs` changes what it makes.
+/// Part of the cache's key. Raise it whenever `device_ir`, `device_code` or `repairs` changes what
+/// it makes.
 const REVISION: u32 = 1;
 
-/// The PTX of the CUDA file `source`. `options` are nvcc's; a relative `-I` starts from the source's
-/// folder.
+/// The PTX of the CUDA file `source`. `options` are nvcc's; a relative `-I` starts from the
+/// source's folder.
 pub fn compile(source: &Path, options: &str) -> dovetail_model::Result<String> {
     let place = format!("the build options `{options}`");
     let options = parse(&words_of(options, &place)?);

@@ -27,8 +27,8 @@ pub struct Toolkit {
 }
 
 impl Toolkit {
-    /// Writes whatever is missing, beside the user's cache of programs or else in `scratch`. Without
-    /// a `runtime` there are only headers.
+    /// Writes whatever is missing, beside the user's cache of programs or else in `scratch`.
+    /// Without a `runtime` there are only headers.
     pub fn install(runtime: Option<Runtime>, scratch: &Path) -> Result<Toolkit> {
         let mut files = headers::all();
         files.extend(runtime.map(programs).unwrap_or_default());
@@ -53,7 +53,8 @@ impl Toolkit {
     }
 }
 
-/// The files other than headers. Old Makefiles look for libraries in `lib`, and new ones in `lib64`.
+/// The files other than headers. Old Makefiles look for libraries in `lib`, and new ones in
+/// `lib64`.
 fn programs(runtime: Runtime) -> Vec<(String, Vec<u8>)> {
     let sim = std::env::current_exe().unwrap_or_else(|_| "sim".into());
     let sim = sim.to_string_lossy().replace('\'', r"'\''");

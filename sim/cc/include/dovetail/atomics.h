@@ -29,8 +29,9 @@
     return value;                                                    \
   }
 
-/* The device has one copy of memory, so a block's scope is the device's. The system's tells the runtime
-   that the host may take part; clang has that form of a minimum and a maximum only with signs. */
+/* The device has one copy of memory, so a block's scope is the device's. The system's tells the
+   runtime that the host may take part; clang has that form of a minimum and a maximum only with
+   signs. */
 #define __DT_ATOMICS(scope, atom)                                           \
   __DT_INTEGER_ATOMICS(scope, atom, int, int, i, i)                         \
   __DT_INTEGER_ATOMICS(scope, atom, unsigned, int, i, ui)                   \
@@ -88,11 +89,12 @@ __DT_LOAD(__ldcv, __dovetail::fresh_load(address, std::is_scalar<_Tp>()))
 __DT_STORE(__stwb) __DT_STORE(__stcg) __DT_STORE(__stcs) __DT_STORE(__stwt)
 #undef __DT_STORE
 
-#define __DT_SPACE(name, space)                                                                        \
-  __DT_DEVICE_API unsigned __is##name(const void *pointer) {                                           \
-    unsigned r;                                                                                        \
-    asm("{ .reg .pred p; isspacep." space " p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(r) : "l"(pointer)); \
-    return r;                                                                                          \
+#define __DT_SPACE(name, space)                                                       \
+  __DT_DEVICE_API unsigned __is##name(const void *pointer) {                          \
+    unsigned r;                                                                       \
+    asm("{ .reg .pred p; isspacep." space " p, %1; selp.u32 %0, 1, 0, p; }" : "=r"(r) \
+        : "l"(pointer));                                                              \
+    return r;                                                                         \
   }
 __DT_SPACE(Global, "global") __DT_SPACE(Shared, "shared") __DT_SPACE(Constant, "const")
 __DT_SPACE(Local, "local")

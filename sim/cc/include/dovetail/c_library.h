@@ -27,7 +27,8 @@ static __DT_DEVICE long clock() { return clock64(); }
 /* The tables of abstract classes point at these. */
 #ifdef __CUDA_ARCH__
 extern "C" __device__ __attribute__((weak)) inline void __cxa_pure_virtual() { __builtin_trap(); }
-extern "C" __device__ __attribute__((weak)) inline void __cxa_deleted_virtual() { __builtin_trap(); }
+extern "C" __device__ __attribute__((weak)) inline void __cxa_deleted_virtual() { __builtin_trap();
+    }
 #endif
 
 namespace __dovetail {

@@ -43,36 +43,38 @@ inline double host_sinpi(double x, int quarters) {
 #define __DT_EITHER(device, host) host
 #endif
 
-#define __DT_EXTRAS(real, f, width)                                                                 \
-  __DT_EXECUTOR real __dovetail_rsqrt_##width(real);                                                \
-  __DT_EXECUTOR real __dovetail_sinpi_##width(real);                                                \
-  __DT_EXECUTOR real __dovetail_cospi_##width(real);                                                \
-  __DT_BOTH_API real rsqrt##f(real x) {                                                             \
-    return __DT_EITHER(__dovetail_rsqrt_##width(x), 1 / sqrt(double(x)));                           \
-  }                                                                                                 \
-  __DT_BOTH_API real sinpi##f(real x) {                                                             \
-    return __DT_EITHER(__dovetail_sinpi_##width(x), __dovetail::host_sinpi(x, 0));                  \
-  }                                                                                                 \
-  __DT_BOTH_API real cospi##f(real x) {                                                             \
-    return __DT_EITHER(__dovetail_cospi_##width(x), __dovetail::host_sinpi(x, 1));                  \
-  }                                                                                                 \
-  __DT_BOTH_API void sincospi##f(real x, real *sine, real *cosine) {                                \
-    *sine = sinpi##f(x), *cosine = cospi##f(x);                                                     \
-  }                                                                                                 \
-  __DT_BOTH_API real rcbrt##f(real x) { return 1 / cbrt(double(x)); }                               \
-  __DT_BOTH_API real rhypot##f(real x, real y) { return 1 / hypot(double(x), double(y)); }          \
-  __DT_BOTH_API real norm3d##f(real x, real y, real z) { return hypot(hypot(double(x), y), z); }    \
-  __DT_BOTH_API real norm4d##f(real x, real y, real z, real w) {                                    \
-    return hypot(hypot(double(x), y), hypot(double(z), w));                                         \
-  }                                                                                                 \
-  __DT_BOTH_API real rnorm3d##f(real x, real y, real z) { return 1 / norm3d(x, y, z); }             \
-  __DT_BOTH_API real rnorm4d##f(real x, real y, real z, real w) { return 1 / norm4d(x, y, z, w); }  \
-  __DT_BOTH_API real norm##f(int count, const real *values) {                                       \
-    double length = 0;                                                                              \
-    for (int i = 0; i < count; i++) length = hypot(length, double(values[i]));                      \
-    return length;                                                                                  \
-  }                                                                                                 \
-  __DT_BOTH_API real rnorm##f(int count, const real *values) { return 1 / norm##f(count, values); } \
+#define __DT_EXTRAS(real, f, width)                                                                \
+  __DT_EXECUTOR real __dovetail_rsqrt_##width(real);                                               \
+  __DT_EXECUTOR real __dovetail_sinpi_##width(real);                                               \
+  __DT_EXECUTOR real __dovetail_cospi_##width(real);                                               \
+  __DT_BOTH_API real rsqrt##f(real x) {                                                            \
+    return __DT_EITHER(__dovetail_rsqrt_##width(x), 1 / sqrt(double(x)));                          \
+  }                                                                                                \
+  __DT_BOTH_API real sinpi##f(real x) {                                                            \
+    return __DT_EITHER(__dovetail_sinpi_##width(x), __dovetail::host_sinpi(x, 0));                 \
+  }                                                                                                \
+  __DT_BOTH_API real cospi##f(real x) {                                                            \
+    return __DT_EITHER(__dovetail_cospi_##width(x), __dovetail::host_sinpi(x, 1));                 \
+  }                                                                                                \
+  __DT_BOTH_API void sincospi##f(real x, real *sine, real *cosine) {                               \
+    *sine = sinpi##f(x), *cosine = cospi##f(x);                                                    \
+  }                                                                                                \
+  __DT_BOTH_API real rcbrt##f(real x) { return 1 / cbrt(double(x)); }                              \
+  __DT_BOTH_API real rhypot##f(real x, real y) { return 1 / hypot(double(x), double(y)); }         \
+  __DT_BOTH_API real norm3d##f(real x, real y, real z) { return hypot(hypot(double(x), y), z); }   \
+  __DT_BOTH_API real norm4d##f(real x, real y, real z, real w) {                                   \
+    return hypot(hypot(double(x), y), hypot(double(z), w));                                        \
+  }                                                                                                \
+  __DT_BOTH_API real rnorm3d##f(real x, real y, real z) { return 1 / norm3d(x, y, z); }            \
+  __DT_BOTH_API real rnorm4d##f(real x, real y, real z, real w) { return 1 / norm4d(x, y, z, w); } \
+  __DT_BOTH_API real norm##f(int count, const real *values) {                                      \
+    double length = 0;                                                                             \
+    for (int i = 0; i < count; i++) length = hypot(length, double(values[i]));                     \
+    return length;                                                                                 \
+  }                                                                                                \
+  __DT_BOTH_API real rnorm##f(int count, const real *values) {                                     \
+    return 1 / norm##f(count, values);                                                             \
+  }                                                                                                \
   __DT_BOTH_API real powi##f(real x, int n) { return pow(double(x), double(n)); }
 __DT_EXTRAS(double, , f64)
 __DT_EXTRAS(float, f, f32)

@@ -36,10 +36,11 @@
   __DT_ASM2(real, in, __##letter##div_##mode, "div" ending)           \
   __DT_ASM1(real, in, __##letter##rcp_##mode, real, in, "rcp" ending) \
   __DT_ASM1(real, in, __##letter##sqrt_##mode, real, in, "sqrt" ending)
-#define __DT_TO_INTEGER(name, type, out, ptx, mode, rounding)                                       \
-  __DT_ASM1(type, out, __float2##name##_##mode, float, "f", "cvt" rounding "i" __DT_FTZ ptx ".f32") \
-  __DT_ASM1(type, out, __double2##name##_##mode, double, "d", "cvt" rounding "i" ptx ".f64")        \
-  __DT_ASM1(float, "f", __##name##2float_##mode, type, out, "cvt" rounding ".f32" ptx)              \
+#define __DT_TO_INTEGER(name, type, out, ptx, mode, rounding)                                \
+  __DT_ASM1(type, out, __float2##name##_##mode, float, "f",                                  \
+            "cvt" rounding "i" __DT_FTZ ptx ".f32")                                          \
+  __DT_ASM1(type, out, __double2##name##_##mode, double, "d", "cvt" rounding "i" ptx ".f64") \
+  __DT_ASM1(float, "f", __##name##2float_##mode, type, out, "cvt" rounding ".f32" ptx)       \
   __DT_ASM1(double, "d", __##name##2double_##mode, type, out, "cvt" rounding ".f64" ptx)
 #define __DT_MODE(mode, rounding)                                                               \
   __DT_ARITHMETIC(f, float, "f", mode, rounding __DT_FTZ ".f32")                                \
@@ -68,7 +69,8 @@ __DT_DEVICE_API float __tanhf(float x) { return tanhf(x); }
 __DT_CAST(int, __float_as_int, float) __DT_CAST(float, __int_as_float, int)
 __DT_CAST(int, float_as_int, float) __DT_CAST(float, int_as_float, int)
 __DT_CAST(unsigned, __float_as_uint, float) __DT_CAST(float, __uint_as_float, unsigned)
-__DT_CAST(long long, __double_as_longlong, double) __DT_CAST(double, __longlong_as_double, long long)
+__DT_CAST(long long, __double_as_longlong, double)
+__DT_CAST(double, __longlong_as_double, long long)
 #undef __DT_CAST
 __DT_DEVICE_API int __double2hiint(double x) { return __double_as_longlong(x) >> 32; }
 __DT_DEVICE_API int __double2loint(double x) { return __double_as_longlong(x); }

@@ -9,10 +9,13 @@ namespace __detail {
 __DT_DEVICE unsigned tile_lanes(unsigned size) { return ~0u >> (32 - size) << (lane() & -size); }
 
 template <unsigned _Size, bool = (_Size <= 32)> class tile : public coalesced_group {
-  template <__dovetail::shuffle_mode _Mode, class _Tp> static __DT_DEVICE _Tp move(_Tp value, int by) {
+  template <__dovetail::shuffle_mode _Mode, class _Tp>
+  static __DT_DEVICE _Tp move(_Tp value, int by) {
     return __dovetail::shuffle<_Mode>(tile_lanes(_Size), value, by, _Size);
   }
-  static __DT_DEVICE unsigned by_rank(unsigned lanes) { return (lanes & tile_lanes(_Size)) >> (lane() & -_Size); }
+  static __DT_DEVICE unsigned by_rank(unsigned lanes) {
+    return (lanes & tile_lanes(_Size)) >> (lane() & -_Size);
+  }
 
 public:
   template <class _Parent>
@@ -25,7 +28,9 @@ public:
   }
   __DT_MOVE(shfl, idx) __DT_MOVE(shfl_up, up) __DT_MOVE(shfl_down, down) __DT_MOVE(shfl_xor, bfly)
 #undef __DT_MOVE
-  static __DT_DEVICE unsigned ballot(int test) { return by_rank(__ballot_sync(tile_lanes(_Size), test)); }
+  static __DT_DEVICE unsigned ballot(int test) {
+    return by_rank(__ballot_sync(tile_lanes(_Size), test));
+  }
   template <class _Tp> static __DT_DEVICE unsigned match_any(_Tp value) {
     return by_rank(__match_any_sync(tile_lanes(_Size), value));
   }
@@ -80,7 +85,8 @@ template <unsigned _Size> class thread_block_tile<_Size, void> : public __detail
 public:
   template <class _Parent>
   __DT_DEVICE explicit thread_block_tile(const _Parent &parent, int)
-      : __detail::tile<_Size>(parent, parent.thread_rank() / _Size, (parent.size() + _Size - 1) / _Size) {}
+      : __detail::tile<_Size>(parent, parent.thread_rank() / _Size,
+                              (parent.size() + _Size - 1) / _Size) {}
   static __DT_DEVICE constexpr unsigned num_threads() { return _Size; }
   static __DT_DEVICE constexpr unsigned size() { return _Size; }
   static __DT_DEVICE unsigned thread_rank() { return __detail::block_rank() % _Size; }
@@ -97,7 +103,9 @@ template <unsigned _Size, class _Parent>
 __DT_DEVICE thread_block_tile<_Size, _Parent> tiled_partition(const _Parent &parent) {
   return {parent, 0};
 }
-__DT_DEVICE thread_block_tile<1> this_thread() { return thread_block_tile<1>(this_thread_block(), 0); }
+__DT_DEVICE thread_block_tile<1> this_thread() {
+  return thread_block_tile<1>(this_thread_block(), 0);
+}
 
 /* A size that is not a constant is a power of 2 up to 32. */
 __DT_DEVICE coalesced_group tiled_partition(const thread_group &parent, unsigned size) {
@@ -106,11 +114,14 @@ __DT_DEVICE coalesced_group tiled_partition(const thread_group &parent, unsigned
   if (parent.__kind == thread_group::__lanes)
     return coalesced_group(__match_any_sync(parent.__members, index), index, count);
   unsigned present = __detail::block_size() - (__detail::block_rank() & -32);
-  return coalesced_group(__detail::tile_lanes(size) & (present < 32 ? (1u << present) - 1 : ~0u), index, count);
+  return coalesced_group(__detail::tile_lanes(size) & (present < 32 ? (1u << present) - 1 : ~0u),
+                         index, count);
 }
 
-template <class _Label> __DT_DEVICE coalesced_group labeled_partition(const coalesced_group &parent, _Label label) {
-  unsigned lanes = __match_any_sync(parent.__members, (unsigned long long)label), first = lanes & -lanes;
+template <class _Label>
+__DT_DEVICE coalesced_group labeled_partition(const coalesced_group &parent, _Label label) {
+  unsigned lanes = __match_any_sync(parent.__members, (unsigned long long)label),
+      first = lanes & -lanes;
   unsigned firsts = __ballot_sync(parent.__members, first == 1u << __detail::lane());
   return coalesced_group(lanes, __popc(firsts & (first - 1)), __popc(firsts));
 }

@@ -3,7 +3,9 @@
 
 namespace cooperative_groups {
 namespace __detail {
-__DT_DEVICE unsigned block_rank() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
+__DT_DEVICE unsigned block_rank() {
+  return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
 __DT_DEVICE unsigned block_size() { return blockDim.x * blockDim.y * blockDim.z; }
 __DT_DEVICE unsigned lane() { return block_rank() % 32; }
 __DT_DEVICE unsigned long long grid_blocks() { return 1ull * gridDim.x * gridDim.y * gridDim.z; }
@@ -18,14 +20,16 @@ __DT_DEVICE unsigned *grid_word() {
   return (unsigned *)((unsigned long long)high << 32 | low) + 1;
 }
 
-/* Arrivals count in the low bits. The last adds what carries into the top bit and clears the rest. */
+/* Arrivals count in the low bits. The last adds what carries into the top bit and clears the
+   rest. */
 __DT_DEVICE unsigned grid_arrive() {
   unsigned before = 0;
   __syncthreads();
   if (block_rank() == 0) {
     __threadfence();
     before = atomicAdd(grid_word(), 1);
-    if ((before << 1 >> 1) + 1 == grid_blocks()) atomicAdd(grid_word(), (1u << 31) - unsigned(grid_blocks()));
+    if ((before << 1 >> 1) + 1 == grid_blocks()) atomicAdd(grid_word(),
+                                                           (1u << 31) - unsigned(grid_blocks()));
   }
   return before;
 }
@@ -57,7 +61,8 @@ public:
   unsigned __index, __count;
   unsigned *__counter;
 
-  __DT_DEVICE thread_group(__kinds kind, unsigned members = 0, unsigned index = 0, unsigned count = 1,
+  __DT_DEVICE thread_group(__kinds kind, unsigned members = 0, unsigned index = 0,
+                           unsigned count = 1,
                            unsigned *counter = nullptr)
       : __kind(kind), __members(members), __index(index), __count(count), __counter(counter) {}
 
@@ -70,7 +75,8 @@ public:
   __DT_DEVICE unsigned long long thread_rank() const {
     if (__kind == __lanes) return __popc(__members & ((1u << __detail::lane()) - 1));
     if (__kind == __warps) return __detail::block_rank() % (32 * __members);
-    return __detail::block_rank() + (__kind == __grid ? __detail::grid_rank() * __detail::block_size() : 0);
+    return __detail::block_rank() + (__kind == __grid
+                                     ? __detail::grid_rank() * __detail::block_size() : 0);
   }
   __DT_DEVICE void sync() const {
     if (__kind == __lanes) __syncwarp(__members);
@@ -109,7 +115,9 @@ public:
   static __DT_DEVICE unsigned long long thread_rank() {
     return block_rank() * __detail::block_size() + __detail::block_rank();
   }
-  static __DT_DEVICE unsigned long long num_threads() { return num_blocks() * __detail::block_size(); }
+  static __DT_DEVICE unsigned long long num_threads() {
+    return num_blocks() * __detail::block_size();
+  }
   static __DT_DEVICE unsigned long long size() { return num_threads(); }
   static __DT_DEVICE dim3 block_index() { return blockIdx; }
   static __DT_DEVICE dim3 dim_blocks() { return gridDim; }
@@ -136,7 +144,9 @@ public:
   __DT_DEVICE void sync() const { __syncwarp(__members); }
   __DT_DEVICE unsigned num_threads() const { return __popc(__members); }
   __DT_DEVICE unsigned size() const { return num_threads(); }
-  __DT_DEVICE unsigned thread_rank() const { return __popc(__members & ((1u << __detail::lane()) - 1)); }
+  __DT_DEVICE unsigned thread_rank() const {
+    return __popc(__members & ((1u << __detail::lane()) - 1));
+  }
   __DT_DEVICE unsigned meta_group_rank() const { return __index; }
   __DT_DEVICE unsigned meta_group_size() const { return __count; }
 
@@ -168,13 +178,15 @@ public:
 template <unsigned _Threads = 1024> struct block_tile_memory { char __unused; };
 
 __DT_DEVICE thread_block this_thread_block() { return {}; }
-template <unsigned _Threads> __DT_DEVICE thread_block this_thread_block(block_tile_memory<_Threads> &) { return {}; }
+template <unsigned _Threads>
+__DT_DEVICE thread_block this_thread_block(block_tile_memory<_Threads> &) { return {}; }
 __DT_DEVICE grid_group this_grid() { return {}; }
 __DT_DEVICE coalesced_group coalesced_threads() { return coalesced_group(__activemask()); }
 
 template <class _Group> __DT_DEVICE void sync(const _Group &group) { group.sync(); }
 template <class _Group> __DT_DEVICE void synchronize(const _Group &group) { group.sync(); }
-template <class _Group> __DT_DEVICE auto thread_rank(const _Group &group) -> decltype(group.thread_rank()) {
+template <class _Group>
+__DT_DEVICE auto thread_rank(const _Group &group) -> decltype(group.thread_rank()) {
   return group.thread_rank();
 }
 template <class _Group> __DT_DEVICE auto group_size(const _Group &group) -> decltype(group.size()) {

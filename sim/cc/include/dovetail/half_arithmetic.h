@@ -25,9 +25,13 @@ __DT_BOTH __DT_TWO __hfma2(__DT_TWO a, __DT_TWO b, __DT_TWO c) {
   return __dovetail::same_bits<__DT_TWO>(r);
 }
 #else
-#define __DT_BASIC(name, instruction, sign)                                                            \
-  __DT_BOTH __DT_ONE __h##name(__DT_ONE a, __DT_ONE b) { return __DT_ONE(double(float(a)) sign float(b)); } \
-  __DT_BOTH __DT_TWO __h##name##2(__DT_TWO a, __DT_TWO b) { return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; }
+#define __DT_BASIC(name, instruction, sign)                 \
+  __DT_BOTH __DT_ONE __h##name(__DT_ONE a, __DT_ONE b) {    \
+    return __DT_ONE(double(float(a)) sign float(b));        \
+  }                                                         \
+  __DT_BOTH __DT_TWO __h##name##2(__DT_TWO a, __DT_TWO b) { \
+    return {__h##name(a.x, b.x), __h##name(a.y, b.y)};      \
+  }
 __DT_BOTH __DT_ONE __hfma(__DT_ONE a, __DT_ONE b, __DT_ONE c) {
   return __DT_ONE(__dovetail::sticky_fma(float(a), float(b), float(c)));
 }
@@ -63,8 +67,10 @@ __DT_OF_ONE(__hneg, __hneg2, __DT_WITH_BITS(a.__x ^ 0x8000))
 __DT_OF_ONE(__habs, __habs2, __DT_WITH_BITS(a.__x & 0x7fff))
 __DT_OF_TWO(__hdiv, __h2div, __DT_ONE(float(a) / float(b)))
 /* Equal values differ at most in the sign of zero, and +0 counts as the greater. */
-__DT_OF_TWO(__hmin, __hmin2, float(a) == float(b) ? __DT_WITH_BITS(a.__x | b.__x) : __DT_ONE(fminf(float(a), float(b))))
-__DT_OF_TWO(__hmax, __hmax2, float(a) == float(b) ? __DT_WITH_BITS(a.__x & b.__x) : __DT_ONE(fmaxf(float(a), float(b))))
+__DT_OF_TWO(__hmin, __hmin2, float(a) == float(b) ? __DT_WITH_BITS(a.__x | b.__x)
+            : __DT_ONE(fminf(float(a), float(b))))
+__DT_OF_TWO(__hmax, __hmax2, float(a) == float(b) ? __DT_WITH_BITS(a.__x & b.__x)
+            : __DT_ONE(fmaxf(float(a), float(b))))
 __DT_OF_TWO(__hmin_nan, __hmin2_nan, __DT_IS_UNORDERED ? __DT_WITH_BITS(0x7fff) : __hmin(a, b))
 __DT_OF_TWO(__hmax_nan, __hmax2_nan, __DT_IS_UNORDERED ? __DT_WITH_BITS(0x7fff) : __hmax(a, b))
 #define __DT_VARIANTS(name)                                     \

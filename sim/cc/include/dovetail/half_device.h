@@ -22,16 +22,18 @@ __DT_SHUFFLES(__DT_ONE) __DT_SHUFFLES(__DT_TWO)
   }
 #else
 /* The instruction for bfloat16 came with compute capability 9.0. */
-#define __DT_ATOMIC_ADD(type, word, in, ptx)                                                           \
-  __DT_DEVICE_API type atomicAdd(type *address, type value) {                                          \
-    for (word seen = *(word *)address, expected;;) {                                                   \
-      type before = __dovetail::same_bits<type>(expected = seen);                                      \
-      seen = atomicCAS((word *)address, expected, __dovetail::same_bits<word>(__dovetail_sum(before, value))); \
-      if (seen == expected) return before;                                                             \
-    }                                                                                                  \
+#define __DT_ATOMIC_ADD(type, word, in, ptx)                                        \
+  __DT_DEVICE_API type atomicAdd(type *address, type value) {                       \
+    for (word seen = *(word *)address, expected;;) {                                \
+      type before = __dovetail::same_bits<type>(expected = seen);                   \
+      seen = atomicCAS((word *)address, expected,                                   \
+                       __dovetail::same_bits<word>(__dovetail_sum(before, value))); \
+      if (seen == expected) return before;                                          \
+    }                                                                               \
   }
 __DT_DEVICE __DT_ONE __dovetail_sum(__DT_ONE a, __DT_ONE b) { return __hadd(a, b); }
 __DT_DEVICE __DT_TWO __dovetail_sum(__DT_TWO a, __DT_TWO b) { return __hadd2(a, b); }
 #endif
-__DT_ATOMIC_ADD(__DT_ONE, unsigned short, "h", "f16") __DT_ATOMIC_ADD(__DT_TWO, unsigned, "r", "f16x2")
+__DT_ATOMIC_ADD(__DT_ONE, unsigned short, "h", "f16")
+__DT_ATOMIC_ADD(__DT_TWO, unsigned, "r", "f16x2")
 #undef __DT_ATOMIC_ADD

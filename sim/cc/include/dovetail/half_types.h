@@ -1,5 +1,6 @@
-/* A float of 16 bits, its pair, and their conversions. cuda_fp16.h and cuda_bf16.h each include this,
-   with macros that describe their format. __DT_NAME puts the format's name into a function's. */
+/* A float of 16 bits, its pair, and their conversions. cuda_fp16.h and cuda_bf16.h each include
+   this, with macros that describe their format. __DT_NAME puts the format's name into a
+   function's. */
 
 struct __align__(2) __DT_ONE {
   unsigned short __x;
@@ -19,7 +20,8 @@ struct __align__(2) __DT_ONE {
   __DT_CONVERSION __DT_BOTH __DT_ONE(type value) : __DT_ONE(exact) {}
   __DT_FROM(int, double(value)) __DT_FROM(unsigned, double(value))
   __DT_FROM(long, (long long)value) __DT_FROM(unsigned long, (unsigned long long)value)
-  __DT_FROM(long long, __dovetail::sticky(value)) __DT_FROM(unsigned long long, __dovetail::sticky(value))
+  __DT_FROM(long long, __dovetail::sticky(value))
+  __DT_FROM(unsigned long long, __dovetail::sticky(value))
 #undef __DT_FROM
   /* From another small float. */
   template <class _Tp, class = decltype(_Tp::__x), class = decltype(&_Tp::__is_scalar_float)>
@@ -27,7 +29,9 @@ struct __align__(2) __DT_ONE {
   static void __is_scalar_float();
 
   /* Volatile values are copied by way of the raw type. */
-  template <class = void> __DT_BOTH __DT_ONE &operator=(const __DT_RAW &raw) { return __x = raw.x, *this; }
+  template <class = void> __DT_BOTH __DT_ONE &operator=(const __DT_RAW &raw) {
+    return __x = raw.x, *this;
+  }
   template <class = void> __DT_BOTH void operator=(const __DT_RAW &raw) volatile { __x = raw.x; }
 
   __DT_CONVERSION __DT_BOTH operator float() const { return __DT_WIDEN(__x); }
@@ -62,10 +66,12 @@ __DT_BOTH __DT_ONE __DT_NAME(__double2, )(double a) { return __DT_ONE(a); }
   __DT_BOTH_API __DT_ONE __DT_NAME(__##name##2, suffix)(type a) {     \
     return __DT_ROUNDED(__dovetail::sticky((wide long long)a), mode); \
   }
-#define __DT_INTEGERS(...)                                                                             \
-  __DT_INTEGER(short, short, signed, __VA_ARGS__) __DT_INTEGER(ushort, unsigned short, unsigned, __VA_ARGS__) \
-  __DT_INTEGER(int, int, signed, __VA_ARGS__) __DT_INTEGER(uint, unsigned, unsigned, __VA_ARGS__)      \
-  __DT_INTEGER(ll, long long, signed, __VA_ARGS__) __DT_INTEGER(ull, unsigned long long, unsigned, __VA_ARGS__)
+#define __DT_INTEGERS(...)                                                                        \
+  __DT_INTEGER(short, short, signed, __VA_ARGS__)                                                 \
+  __DT_INTEGER(ushort, unsigned short, unsigned, __VA_ARGS__)                                     \
+  __DT_INTEGER(int, int, signed, __VA_ARGS__) __DT_INTEGER(uint, unsigned, unsigned, __VA_ARGS__) \
+  __DT_INTEGER(ll, long long, signed, __VA_ARGS__)                                                \
+  __DT_INTEGER(ull, unsigned long long, unsigned, __VA_ARGS__)
 #define __DT_DIRECTED(suffix, mode) \
   __DT_INTEGERS(suffix, mode)       \
   __DT_BOTH_API __DT_ONE __DT_NAME(__float2, suffix)(float a) { return __DT_ROUNDED(a, mode); }
@@ -80,7 +86,9 @@ __DT_INTEGER(uchar, unsigned char, unsigned, _rz, cudaRoundZero)
 
 __DT_BOTH __DT_TWO __DT_NAME(make_, 2)(__DT_ONE a, __DT_ONE b) { return {a, b}; }
 __DT_BOTH __DT_TWO __DT_NAME(__halves2, 2)(__DT_ONE a, __DT_ONE b) { return {a, b}; }
-__DT_BOTH __DT_TWO __DT_NAME(__floats2, 2_rn)(float a, float b) { return {__DT_ONE(a), __DT_ONE(b)}; }
+__DT_BOTH __DT_TWO __DT_NAME(__floats2, 2_rn)(float a, float b) {
+  return {__DT_ONE(a), __DT_ONE(b)};
+}
 __DT_BOTH __DT_TWO __DT_NAME(__float2, 2_rn)(float a) { return {__DT_ONE(a), __DT_ONE(a)}; }
 __DT_BOTH __DT_TWO __DT_NAME(__float22, 2_rn)(float2 a) { return {__DT_ONE(a.x), __DT_ONE(a.y)}; }
 __DT_BOTH float2 __DT_NAME(__, 22float2)(__DT_TWO a) { return {float(a.x), float(a.y)}; }

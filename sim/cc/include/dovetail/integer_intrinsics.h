@@ -11,7 +11,9 @@ __DT_DEVICE_API int __clzll(long long x) { return x ? __builtin_clzll(x) : 64; }
 __DT_DEVICE_API int __ffs(int x) { return __builtin_ffs(x); }
 __DT_DEVICE_API int __ffsll(long long x) { return __builtin_ffsll(x); }
 __DT_DEVICE_API unsigned __brev(unsigned x) { return __builtin_bitreverse32(x); }
-__DT_DEVICE_API unsigned long long __brevll(unsigned long long x) { return __builtin_bitreverse64(x); }
+__DT_DEVICE_API unsigned long long __brevll(unsigned long long x) {
+  return __builtin_bitreverse64(x);
+}
 __DT_DEVICE_API int __hadd(int x, int y) { return (x & y) + ((x ^ y) >> 1); }
 __DT_DEVICE_API int __rhadd(int x, int y) { return (x | y) - ((x ^ y) >> 1); }
 __DT_DEVICE_API unsigned __uhadd(unsigned x, unsigned y) { return (x & y) + ((x ^ y) >> 1); }
@@ -21,7 +23,9 @@ __DT_DEVICE_API unsigned __urhadd(unsigned x, unsigned y) { return (x | y) - ((x
 __DT_DEVICE_API int __mul24(int x, int y) {
   return unsigned(int(unsigned(x) << 8) >> 8) * unsigned(int(unsigned(y) << 8) >> 8);
 }
-__DT_DEVICE_API unsigned __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }
+__DT_DEVICE_API unsigned __umul24(unsigned x, unsigned y) {
+  return (x & 0xffffff) * (y & 0xffffff);
+}
 __DT_DEVICE_API int mul24(int x, int y) { return __mul24(x, y); }
 __DT_DEVICE_API unsigned umul24(unsigned x, unsigned y) { return __umul24(x, y); }
 
@@ -67,17 +71,18 @@ __DT_DOT(__dp2a_lo, "dp2a.lo", short2, ushort2) __DT_DOT(__dp2a_hi, "dp2a.hi", s
 #define __DT_CLAMPED(value) ((value) < low ? low : (value) > high ? high : (value))
 #define __DT_COMPARISON(name, lane, test) \
   __DT_LANES(__vcmp##name, lane, -(test)) __DT_LANES(__vset##name, lane, test)
-#define __DT_WITH_SIGN(sign, n, lane)                                                               \
-  __DT_LANES(__vmin##sign##n, lane, a < b ? a : b) __DT_LANES(__vmax##sign##n, lane, a > b ? a : b) \
-  __DT_LANES(__vadd##sign##s##n, lane, __DT_CLAMPED(a + b))                                         \
-  __DT_LANES(__vsub##sign##s##n, lane, __DT_CLAMPED(a - b))                                         \
-  __DT_LANES(__vabsdiff##sign##n, lane, a < b ? b - a : a - b)                                      \
-  __DT_LANES(__vavg##sign##n, lane, (a + b + (a + b >= 0)) >> 1)                                    \
-  __DT_COMPARISON(lt##sign##n, lane, a < b) __DT_COMPARISON(le##sign##n, lane, a <= b)              \
-  __DT_COMPARISON(gt##sign##n, lane, a > b) __DT_COMPARISON(ge##sign##n, lane, a >= b)              \
-  __DT_DEVICE_API unsigned __vsad##sign##n(unsigned x, unsigned y) {                                \
-    unsigned d = __vabsdiff##sign##n(x, y);                                                         \
-    return n == 2 ? (d >> 16) + (d & 0xffff) : __dp4a(d, 0x01010101u, 0u);                          \
+#define __DT_WITH_SIGN(sign, n, lane)                                                  \
+  __DT_LANES(__vmin##sign##n, lane, a < b ? a : b)                                     \
+  __DT_LANES(__vmax##sign##n, lane, a > b ? a : b)                                     \
+  __DT_LANES(__vadd##sign##s##n, lane, __DT_CLAMPED(a + b))                            \
+  __DT_LANES(__vsub##sign##s##n, lane, __DT_CLAMPED(a - b))                            \
+  __DT_LANES(__vabsdiff##sign##n, lane, a < b ? b - a : a - b)                         \
+  __DT_LANES(__vavg##sign##n, lane, (a + b + (a + b >= 0)) >> 1)                       \
+  __DT_COMPARISON(lt##sign##n, lane, a < b) __DT_COMPARISON(le##sign##n, lane, a <= b) \
+  __DT_COMPARISON(gt##sign##n, lane, a > b) __DT_COMPARISON(ge##sign##n, lane, a >= b) \
+  __DT_DEVICE_API unsigned __vsad##sign##n(unsigned x, unsigned y) {                   \
+    unsigned d = __vabsdiff##sign##n(x, y);                                            \
+    return n == 2 ? (d >> 16) + (d & 0xffff) : __dp4a(d, 0x01010101u, 0u);             \
   }
 #define __DT_SIMD(n, lane)                                                               \
   __DT_WITH_SIGN(s, n, signed lane) __DT_WITH_SIGN(u, n, unsigned lane)                  \
@@ -95,20 +100,25 @@ __DT_SIMD(2, short) __DT_SIMD(4, char)
 #undef __DT_LANES
 
 /* The instructions for dynamic programming. */
-#define __DT_THREE_WAY(way, form, type, extreme, sum, positive)                                        \
-  __DT_DEVICE_API type __vi##way##3_##form(type a, type b, type c) { return extreme(extreme(a, b), c); } \
-  __DT_DEVICE_API type __viadd##way##_##form(type a, type b, type c) { return extreme(sum, c); }       \
-  __DT_DEVICE_API type __vi##way##_##form##_relu(type a, type b) { return positive(extreme(a, b), 0); } \
-  __DT_DEVICE_API type __vi##way##3_##form##_relu(type a, type b, type c) {                            \
-    return positive(__vi##way##3_##form(a, b, c), 0);                                                  \
-  }                                                                                                    \
-  __DT_DEVICE_API type __viadd##way##_##form##_relu(type a, type b, type c) {                          \
-    return positive(__viadd##way##_##form(a, b, c), 0);                                                \
+#define __DT_THREE_WAY(way, form, type, extreme, sum, positive)                                  \
+  __DT_DEVICE_API type __vi##way##3_##form(type a, type b, type c) {                             \
+    return extreme(extreme(a, b), c);                                                            \
+  }                                                                                              \
+  __DT_DEVICE_API type __viadd##way##_##form(type a, type b, type c) { return extreme(sum, c); } \
+  __DT_DEVICE_API type __vi##way##_##form##_relu(type a, type b) {                               \
+    return positive(extreme(a, b), 0);                                                           \
+  }                                                                                              \
+  __DT_DEVICE_API type __vi##way##3_##form##_relu(type a, type b, type c) {                      \
+    return positive(__vi##way##3_##form(a, b, c), 0);                                            \
+  }                                                                                              \
+  __DT_DEVICE_API type __viadd##way##_##form##_relu(type a, type b, type c) {                    \
+    return positive(__viadd##way##_##form(a, b, c), 0);                                          \
   }
-#define __DT_WHICH_HALVES(way, keeps, sign, lane)                                                     \
-  __DT_DEVICE_API unsigned __vib##way##_##sign##16x2(unsigned a, unsigned b, bool *high, bool *low) { \
-    *high = (lane)(a >> 16) keeps (lane)(b >> 16), *low = (lane)a keeps (lane)b;                      \
-    return __v##way##sign##2(a, b);                                                                   \
+#define __DT_WHICH_HALVES(way, keeps, sign, lane)                                        \
+  __DT_DEVICE_API unsigned __vib##way##_##sign##16x2(unsigned a, unsigned b, bool *high, \
+                                                     bool *low) {                        \
+    *high = (lane)(a >> 16) keeps (lane)(b >> 16), *low = (lane)a keeps (lane)b;         \
+    return __v##way##sign##2(a, b);                                                      \
   }
 #define __DT_WAY(way, keeps)                                                       \
   __DT_WHICH_HALVES(way, keeps, s, short)                                          \

@@ -49,13 +49,15 @@ cudaError_t cudaFuncSetSharedMemConfig(_Kernel *kernel, cudaSharedMemConfig conf
 template <class _Kernel>
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, _Kernel kernel, int threads,
                                                           size_t shared) {
-  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void *)kernel, threads, shared);
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (const void *)kernel, threads,
+                                                       shared);
 }
 template <class _Kernel>
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, _Kernel kernel,
                                                                    int threads, size_t shared,
                                                                    unsigned flags) {
-  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, (const void *)kernel, threads,
+  return cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, (const void *)kernel,
+                                                                threads,
                                                                 shared, flags);
 }
 template <class _Kernel>
@@ -68,7 +70,8 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *shared, _Kernel ke
 template <class _Shared, class _Kernel>
 cudaError_t cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int *grid, int *block,
                                                                     _Kernel kernel, _Shared shared,
-                                                                    int limit = 0, unsigned flags = 0) {
+                                                                    int limit = 0,
+                                                                        unsigned flags = 0) {
   if (!grid || !block) return cudaErrorInvalidValue;
   int device = 0, units = 0, most = 0;
   cudaFuncAttributes attributes;
@@ -81,7 +84,8 @@ cudaError_t cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int *grid, i
   for (int threads = limit; threads > 0 && !status; threads = (threads - 1) / 32 * 32) {
     int blocks = 0;
     status = cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&blocks, (const void *)kernel,
-                                                                    threads, shared(threads), flags);
+                                                                    threads, shared(threads),
+                                                                        flags);
     if (blocks * threads > most) most = blocks * threads, *grid = blocks * units, *block = threads;
   }
   return status;
@@ -89,7 +93,8 @@ cudaError_t cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int *grid, i
 template <class _Shared, class _Kernel>
 cudaError_t cudaOccupancyMaxPotentialBlockSizeVariableSMem(int *grid, int *block, _Kernel kernel,
                                                            _Shared shared, int limit = 0) {
-  return cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(grid, block, kernel, shared, limit);
+  return cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(grid, block, kernel, shared,
+                                                                 limit);
 }
 namespace __dovetail {
 struct fixed_bytes {
@@ -102,7 +107,8 @@ cudaError_t cudaOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, _
                                                         size_t shared = 0, int limit = 0,
                                                         unsigned flags = 0) {
   __dovetail::fixed_bytes fixed = {shared};
-  return cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(grid, block, kernel, fixed, limit, flags);
+  return cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(grid, block, kernel, fixed, limit,
+                                                                 flags);
 }
 template <class _Kernel>
 cudaError_t cudaOccupancyMaxPotentialBlockSize(int *grid, int *block, _Kernel kernel,

@@ -135,7 +135,8 @@ enum cudaGraphMemAttributeType {
   cudaGraphMemAttrReservedMemHigh
 };
 enum cudaGraphDebugDotFlags { cudaGraphDebugDotFlagsVerbose = 1 };
-enum cudaGraphDependencyType { cudaGraphDependencyTypeDefault, cudaGraphDependencyTypeProgrammatic };
+enum cudaGraphDependencyType { cudaGraphDependencyTypeDefault,
+    cudaGraphDependencyTypeProgrammatic };
 #define cudaGraphKernelNodePortDefault 0
 #define cudaGraphKernelNodePortProgrammatic 1
 #define cudaGraphKernelNodePortLaunchCompletion 2

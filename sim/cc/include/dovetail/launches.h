@@ -1,4 +1,5 @@
-/* What `<<<>>>` and the registration of device code call, and the runtime as device code sees it. */
+/* What `<<<>>>` and the registration of device code call, and the runtime as device code sees
+   it. */
 #pragma once
 
 #include "../cuda_runtime.h"
@@ -19,7 +20,8 @@ static __DT_BOTH unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, siz
 #endif
 }
 
-__DT_DEVICE_API void cudaGridDependencySynchronize() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+__DT_DEVICE_API void cudaGridDependencySynchronize() { asm
+    volatile("griddepcontrol.wait;" ::: "memory"); }
 __DT_DEVICE_API void cudaTriggerProgrammaticLaunchCompletion() {
   asm volatile("griddepcontrol.launch_dependents;" ::: "memory");
 }

@@ -20,7 +20,8 @@
 
 #define __DT_PLAIN(name) __DT_BOTH_PRECISIONS(__DT_UNARY, name)
 __DT_PLAIN(acos) __DT_PLAIN(acosh) __DT_PLAIN(asin) __DT_PLAIN(asinh) __DT_PLAIN(atan)
-__DT_PLAIN(atanh) __DT_PLAIN(cbrt) __DT_PLAIN(cosh) __DT_PLAIN(erf) __DT_PLAIN(erfc) __DT_PLAIN(exp2)
+__DT_PLAIN(atanh) __DT_PLAIN(cbrt) __DT_PLAIN(cosh) __DT_PLAIN(erf) __DT_PLAIN(erfc)
+__DT_PLAIN(exp2)
 __DT_PLAIN(expm1) __DT_PLAIN(lgamma) __DT_PLAIN(log1p) __DT_PLAIN(logb) __DT_PLAIN(round)
 __DT_PLAIN(sinh) __DT_PLAIN(tanh) __DT_PLAIN(tgamma)
 #undef __DT_PLAIN
@@ -74,42 +75,43 @@ __DT_C float fmaf(float x, float y, float z) { return __nvvm_fma_rn_f(x, y, z); 
 #endif
 __DT_C double fma(double x, double y, double z) { return __nvvm_fma_rn_d(x, y, z); }
 
-#define __DT_OTHERS(letter, real, f, width)                                                           \
-  __DT_EXECUTOR real __dovetail_ldexp_##width(real, int);                                             \
-  __DT_EXECUTOR real __dovetail_frexp_##width(real);                                                  \
-  __DT_EXECUTOR int __dovetail_frexp_exponent_##width(real);                                          \
-  __DT_EXECUTOR int __dovetail_ilogb_##width(real);                                                   \
-  __DT_EXECUTOR int __dovetail_remquo_quotient_##width(real, real);                                   \
-  __DT_C real fmin##f(real x, real y) { return __builtin_fmin##f(x, y); }                             \
-  __DT_C real fmax##f(real x, real y) { return __builtin_fmax##f(x, y); }                             \
-  __DT_C real copysign##f(real x, real y) { return __builtin_copysign##f(x, y); }                     \
-  __DT_C real nan##f(const char *) { return __builtin_nan##f(""); }                                   \
-  __DT_C real ldexp##f(real x, int n) { return __dovetail_ldexp_##width(x, n); }                      \
-  __DT_C real scalbn##f(real x, int n) { return ldexp##f(x, n); }                                     \
-  __DT_C real scalbln##f(real x, long n) {                                                            \
-    return ldexp##f(x, n > INT_MAX ? INT_MAX : n < INT_MIN ? INT_MIN : n);                            \
-  }                                                                                                   \
-  __DT_C int ilogb##f(real x) { return x != x ? INT_MIN : __dovetail_ilogb_##width(x); }              \
-  __DT_C real frexp##f(real x, int *exponent) {                                                       \
-    *exponent = __dovetail_frexp_exponent_##width(x);                                                 \
-    return __dovetail_frexp_##width(x);                                                               \
-  }                                                                                                   \
-  __DT_C real modf##f(real x, real *whole) {                                                          \
-    *whole = trunc##f(x);                                                                             \
-    return copysign##f(__builtin_isinf(x) ? 0 : x - *whole, x);                                       \
-  }                                                                                                   \
-  __DT_C real remquo##f(real x, real y, int *quotient) {                                              \
-    *quotient = __dovetail_remquo_quotient_##width(x, y);                                             \
-    return remainder##f(x, y);                                                                        \
-  }                                                                                                   \
-  __DT_C void sincos##f(real x, real *sine, real *cosine) { *sine = sin##f(x), *cosine = cos##f(x); } \
-  __DT_C long long llrint##f(real x) { return __nvvm_##letter##2ll_rn(x); }                           \
-  __DT_C long long llround##f(real x) { return __nvvm_##letter##2ll_rz(round##f(x)); }                \
-  __DT_C long lrint##f(real x) { return llrint##f(x); }                                               \
-  __DT_C long lround##f(real x) { return llround##f(x); }                                             \
-  static __DT_DEVICE int __isnan##f(real x) { return __builtin_isnan(x); }                            \
-  static __DT_DEVICE int __isinf##f(real x) { return __builtin_isinf(x); }                            \
-  static __DT_DEVICE int __finite##f(real x) { return __builtin_isfinite(x); }                        \
+#define __DT_OTHERS(letter, real, f, width)                                              \
+  __DT_EXECUTOR real __dovetail_ldexp_##width(real, int);                                \
+  __DT_EXECUTOR real __dovetail_frexp_##width(real);                                     \
+  __DT_EXECUTOR int __dovetail_frexp_exponent_##width(real);                             \
+  __DT_EXECUTOR int __dovetail_ilogb_##width(real);                                      \
+  __DT_EXECUTOR int __dovetail_remquo_quotient_##width(real, real);                      \
+  __DT_C real fmin##f(real x, real y) { return __builtin_fmin##f(x, y); }                \
+  __DT_C real fmax##f(real x, real y) { return __builtin_fmax##f(x, y); }                \
+  __DT_C real copysign##f(real x, real y) { return __builtin_copysign##f(x, y); }        \
+  __DT_C real nan##f(const char *) { return __builtin_nan##f(""); }                      \
+  __DT_C real ldexp##f(real x, int n) { return __dovetail_ldexp_##width(x, n); }         \
+  __DT_C real scalbn##f(real x, int n) { return ldexp##f(x, n); }                        \
+  __DT_C real scalbln##f(real x, long n) {                                               \
+    return ldexp##f(x, n > INT_MAX ? INT_MAX : n < INT_MIN ? INT_MIN : n);               \
+  }                                                                                      \
+  __DT_C int ilogb##f(real x) { return x != x ? INT_MIN : __dovetail_ilogb_##width(x); } \
+  __DT_C real frexp##f(real x, int *exponent) {                                          \
+    *exponent = __dovetail_frexp_exponent_##width(x);                                    \
+    return __dovetail_frexp_##width(x);                                                  \
+  }                                                                                      \
+  __DT_C real modf##f(real x, real *whole) {                                             \
+    *whole = trunc##f(x);                                                                \
+    return copysign##f(__builtin_isinf(x) ? 0 : x - *whole, x);                          \
+  }                                                                                      \
+  __DT_C real remquo##f(real x, real y, int *quotient) {                                 \
+    *quotient = __dovetail_remquo_quotient_##width(x, y);                                \
+    return remainder##f(x, y);                                                           \
+  }                                                                                      \
+  __DT_C void sincos##f(real x, real *sine, real *cosine) { *sine = sin##f(x),           \
+      *cosine = cos##f(x); }                                                             \
+  __DT_C long long llrint##f(real x) { return __nvvm_##letter##2ll_rn(x); }              \
+  __DT_C long long llround##f(real x) { return __nvvm_##letter##2ll_rz(round##f(x)); }   \
+  __DT_C long lrint##f(real x) { return llrint##f(x); }                                  \
+  __DT_C long lround##f(real x) { return llround##f(x); }                                \
+  static __DT_DEVICE int __isnan##f(real x) { return __builtin_isnan(x); }               \
+  static __DT_DEVICE int __isinf##f(real x) { return __builtin_isinf(x); }               \
+  static __DT_DEVICE int __finite##f(real x) { return __builtin_isfinite(x); }           \
   static __DT_DEVICE int __signbit##f(real x) { return __builtin_signbit(x); }
 __DT_OTHERS(f, float, f, f32)
 __DT_OTHERS(d, double, , f64)

@@ -1,4 +1,5 @@
-/* Under `--default-stream per-thread`, the calls that can use the default stream have other symbols. */
+/* Under `--default-stream per-thread`, the calls that can use the default stream have other
+   symbols. */
 #pragma once
 
 #pragma redefine_extname cudaMemcpy cudaMemcpy_ptds

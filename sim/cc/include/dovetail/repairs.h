@@ -9,7 +9,8 @@
 #define __DT_INLINE_ON_DEVICE
 #endif
 
-template <class... _Arguments> __DT_DEVICE void __dovetail_launch(_Arguments &&...) { cudaLaunchDevice(); }
+template <class... _Arguments>
+__DT_DEVICE void __dovetail_launch(_Arguments &&...) { cudaLaunchDevice(); }
 
 namespace __dovetail {
 struct bytes {

@@ -39,7 +39,9 @@ __DT_BOTH_API double erfinv(double y) {
   if (fabs(y) <= 0.5) return __dovetail::central_erfinv(y);
   return copysign(__dovetail::tail_erfcinv(1 - fabs(y)), y);
 }
-__DT_BOTH_API double erfcinv(double y) { return y < 0.5 ? __dovetail::tail_erfcinv(y) : erfinv(1 - y); }
+__DT_BOTH_API double erfcinv(double y) {
+  return y < 0.5 ? __dovetail::tail_erfcinv(y) : erfinv(1 - y);
+}
 __DT_BOTH_API double normcdfinv(double p) { return 0 - M_SQRT2 * erfcinv(2 * p); }
 __DT_BOTH_API double normcdf(double x) {
   double z = -x * M_SQRT1_2, value = erfc(z) / 2;

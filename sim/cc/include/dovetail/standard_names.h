@@ -16,7 +16,8 @@
 #include "qualifiers.h"
 
 namespace cuda {
-enum thread_scope { thread_scope_system, thread_scope_device, thread_scope_block, thread_scope_thread = 10 };
+enum thread_scope { thread_scope_system, thread_scope_device, thread_scope_block,
+    thread_scope_thread = 10 };
 
 namespace std {
 using namespace ::std;

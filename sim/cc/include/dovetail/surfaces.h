@@ -25,9 +25,10 @@ struct any_surface {
   if (mode == cudaBoundaryModeTrap) { __DT_SIZED(__VA_ARGS__, ".trap") }                    \
   else if (mode == cudaBoundaryModeClamp) { __DT_SIZED(__VA_ARGS__, ".clamp") }             \
   else { __DT_SIZED(__VA_ARGS__, ".zero") }
-#define __DT_READ(size, words, widen, shape, place, operands, mode)                                   \
-  asm volatile("{ .reg .b16 t; suld.b" shape size mode " {" words "}, [%4, {" place "}]; " widen " }" \
-               : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])                                       \
+#define __DT_READ(size, words, widen, shape, place, operands, mode)                              \
+  asm volatile("{ .reg .b16 t; suld.b" shape size mode " {" words "}, [%4, {" place "}]; " widen \
+               " }"                                                                              \
+               : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])                                  \
                : "l"(target.address), __DT_LIST operands : "memory")
 #define __DT_WRITE(size, words, widen, shape, place, operands, mode)                              \
   asm volatile("{ .reg .b16 t; cvt.u16.u32 t, %0; sust.b" shape size mode " [%4, {" place "}], {" \
@@ -59,7 +60,8 @@ struct any_surface {
   }
 __DT_SURFACE(surf1D, (int x), (x), ".1d", "%5", ("r"(x)))
 __DT_SURFACE(surf2D, (int x, int y), (x, y), ".2d", "%5, %6", ("r"(x), "r"(y)))
-__DT_SURFACE(surf3D, (int x, int y, int z), (x, y, z), ".3d", "%5, %6, %7, %7", ("r"(x), "r"(y), "r"(z)))
+__DT_SURFACE(surf3D, (int x, int y, int z), (x, y, z), ".3d", "%5, %6, %7, %7",
+             ("r"(x), "r"(y), "r"(z)))
 __DT_SURFACE(surf1DLayered, (int x, int layer), (x, layer), ".a1d", "%5, %6", ("r"(layer), "r"(x)))
 __DT_SURFACE(surf2DLayered, (int x, int y, int layer), (x, y, layer), ".a2d", "%5, %6, %7, %7",
              ("r"(layer), "r"(x), "r"(y)))

@@ -44,7 +44,8 @@ template <class _Tp> cudaChannelFormatDesc cudaCreateChannelDesc() {
   inline cudaChannelFormatDesc cudaCreateChannelDesc##name() {           \
     return __dovetail::format(channels, 16, cudaChannelFormatKindFloat); \
   }
-__DT_HALF_FORMAT(Half, 1) __DT_HALF_FORMAT(Half1, 1) __DT_HALF_FORMAT(Half2, 2) __DT_HALF_FORMAT(Half4, 4)
+__DT_HALF_FORMAT(Half, 1) __DT_HALF_FORMAT(Half1, 1) __DT_HALF_FORMAT(Half2, 2)
+__DT_HALF_FORMAT(Half4, 4)
 #undef __DT_HALF_FORMAT
 
 /* In device code, clang makes a variable of such a type a handle, and the host registers it. */
@@ -54,7 +55,8 @@ __DT_HALF_FORMAT(Half, 1) __DT_HALF_FORMAT(Half1, 1) __DT_HALF_FORMAT(Half2, 2) 
 #define __DT_REFERENCE(kind)
 #endif
 
-template <class _Tp, int _Shape = cudaTextureType1D, cudaTextureReadMode _Mode = cudaReadModeElementType>
+template <class _Tp, int _Shape = cudaTextureType1D,
+    cudaTextureReadMode _Mode = cudaReadModeElementType>
 struct __DT_REFERENCE(texture) texture : textureReference {
   texture(int normalize = 0, cudaTextureFilterMode filter = cudaFilterModePoint,
           cudaTextureAddressMode address = cudaAddressModeClamp,
@@ -86,7 +88,8 @@ inline cudaError_t cudaBindTexture2D(size_t *offset, const textureReference &ref
   return cudaBindTexture2D(offset, &reference, pointer, &format, width, height, pitch);
 }
 inline cudaError_t cudaBindTexture2D(size_t *offset, const textureReference &reference,
-                                     const void *pointer, size_t width, size_t height, size_t pitch) {
+                                     const void *pointer, size_t width, size_t height,
+                                         size_t pitch) {
   return cudaBindTexture2D(offset, reference, pointer, reference.channelDesc, width, height, pitch);
 }
 #define __DT_BIND_TO_ARRAY(call, type)                                      \
@@ -105,6 +108,7 @@ __DT_BIND_TO_ARRAY(cudaBindSurfaceToArray, surfaceReference)
 inline cudaError_t cudaUnbindTexture(const textureReference &reference) {
   return cudaUnbindTexture(&reference);
 }
-inline cudaError_t cudaGetTextureAlignmentOffset(size_t *offset, const textureReference &reference) {
+inline cudaError_t cudaGetTextureAlignmentOffset(size_t *offset,
+                                                 const textureReference &reference) {
   return cudaGetTextureAlignmentOffset(offset, &reference);
 }

@@ -21,17 +21,19 @@ __DT_INDEX(blockDim, ntid) __DT_INDEX(gridDim, nctaid)
 static constexpr int warpSize = 32;
 
 /* `__syncthreads` itself is clang's. */
-#define __DT_BLOCK_VOTE(name, instruction)                                                             \
-  __DT_DEVICE_API int __syncthreads_##name(int test) {                                                 \
-    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; " instruction " }" : "+r"(test) : : "memory"); \
-    return test;                                                                                       \
+#define __DT_BLOCK_VOTE(name, instruction)                                                \
+  __DT_DEVICE_API int __syncthreads_##name(int test) {                                    \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %0, 0; " instruction " }" : "+r"(test) : \
+                 : "memory");                                                             \
+    return test;                                                                          \
   }
 __DT_BLOCK_VOTE(count, "bar.red.popc.u32 %0, 0, p;")
 __DT_BLOCK_VOTE(and, "bar.red.and.pred p, 0, p; selp.u32 %0, 1, 0, p;")
 __DT_BLOCK_VOTE(or, "bar.red.or.pred p, 0, p; selp.u32 %0, 1, 0, p;")
 #undef __DT_BLOCK_VOTE
 __DT_DEVICE_API void syncthreads() { __syncthreads(); }
-__DT_DEVICE_API void __barrier_sync(unsigned id) { asm volatile("barrier.sync %0;" : : "r"(id) : "memory"); }
+__DT_DEVICE_API void __barrier_sync(unsigned id) { asm volatile("barrier.sync %0;" : : "r"(id)
+                                                                : "memory"); }
 __DT_DEVICE_API void __barrier_sync_count(unsigned id, unsigned count) {
   asm volatile("barrier.sync %0, %1;" : : "r"(id), "r"(count) : "memory");
 }
@@ -66,7 +68,8 @@ enum shuffle_mode { shuffle_idx, shuffle_up, shuffle_down, shuffle_bfly };
 /* A value of any type moves word by word. */
 template <shuffle_mode _Mode, class _Tp>
 __DT_DEVICE _Tp shuffle(unsigned mask, _Tp value, int lane, int width) {
-  int words[(sizeof value + 3) / 4] = {}, range = (32 - width) << 8 | (_Mode == shuffle_up ? 0 : 31);
+  int words[(sizeof value + 3) / 4] = {},
+      range = (32 - width) << 8 | (_Mode == shuffle_up ? 0 : 31);
   __builtin_memcpy(words, &value, sizeof value);
 #pragma unroll
   for (int &word : words)
@@ -89,16 +92,18 @@ __DT_DEVICE _Tp shuffle(unsigned mask, _Tp value, int lane, int width) {
 #define __DT_SHUFFLES(type)                                         \
   __DT_SHUFFLE(type, __shfl, idx) __DT_SHUFFLE(type, __shfl_up, up) \
   __DT_SHUFFLE(type, __shfl_down, down) __DT_SHUFFLE(type, __shfl_xor, bfly)
-#define __DT_EXCHANGES(type, word, in, ptx)                                                            \
-  __DT_SHUFFLES(type)                                                                                  \
-  __DT_DEVICE_API unsigned __match_any_sync(unsigned mask, type value) {                               \
-    asm volatile("match.any.sync" ptx " %0, %1, %0;" : "+r"(mask) : in(__dovetail::bits<word>(value))); \
-    return mask;                                                                                       \
-  }                                                                                                    \
-  __DT_DEVICE_API unsigned __match_all_sync(unsigned mask, type value, int *all) {                     \
-    asm volatile("match.all.sync" ptx " %0, %1, %0;" : "+r"(mask) : in(__dovetail::bits<word>(value))); \
-    *all = mask != 0;                                                                                  \
-    return mask;                                                                                       \
+#define __DT_EXCHANGES(type, word, in, ptx)                                        \
+  __DT_SHUFFLES(type)                                                              \
+  __DT_DEVICE_API unsigned __match_any_sync(unsigned mask, type value) {           \
+    asm volatile("match.any.sync" ptx " %0, %1, %0;" : "+r"(mask)                  \
+                 : in(__dovetail::bits<word>(value)));                             \
+    return mask;                                                                   \
+  }                                                                                \
+  __DT_DEVICE_API unsigned __match_all_sync(unsigned mask, type value, int *all) { \
+    asm volatile("match.all.sync" ptx " %0, %1, %0;" : "+r"(mask)                  \
+                 : in(__dovetail::bits<word>(value)));                             \
+    *all = mask != 0;                                                              \
+    return mask;                                                                   \
   }
 __DT_EXCHANGES(int, int, "r", ".b32") __DT_EXCHANGES(unsigned, int, "r", ".b32")
 __DT_EXCHANGES(float, int, "r", ".b32") __DT_EXCHANGES(double, long, "l", ".b64")
@@ -112,6 +117,8 @@ __DT_EXCHANGES(long long, long, "l", ".b64") __DT_EXCHANGES(unsigned long long, 
     return value;                                                                   \
   }
 __DT_REDUCE(add, int, ".s32") __DT_REDUCE(min, int, ".s32") __DT_REDUCE(max, int, ".s32")
-__DT_REDUCE(add, unsigned, ".u32") __DT_REDUCE(min, unsigned, ".u32") __DT_REDUCE(max, unsigned, ".u32")
-__DT_REDUCE(and, unsigned, ".b32") __DT_REDUCE(or, unsigned, ".b32") __DT_REDUCE(xor, unsigned, ".b32")
+__DT_REDUCE(add, unsigned, ".u32") __DT_REDUCE(min, unsigned, ".u32")
+__DT_REDUCE(max, unsigned, ".u32")
+__DT_REDUCE(and, unsigned, ".b32") __DT_REDUCE(or, unsigned, ".b32")
+__DT_REDUCE(xor, unsigned, ".b32")
 #undef __DT_REDUCE

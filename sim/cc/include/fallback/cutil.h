@@ -12,7 +12,8 @@ typedef enum CUTBoolean { CUTFalse, CUTTrue } CUTBoolean;
 #define CUT_CHECK_ERROR(what) getLastCudaError(what);
 #endif
 #define CUDA_SAFE_CALL_NO_SYNC(call) checkCudaErrors(call);
-#define CUT_SAFE_CALL(call) __dovetail_check((call) ? 0 : cudaErrorUnknown, #call, __FILE__, __LINE__);
+#define CUT_SAFE_CALL(call) __dovetail_check((call) ? 0 : cudaErrorUnknown, #call, __FILE__, \
+                                             __LINE__);
 #define CUT_SAFE_MALLOC(call) CUT_SAFE_CALL(call)
 #define CUT_DEVICE_INIT(...) gpuDeviceInit(0);
 #define CUT_CHECK_DEVICE() gpuDeviceInit(0);
@@ -30,11 +31,12 @@ typedef enum CUTBoolean { CUTFalse, CUTTrue } CUTBoolean;
 #define cutFree free
 
 #ifdef __cplusplus
-#define __DT_ARGUMENT(letters, type, read)                                                          \
-  inline CUTBoolean cutGetCmdLineArgument##letters(int count, const char **words, const char *name, \
-                                                   type *value) {                                   \
-    const char *text = __dovetail_argument(count, words, name);                                     \
-    return text ? *value = (type)read(text), CUTTrue : CUTFalse;                                    \
+#define __DT_ARGUMENT(letters, type, read)                                        \
+  inline CUTBoolean cutGetCmdLineArgument##letters(int count, const char **words, \
+                                                   const char *name,              \
+                                                   type *value) {                 \
+    const char *text = __dovetail_argument(count, words, name);                   \
+    return text ? *value = (type)read(text), CUTTrue : CUTFalse;                  \
   }
 __DT_ARGUMENT(i, int, atoi) __DT_ARGUMENT(f, float, atof) __DT_ARGUMENT(str, char *, strdup)
 #undef __DT_ARGUMENT
@@ -49,13 +51,22 @@ inline CUTBoolean cutCreateTimer(unsigned *timer) {
   return CUTTrue;
 }
 inline CUTBoolean cutDeleteTimer(unsigned) { return CUTTrue; }
-inline CUTBoolean cutStartTimer(unsigned timer) { return __dovetail_timers().at(timer).start(), CUTTrue; }
-inline CUTBoolean cutStopTimer(unsigned timer) { return __dovetail_timers().at(timer).stop(), CUTTrue; }
-inline CUTBoolean cutResetTimer(unsigned timer) { return __dovetail_timers().at(timer).reset(), CUTTrue; }
+inline CUTBoolean cutStartTimer(unsigned timer) {
+  return __dovetail_timers().at(timer).start(), CUTTrue;
+}
+inline CUTBoolean cutStopTimer(unsigned timer) {
+  return __dovetail_timers().at(timer).stop(), CUTTrue;
+}
+inline CUTBoolean cutResetTimer(unsigned timer) {
+  return __dovetail_timers().at(timer).reset(), CUTTrue;
+}
 inline float cutGetTimerValue(unsigned timer) { return __dovetail_timers().at(timer).getTime(); }
-inline float cutGetAverageTimerValue(unsigned timer) { return __dovetail_timers().at(timer).getAverageTime(); }
+inline float cutGetAverageTimerValue(unsigned timer) {
+  return __dovetail_timers().at(timer).getAverageTime();
+}
 
-template <class _Tp> CUTBoolean cutComparefe(const _Tp *expected, const _Tp *got, unsigned count, float bound) {
+template <class _Tp>
+CUTBoolean cutComparefe(const _Tp *expected, const _Tp *got, unsigned count, float bound) {
   for (unsigned i = 0; i < count; i++)
     if (!(fabs(double(expected[i]) - got[i]) <= bound)) return CUTFalse;
   return CUTTrue;

@@ -1,5 +1,5 @@
-/* The timers and the reading of `--name=value` of NVIDIA's samples, for programs that expect to find
-   them in the toolkit. */
+/* The timers and the reading of `--name=value` of NVIDIA's samples, for programs that expect to
+   find them in the toolkit. */
 #pragma once
 
 #include <assert.h>
@@ -27,7 +27,8 @@ static __inline__ const char *__dovetail_argument(int count, const char **words,
 static __inline__ int checkCmdLineFlag(int count, const char **words, const char *name) {
   return __dovetail_argument(count, words, name) != NULL;
 }
-static __inline__ int getCmdLineArgumentString(int count, const char **words, const char *name, char **value) {
+static __inline__ int getCmdLineArgumentString(int count, const char **words, const char *name,
+                                               char **value) {
   return (*value = (char *)__dovetail_argument(count, words, name)) != NULL;
 }
 static __inline__ int getCmdLineArgumentInt(int count, const char **words, const char *name) {
@@ -66,11 +67,21 @@ public:
 };
 
 inline bool sdkCreateTimer(StopWatchInterface **timer) { return (*timer = new StopWatchInterface); }
-inline bool sdkDeleteTimer(StopWatchInterface **timer) { return delete *timer, *timer = NULL, true; }
-inline bool sdkStartTimer(StopWatchInterface **timer) { return *timer ? (*timer)->start(), true : true; }
-inline bool sdkStopTimer(StopWatchInterface **timer) { return *timer ? (*timer)->stop(), true : true; }
-inline bool sdkResetTimer(StopWatchInterface **timer) { return *timer ? (*timer)->reset(), true : true; }
-inline float sdkGetTimerValue(StopWatchInterface **timer) { return *timer ? (*timer)->getTime() : 0; }
+inline bool sdkDeleteTimer(StopWatchInterface **timer) {
+  return delete *timer, *timer = NULL, true;
+}
+inline bool sdkStartTimer(StopWatchInterface **timer) {
+  return *timer ? (*timer)->start(), true : true;
+}
+inline bool sdkStopTimer(StopWatchInterface **timer) {
+  return *timer ? (*timer)->stop(), true : true;
+}
+inline bool sdkResetTimer(StopWatchInterface **timer) {
+  return *timer ? (*timer)->reset(), true : true;
+}
+inline float sdkGetTimerValue(StopWatchInterface **timer) {
+  return *timer ? (*timer)->getTime() : 0;
+}
 inline float sdkGetAverageTimerValue(StopWatchInterface **timer) {
   return *timer ? (*timer)->getAverageTime() : 0;
 }

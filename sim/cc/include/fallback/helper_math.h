@@ -1,4 +1,5 @@
-/* The arithmetic on short vectors of NVIDIA's samples, for programs that expect to find it in the toolkit. */
+/* The arithmetic on short vectors of NVIDIA's samples, for programs that expect to find it in the
+   toolkit. */
 #pragma once
 
 #include <cuda_runtime.h>
@@ -30,18 +31,20 @@ typedef unsigned short ushort;
   __DT_BOTH_API t##n operator sign(t s, t##n a) __DT_MADE(t, n, __DT_SCALAR_BY, sign)  \
   __DT_BOTH_API void operator sign##=(t##n &a, t##n b) { a = a sign b; }               \
   __DT_BOTH_API void operator sign##=(t##n &a, t s) { a = a sign s; }
-#define __DT_VECTOR(t, n)                                                                              \
-  __DT_VECTOR_OPERATOR(t, n, +) __DT_VECTOR_OPERATOR(t, n, -)                                          \
-  __DT_VECTOR_OPERATOR(t, n, *) __DT_VECTOR_OPERATOR(t, n, /)                                          \
-  __DT_BOTH_API t##n operator-(t##n a) __DT_MADE(t, n, __DT_OF_ONE_VECTOR, -)                          \
-  __DT_BOTH_API t##n make_##t##n(t s) __DT_MADE(t, n, __DT_SCALAR, 0)                                  \
-  __DT_BOTH_API t##n make_##t##n(int##n a) __DT_MADE(t, n, __DT_OF_ONE_VECTOR, t)                      \
-  __DT_BOTH_API t##n make_##t##n(uint##n a) __DT_MADE(t, n, __DT_OF_ONE_VECTOR, t)                     \
-  __DT_BOTH_API t##n make_##t##n(float##n a) __DT_MADE(t, n, __DT_OF_ONE_VECTOR, t)                    \
-  __DT_BOTH_API t##n min(t##n a, t##n b) __DT_MADE(t, n, __DT_CHOSEN, <)                               \
-  __DT_BOTH_API t##n max(t##n a, t##n b) __DT_MADE(t, n, __DT_CHOSEN, >)                               \
-  __DT_BOTH_API t##n clamp(t##n a, t##n low, t##n high) __DT_MADE(t, n, __DT_CLAMPED, 0)               \
-  __DT_BOTH_API t##n clamp(t##n a, t low, t high) { return clamp(a, make_##t##n(low), make_##t##n(high)); } \
+#define __DT_VECTOR(t, n)                                                                \
+  __DT_VECTOR_OPERATOR(t, n, +) __DT_VECTOR_OPERATOR(t, n, -)                            \
+  __DT_VECTOR_OPERATOR(t, n, *) __DT_VECTOR_OPERATOR(t, n, /)                            \
+  __DT_BOTH_API t##n operator-(t##n a) __DT_MADE(t, n, __DT_OF_ONE_VECTOR, -)            \
+  __DT_BOTH_API t##n make_##t##n(t s) __DT_MADE(t, n, __DT_SCALAR, 0)                    \
+  __DT_BOTH_API t##n make_##t##n(int##n a) __DT_MADE(t, n, __DT_OF_ONE_VECTOR, t)        \
+  __DT_BOTH_API t##n make_##t##n(uint##n a) __DT_MADE(t, n, __DT_OF_ONE_VECTOR, t)       \
+  __DT_BOTH_API t##n make_##t##n(float##n a) __DT_MADE(t, n, __DT_OF_ONE_VECTOR, t)      \
+  __DT_BOTH_API t##n min(t##n a, t##n b) __DT_MADE(t, n, __DT_CHOSEN, <)                 \
+  __DT_BOTH_API t##n max(t##n a, t##n b) __DT_MADE(t, n, __DT_CHOSEN, >)                 \
+  __DT_BOTH_API t##n clamp(t##n a, t##n low, t##n high) __DT_MADE(t, n, __DT_CLAMPED, 0) \
+  __DT_BOTH_API t##n clamp(t##n a, t low, t high) {                                      \
+    return clamp(a, make_##t##n(low), make_##t##n(high));                                \
+  }                                                                                      \
   __DT_BOTH_API t dot(t##n a, t##n b) { return __DT_DOT##n; }
 #define __DT_FAMILY(t)                                                                       \
   __DT_BOTH_API t clamp(t a, t low, t high) { return a < low ? low : a <= high ? a : high; } \
@@ -54,20 +57,25 @@ __DT_FAMILY(int) __DT_FAMILY(uint) __DT_FAMILY(float)
 
 __DT_BOTH_API float fracf(float a) { return a - floorf(a); }
 __DT_BOTH_API float lerp(float a, float b, float s) { return a + s * (b - a); }
-#define __DT_FLOATS(n)                                                                                 \
-  __DT_BOTH_API float##n fabs(float##n a) __DT_MADE(float, n, __DT_OF_ONE_VECTOR, fabsf)               \
-  __DT_BOTH_API float##n floorf(float##n a) __DT_MADE(float, n, __DT_OF_ONE_VECTOR, floorf)            \
-  __DT_BOTH_API float##n fracf(float##n a) __DT_MADE(float, n, __DT_OF_ONE_VECTOR, fracf)              \
-  __DT_BOTH_API float##n fminf(float##n a, float##n b) __DT_MADE(float, n, __DT_OF_TWO_VECTORS, fminf) \
-  __DT_BOTH_API float##n fmaxf(float##n a, float##n b) __DT_MADE(float, n, __DT_OF_TWO_VECTORS, fmaxf) \
-  __DT_BOTH_API float##n fmodf(float##n a, float##n b) __DT_MADE(float, n, __DT_OF_TWO_VECTORS, fmodf) \
-  __DT_BOTH_API float##n lerp(float##n a, float##n b, float s) { return a + s * (b - a); }             \
-  __DT_BOTH_API float length(float##n a) { return sqrtf(dot(a, a)); }                                  \
-  __DT_BOTH_API float##n normalize(float##n a) { return a * (1 / length(a)); }                         \
+#define __DT_FLOATS(n)                                                                      \
+  __DT_BOTH_API float##n fabs(float##n a) __DT_MADE(float, n, __DT_OF_ONE_VECTOR, fabsf)    \
+  __DT_BOTH_API float##n floorf(float##n a) __DT_MADE(float, n, __DT_OF_ONE_VECTOR, floorf) \
+  __DT_BOTH_API float##n fracf(float##n a) __DT_MADE(float, n, __DT_OF_ONE_VECTOR, fracf)   \
+  __DT_BOTH_API float##n fminf(float##n a, float##n b)                                      \
+  __DT_MADE(float, n, __DT_OF_TWO_VECTORS, fminf)                                           \
+  __DT_BOTH_API float##n fmaxf(float##n a, float##n b)                                      \
+  __DT_MADE(float, n, __DT_OF_TWO_VECTORS, fmaxf)                                           \
+  __DT_BOTH_API float##n fmodf(float##n a, float##n b)                                      \
+  __DT_MADE(float, n, __DT_OF_TWO_VECTORS, fmodf)                                           \
+  __DT_BOTH_API float##n lerp(float##n a, float##n b, float s) { return a + s * (b - a); }  \
+  __DT_BOTH_API float length(float##n a) { return sqrtf(dot(a, a)); }                       \
+  __DT_BOTH_API float##n normalize(float##n a) { return a * (1 / length(a)); }              \
   __DT_BOTH_API int##n abs(int##n a) { return max(a, -a); }
 __DT_FLOATS(2) __DT_FLOATS(3) __DT_FLOATS(4)
 
 __DT_BOTH_API float3 cross(float3 a, float3 b) {
   return make_float3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
 }
-__DT_BOTH_API float3 reflect(float3 ray, float3 normal) { return ray - 2 * dot(normal, ray) * normal; }
+__DT_BOTH_API float3 reflect(float3 ray, float3 normal) {
+  return ray - 2 * dot(normal, ray) * normal;
+}

@@ -49,7 +49,8 @@ impl Repairs {
         self.files.iter()
     }
 
-    /// Repairs what it can of clang's `messages`, whose paths start from `folder`. False if nothing.
+    /// Repairs what it can of clang's `messages`, whose paths start from `folder`. False if
+    /// nothing.
     pub fn learn(&mut self, messages: &str, folder: &Path, may_change_standard: bool) -> bool {
         let diagnostics: Vec<_> = messages.lines().filter_map(Diagnostic::parse).collect();
         let mut sources = BTreeMap::new();
@@ -89,6 +90,8 @@ impl Repairs {
     }
 }
 
+type AnyRepair<'a> = dyn Fn(&[u8], usize) -> Option<Vec<Edit>> + 'a;
+
 /// The name that an error says is declared twice, if the first time is in what every file includes.
 fn taken_name<'a>(group: &[Diagnostic<'a>]) -> Option<&'a str> {
     let (error, first) = (group[0].text, group.get(1)?.file);
@@ -102,14 +105,15 @@ fn for_error<'a>(
     group: &[Diagnostic<'a>],
     sources: &BTreeMap<&str, Vec<u8>>,
 ) -> Vec<(&'a str, Edit)> {
-    let apply = |place: &Diagnostic<'a>, repair: &dyn Fn(&[u8], usize) -> Option<Vec<Edit>>| {
+    let apply = |place: &Diagnostic<'a>, repair: &AnyRepair| {
         let source = sources.get(place.file)?;
         let edits = repair(source, place.offset(source)?)?;
         Some(edits.into_iter().map(|edit| (place.file, edit)).collect::<Vec<_>>())
     };
     let says = |part: &str| group.iter().any(|diagnostic| diagnostic.text.contains(part));
     let in_macro = |note: &&Diagnostic| note.text.contains("expanded from macro");
-    // nvcc joins the qualifiers of a function's declarations. To clang, one with none is `__host__`.
+    // nvcc joins the qualifiers of a function's declarations. To clang, one with none is
+    // `__host__`.
     let qualifiers = match () {
         _ if says("member declaration nearly matches") => Some("device"),
         _ if !says("cannot overload") => None,

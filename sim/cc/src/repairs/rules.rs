@@ -1,5 +1,5 @@
-//! The repairs. Each takes a file's text and the place of an error, and gives nothing if the text there
-//! is not what it knows.
+//! The repairs. Each takes a file's text and the place of an error, and gives nothing if the text
+//! there is not what it knows.
 
 use std::ops::Range;
 
@@ -41,14 +41,15 @@ pub fn qualified(source: &[u8], at: usize, qualifiers: &str) -> Option<Vec<Edit>
     (!source[..start].ends_with(text.as_bytes())).then(|| vec![insert(start, text)])
 }
 
-/// clang compiles no launch from the device. This leaves a call that is refused when it is launched.
+/// clang compiles no launch from the device. This leaves a call that is refused when it is
+/// launched.
 fn device_launch(source: &[u8], at: usize) -> Option<Vec<Edit>> {
     let end = find_back(source, statement(source, at)?.end, ">>>").filter(|end| *end > at)?;
     Some(vec![(start_of_name(source, at)?..end + 3, "__dovetail_launch".to_owned())])
 }
 
-/// A function for both sides may use the host's, so long as no kernel calls it. clang allows that of
-/// inline functions.
+/// A function for both sides may use the host's, so long as no kernel calls it. clang allows that
+/// of inline functions.
 fn only_if_used(source: &[u8], at: usize) -> Option<Vec<Edit>> {
     const INLINE: &str = " __DT_INLINE_ON_DEVICE";
     let end = find_back(source, at, "__device__")? + "__device__".len();

@@ -11,7 +11,8 @@ fn an_old_program_with_nvccs_liberties_runs() {
     for clang in clangs() {
         let flags = "-arch sm_13 -O2 old.cu twice.c -o old -L/no/cuda/lib64 -lcuda -lcudart -lm";
         cc(&scratch, clang, flags).exits(0);
-        // The line reversed, plus each lane's neighbour, plus 10; 255 as a float; twice 100; 2 * 3; 1 + 2.
+        // The line reversed, plus each lane's neighbour, plus 10; 255 as a float; twice 100; 2 * 3;
+        // 1 + 2.
         capture(&scratch, "./old").exits(0).prints("19 14 15 13 1 200 6 3\n");
     }
     assert_eq!(scratch.read("old.cu"), include_str!("old.cu"));
@@ -23,8 +24,8 @@ fn modern_cpp_runs_on_the_device() {
     scratch.write("modern.cu", include_str!("modern.cu"));
     for clang in clangs() {
         cc(&scratch, clang, "-arch=sm_90 --extended-lambda modern.cu -o modern").exits(0);
-        // 2 * 7 * 3; the longest side; the sum to 127; (-5 + 10i) / (1 + 2i) = 3 + 4i; the cosine of pi.
-        // The last is -1000 / 7 * 100 - 9, by way of 128 bits.
+        // 2 * 7 * 3; the longest side; the sum to 127; (-5 + 10i) / (1 + 2i) = 3 + 4i; the cosine
+        // of pi. The last is -1000 / 7 * 100 - 9, by way of 128 bits.
         capture(&scratch, "./modern").exits(0).prints("42 7 8128 4 -1 32767 900 -14209 ");
     }
 }
