@@ -53,6 +53,7 @@ mod source;
 mod system;
 mod transfers;
 mod variables;
+mod watch;
 mod watches;
 
 const INVALID_VALUE: i32 = -30;

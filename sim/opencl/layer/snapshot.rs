@@ -7,8 +7,8 @@ use super::driver::{self, value};
 use super::log::{Handle, Record};
 use super::objects::{self, Contents, Memory};
 use super::recorder::{Call, store};
-use super::watches::{self, Store};
-use super::{gates, pending, queues};
+use super::watch::Store;
+use super::{gates, pending, queues, watches};
 
 const MEMORY_CONTEXT: u32 = 0x1106;
 

@@ -6,12 +6,12 @@ use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, Mutex};
 
 use super::driver::{self, COMPLETE, Event, RUNNING};
-use super::gates;
 use super::host_area::HostArea;
 use super::locks::lock;
 use super::log::{Area, Handle, Record};
 use super::mirror::{Mirror, free_parts};
 use super::recorder::{Call, store};
+use super::watch::{Store, Use, Watch};
 
 /// What a command does to a stretch of a whole buffer.
 #[derive(Clone)]
@@ -30,43 +30,6 @@ pub enum Kind {
     Overwrites,
 }
 
-/// A command that may not have ended.
-struct Use {
-    call: u64,
-    queue: Handle,
-    /// Within the watched memory.
-    bytes: Range<usize>,
-    writes: bool,
-    /// Unknown until the driver has taken the command.
-    event: Option<Arc<Event>>,
-    has_ended: bool,
-}
-
-struct Watch {
-    /// Where the memory starts in its buffer.
-    offset: usize,
-    host: HostArea,
-    is_mapping: bool,
-    /// Made when a command first uses the buffer.
-    mirror: Option<Mirror>,
-    uses: Vec<Use>,
-    /// The call of the last command of each queue that has ended.
-    ended: BTreeMap<Handle, u64>,
-    /// For each stretch of addresses, the last call whose filling of it has been logged as a write.
-    relayed: BTreeMap<(usize, usize), u64>,
-    was_changed: bool,
-    was_fetched: bool,
-}
-
-/// Bytes that the host has stored, for the log.
-pub struct Store {
-    pub to: Area,
-    pub bytes: Vec<u8>,
-    after: Vec<u64>,
-    before: u64,
-    queue: Handle,
-}
-
 /// By whole buffer and address.
 static WATCHES: Mutex<BTreeMap<(Handle, usize), Watch>> = Mutex::new(BTreeMap::new());
 
@@ -75,110 +38,6 @@ fn of(root: Handle) -> RangeInclusive<(Handle, usize)> {
 }
 
 const ALL: RangeInclusive<(Handle, usize)> = (0, 0)..=(Handle::MAX, usize::MAX);
-
-impl Use {
-    fn covers(&self, other: &Use) -> bool {
-        let holds = self.bytes.start <= other.bytes.start && other.bytes.end <= self.bytes.end;
-        holds && self.queue == other.queue && self.writes >= other.writes
-    }
-}
-
-impl Watch {
-    fn new(offset: usize, host: HostArea, is_mapping: bool) -> Watch {
-        let (uses, ended, relayed) = Default::default();
-        Watch {
-            offset,
-            host,
-            is_mapping,
-            mirror: None,
-            uses,
-            ended,
-            relayed,
-            was_changed: false,
-            was_fetched: false,
-        }
-    }
-
-    fn len(&self) -> usize {
-        self.host.0.width * self.host.0.height
-    }
-
-    fn running(&self) -> impl Iterator<Item = &Use> {
-        self.uses.iter().filter(|it| !it.has_ended)
-    }
-
-    fn free(&self, bytes: Range<usize>) -> Vec<Range<usize>> {
-        free_parts(bytes, self.running().filter(|it| it.writes).map(|it| it.bytes.clone()))
-    }
-
-    /// The program's memory that holds `bytes`.
-    fn behind(&self, bytes: &Range<usize>) -> HostArea {
-        match self.host.0.is_packed() {
-            true => HostArea::linear(self.host.start() + bytes.start, bytes.len()),
-            false => self.host.clone(),
-        }
-    }
-
-    /// The host's stores to `parts`, which the command of `before` will see.
-    fn stores(
-        &mut self,
-        root: Handle,
-        memory: &[u8],
-        parts: Vec<Range<usize>>,
-        before: (u64, Handle),
-    ) -> Vec<Store> {
-        let runs = match &mut self.mirror {
-            Some(mirror) => {
-                parts.into_iter().flat_map(|part| mirror.changes(memory, part)).collect()
-            }
-            // Copying every mapping would be slow, and few are used while they are open.
-            None => free_parts(0..memory.len(), std::iter::empty()),
-        };
-        self.mirror.get_or_insert_with(|| Mirror::new(memory));
-        // A store is found late and widened, so it would seem to race with a command that reads beside it.
-        let may_wait = !gates::any_unset();
-        let readers = self
-            .running()
-            .filter(|it| may_wait && !it.writes)
-            .map(|it| it.call)
-            .collect::<Vec<_>>();
-        let store = |run: Range<usize>| Store {
-            to: Area::linear(root, self.offset + run.start, run.len()),
-            bytes: memory[run].to_vec(),
-            after: self.ended.values().copied().chain(readers.clone()).collect(),
-            before: before.0,
-            queue: before.1,
-        };
-        runs.into_iter().map(store).collect()
-    }
-
-    unsafe fn end(&mut self, call: u64) {
-        let mut written = Vec::new();
-        for ended in self.uses.iter_mut().filter(|it| it.call == call && !it.has_ended) {
-            ended.has_ended = true;
-            self.ended
-                .entry(ended.queue)
-                .and_modify(|last| *last = call.max(*last))
-                .or_insert(call);
-            written.extend(ended.writes.then(|| ended.bytes.clone()));
-        }
-        let parts: Vec<_> = written.into_iter().flat_map(|bytes| self.free(bytes)).collect();
-        if !parts.is_empty()
-            && let (Some(mirror), Some(memory)) = (&mut self.mirror, self.host.bytes())
-        {
-            parts.into_iter().for_each(|part| self.was_changed |= mirror.refresh(&memory, part));
-        }
-    }
-}
-
-impl Store {
-    pub fn log(self, call: &Call) {
-        let Store { to, bytes, after, before, queue } = self;
-        if let Some(payload) = store(&bytes) {
-            call.log(Record::Stored { queue, to, payload, after, before });
-        }
-    }
-}
 
 /// Watches `host`, which stands for the bytes of `root` from `offset`, unless all of `root` is watched.
 pub fn add(root: Handle, offset: usize, host: HostArea, is_mapping: bool) {

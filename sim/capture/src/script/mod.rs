@@ -20,6 +20,10 @@ use writer::Writer;
 /// Shorter scripts keep one call on each line, which is easier to edit.
 const PLAIN_LINES: usize = 10_000;
 
+/// Generous guesses at what a script spends on its commands.
+const OPERATIONS_OF_A_COMMAND: u64 = 100;
+const COMMANDS_IN_A_SECOND: u64 = 50_000;
+
 pub(crate) struct Written {
     pub launches: usize,
     pub compared_reads: usize,
@@ -152,11 +156,15 @@ fn past_limits(trace: &Trace, limits: Limits) -> Option<String> {
         }
     }
     let commands = trace.commands.len() as u64;
-    let needs =
-        [("buffer_bytes", peak, limits.buffer_bytes), ("launches", commands, limits.launches)];
+    let needs = [
+        ("buffer_bytes", peak, limits.buffer_bytes),
+        ("launches", commands, limits.launches),
+        ("script_operations", commands * OPERATIONS_OF_A_COMMAND, limits.script_operations),
+        ("script_seconds", commands / COMMANDS_IN_A_SECOND, limits.script_seconds),
+    ];
     let past = needs.iter().filter(|(_, needed, limit)| needed > limit);
     let flags: Vec<_> = past.map(|(name, needed, _)| format!("--limit {name}={needed}")).collect();
     (!flags.is_empty()).then(|| {
-        format!("the capture is past this machine's limits, and a run may need {}", flags.join(" "))
+        format!("the capture is large, and a run on this machine may need {}", flags.join(" "))
     })
 }

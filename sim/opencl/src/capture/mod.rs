@@ -4,6 +4,7 @@
 //! trace, which `dovetail-capture` writes as a workload.
 
 mod code;
+mod ending;
 #[cfg(test)]
 #[path = "../../layer/lib.rs"]
 #[allow(clippy::duplicate_mod, reason = "the layer and `sim` share the log's definition")]

@@ -9,25 +9,9 @@ use dovetail_model::trace::{Buffer, Call, Command, Data, Operation, Queue, Trace
 use dovetail_model::{Argument, BufferId, DeviceId, EventId, QueueId, Result, Time};
 
 use super::code::Builds;
+use super::ending::{fail_unset_events, keep_seen};
 use super::log::{self, Entry, Handle, Payload, Pixels, Record};
 use super::objects::{Objects, memory_argument, sampler_argument};
-
-/// Makes a buffer's leftovers its contents, if the host read some of them back.
-fn keep_seen(trace: &mut Trace, mut leftovers: HashMap<BufferId, Data>) -> Result<()> {
-    const RUN: usize = 4;
-    for command in &trace.commands {
-        let Operation::Read { from, bytes: Some(read) } = &command.operation else { continue };
-        let (whole, offset) = trace.whole(from.buffer);
-        let (Some(all), Some(row)) = (leftovers.get(&whole), from.rows().next()) else { continue };
-        let before = all.load_part(offset + row.start as u64..offset + row.end as u64)?;
-        let read = read.load_part(0..row.len() as u64)?;
-        if before.chunks(RUN).zip(read.chunks(RUN)).any(|(old, new)| old == new && old != [0; RUN])
-        {
-            trace.buffers[whole.index()].contents = leftovers.remove(&whole);
-        }
-    }
-    Ok(())
-}
 
 #[derive(Default)]
 pub(super) struct Reader {
@@ -83,6 +67,7 @@ impl Reader {
 
     pub fn finish(mut self) -> Result<Captured> {
         self.end_process();
+        fail_unset_events(&mut self.trace);
         keep_seen(&mut self.trace, self.leftovers)?;
         Ok(Captured { trace: Trace { programs: self.builds.all, ..self.trace }, ..self.captured })
     }

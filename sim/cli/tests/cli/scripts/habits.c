@@ -253,6 +253,7 @@ static void specialised(void) {
 
 static void terminated(void) {
     EXPECT(second_of(run(triple, counting())) == 6);
+    run_after(triple, counting(), clCreateUserEvent(context, NULL));
     kill(getppid(), SIGTERM);
     sleep(60);
 }
