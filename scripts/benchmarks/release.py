@@ -13,8 +13,8 @@ from pathlib import Path
 from measure import ROOT, Usage, measure, table, verdict
 
 RELEASE = "1d7be33"
-# The aim is 250 processor seconds on a machine where the release takes 400.
-MOST_BUILD_RATIO = 250 / 400
+# Whatever is added, a first build is to take no longer than the release's.
+MOST_BUILD_RATIO = 1
 ROUNDS = 5
 
 

@@ -1,9 +1,6 @@
 //! Ctrl-C and `kill`.
 
-use std::sync::atomic::{AtomicI32, Ordering};
-use std::time::{Duration, Instant};
-
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::console;
 
@@ -35,7 +32,16 @@ pub fn end_cleanly() {
 
 /// From now on each request to end is left in `latest`. Only a repeated one ends the process, and
 /// only once it `may_end`.
-pub fn pass_on(latest: &'static AtomicI32, may_end: impl Fn() -> bool + Send + 'static) {
+#[cfg(unix)]
+pub fn pass_on(
+    latest: &'static std::sync::atomic::AtomicI32,
+    may_end: impl Fn() -> bool + Send + 'static,
+) {
+    use std::sync::atomic::Ordering;
+    use std::time::{Duration, Instant};
+
+    use signal_hook::consts::{SIGHUP, SIGQUIT};
+
     // `timeout` signals its command and then their group, which is one request.
     const ECHO: Duration = Duration::from_millis(500);
     // What `nohup` has had ignored must stay so, here and in the program.

@@ -1,7 +1,9 @@
 //! Dovetail as a program's CUDA runtime or OpenCL platform.
 //!
 //! A stub library in the program forwards each call to a server in this process, which runs the
-//! kernels on a simulated device.
+//! kernels on a simulated device. On Windows the crate is empty.
+
+#![cfg(unix)]
 
 mod api;
 mod child;

@@ -95,7 +95,7 @@ fn reached(
         origins.entry(start).or_insert((region, Origins::NONE)).1 |= origin;
     };
     let mut unresolved = Origins::EARLIER;
-    for (index, (word, parameter)) in words.iter().zip(&kernel.compiled().parameters).enumerate() {
+    for (index, (word, parameter)) in words.iter().zip(&kernel.compiled().inputs).enumerate() {
         if parameter.kind != ParameterKind::Global {
             continue;
         }

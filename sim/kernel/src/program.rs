@@ -46,9 +46,9 @@ pub(crate) struct CompiledEntry {
     pub function: Function,
     pub flow: Flow,
     /// What a host passes.
-    pub signature: Vec<Parameter>,
-    /// What the function reads: the same, or for CUDA its [words](crate::words).
     pub parameters: Vec<Parameter>,
+    /// What the function reads: the same, or for CUDA its [words](crate::words).
+    pub inputs: Vec<Parameter>,
     /// Where each argument starts among a launch's argument bytes, and then their end.
     pub offsets: Vec<u32>,
     pub executable: Executable,
@@ -254,8 +254,8 @@ impl Program {
         Ok(CompiledEntry {
             function,
             flow,
-            signature,
-            parameters,
+            parameters: signature,
+            inputs: parameters,
             offsets,
             executable,
             code,
@@ -314,7 +314,7 @@ impl Kernel {
 
     /// The parameters, in order.
     pub fn parameters(&self) -> &[Parameter] {
-        &self.compiled().signature
+        &self.compiled().parameters
     }
 
     /// What each parameter points to, as far as that is known.
@@ -393,8 +393,7 @@ impl Kernel {
     }
 
     pub(crate) fn summary(&self) -> &access::Summary {
-        let CompiledEntry { function, flow, effects, info, parameters, summary, .. } =
-            self.compiled();
+        let CompiledEntry { function, flow, effects, info, inputs, summary, .. } = self.compiled();
         summary.get_or_init(|| {
             let reach = access::Reach {
                 variables: self.program.variables().is_some(),
@@ -406,7 +405,7 @@ impl Kernel {
                 &effects.origins,
                 reach,
                 info.clone(),
-                parameters.clone(),
+                inputs.clone(),
             )
         })
     }

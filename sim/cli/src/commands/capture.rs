@@ -96,7 +96,6 @@ fn tell(summary: &Summary, status: ExitStatus) {
 
 /// As a shell would give it.
 fn exit_code(status: ExitStatus) -> ExitCode {
-    #[cfg(unix)]
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
         return ExitCode::from(128 + signal as u8);
     }

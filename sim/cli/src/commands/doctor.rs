@@ -19,6 +19,7 @@ pub fn run() -> Result<()> {
         ("bundled workloads, tables, sweeps and figures", Ok("need nothing else".to_owned())),
         ("your own .cl kernels", compiler.as_ref().map(programs).map_err(Error::to_string)),
         ("sim cc, and your own .cu kernels", dovetail_cc::compiler().map_err(|it| it.to_string())),
+        #[cfg(unix)]
         ("capture of programs that nvcc built", cuobjdump()),
         ("the cache of compiled kernels", cache(compiler.as_ref().ok())),
         ("calibrate, validate, and capture on a real OpenCL driver", opencl()),
@@ -40,6 +41,7 @@ fn tool(name: &str, advice: &str) -> Finding {
     Ok(found.display().to_string())
 }
 
+#[cfg(unix)]
 fn cuobjdump() -> Finding {
     let advice = "cuobjdump was not found; it comes with nvcc, and takes the PTX out of its \
                   programs. Those of sim cc do not need it";

@@ -1,7 +1,9 @@
 //! One module per subcommand.
 
 mod calibrate;
+#[cfg(unix)]
 mod capture;
+#[cfg(unix)]
 mod cc;
 mod compare;
 mod completions;
@@ -52,7 +54,9 @@ enum Command {
     Sweep(sweep::Args),
     Tune(tune::Args),
     Figures(figures::Args),
+    #[cfg(unix)]
     Cc(cc::Args),
+    #[cfg(unix)]
     Capture(capture::Args),
     Calibrate(calibrate::Args),
     Validate(validate::Args),
@@ -70,11 +74,14 @@ impl Cli {
     pub fn run(self, policies: &[PolicyEntry]) -> Result<ExitCode> {
         let command = self.command.unwrap_or(Command::Run(self.run));
         // A capture outlives its program, to keep what that did until it was interrupted.
-        if !matches!(command, Command::Capture(_)) {
-            signals::end_cleanly();
+        #[cfg(unix)]
+        if let Command::Capture(args) = command {
+            return capture::run(args);
         }
+        signals::end_cleanly();
         match command {
-            Command::Capture(args) => return capture::run(args),
+            #[cfg(unix)]
+            Command::Capture(_) => unreachable!("it has run above"),
             Command::Compare(args) => return compare::run(args, policies),
             Command::Run(args) => run::run(args, policies),
             Command::List(args) => list::run(args, policies),
@@ -82,6 +89,7 @@ impl Cli {
             Command::Sweep(args) => sweep::run(args, policies),
             Command::Tune(args) => tune::run(args, policies),
             Command::Figures(args) => figures::run(args, policies),
+            #[cfg(unix)]
             Command::Cc(args) => cc::run(args),
             Command::Calibrate(args) => calibrate::run(args),
             Command::Validate(args) => validate::run(args),

@@ -63,8 +63,9 @@ fn coordinates(
     (warp, mask): (usize, u32),
     registers: &mut Registers,
 ) -> Option<[Warp; 3]> {
-    let clamps = !(texture.linear_filter || texture.normalized_coordinates || texture.cube)
-        && !texture.addressing.contains(&Addressing::Border);
+    let has_border = texture.addressing.contains(&Addressing::Border);
+    let clamps =
+        !(texture.linear_filter || texture.normalized_coordinates || texture.cube || has_border);
     let (mut given, mut texels) = ([0; WARP], [[0; WARP]; 3]);
     for (axis, texels) in texels.iter_mut().enumerate().take(which.dimensions.into()) {
         registers.get_warp(site.args[1 + axis], warp, &mut given);
