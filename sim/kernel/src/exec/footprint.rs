@@ -95,8 +95,8 @@ impl Footprint {
 
     /// Moves everything to `footprint`, and starts afresh.
     pub fn finish(&mut self, footprint: &mut Vec<Access>) {
-        let is_unrolled = self.closed.copies != Copies::None;
-        if is_unrolled {
+        if self.closed.copies != Copies::None {
+            self.join_spans();
             self.join_logs();
         }
         for index in self.used.drain(..) {
@@ -104,11 +104,18 @@ impl Footprint {
             trace.close(&mut self.closed);
             trace.key.3 = 0;
         }
-        if is_unrolled && self.closed.accesses.len() >= WORTH_JOINING {
-            self.closed.compact();
-        }
         footprint.append(&mut self.closed.accesses);
         self.closed.compact_at = FIRST_COMPACTION;
+    }
+
+    /// Closes every open span, and makes one of those that continue each other.
+    fn join_spans(&mut self) {
+        self.used
+            .iter()
+            .for_each(|index| self.traces[*index as usize].close_span(&mut self.closed));
+        if self.closed.accesses.len() >= WORTH_JOINING {
+            self.closed.compact();
+        }
     }
 
     /// Moves the log of each site to the first of its copies.
@@ -321,10 +328,15 @@ impl Tracer<'_> {
 
 impl Trace {
     #[inline]
-    fn close(&mut self, closed: &mut Closed) {
+    fn close_span(&mut self, closed: &mut Closed) {
         if self.open.count > 0 {
             closed.push(self.key, std::mem::replace(&mut self.open, EMPTY));
         }
+    }
+
+    #[inline]
+    fn close(&mut self, closed: &mut Closed) {
+        self.close_span(closed);
         if !self.log.is_empty() {
             thread_local! {
                 /// All zeros between uses.
