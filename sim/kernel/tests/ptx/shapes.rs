@@ -77,3 +77,27 @@ fn a_shared_address_may_start_below_its_variable() {
         st.shared.u32 [%r0+4], t; bar.sync 0; ld.shared.u32 d, [row+12];";
     expect(&module(".shared .u32 row[4];", code), 4, |_| 3);
 }
+
+#[test]
+fn a_pointer_that_starts_anywhere_is_advanced_by_an_index() {
+    let values: Vec<_> = (0..40).map(|at: u32| (at * at).to_string()).collect();
+    let declarations =
+        format!(".global .u32 squares[40] = {{{}}}; .global .u64 step = -8;", values.join(", "));
+    for step in ["-8", "%rd1"] {
+        let code = format!(
+            "rem.u32 %r0, t, 7; add.u32 %r1, %r0, 30; mov.u64 %rd0, squares; mad.wide.s32 %rd0, %r1, 4, %rd0;
+            ld.global.u64 %rd1, [step]; mov.b32 d, 0;
+            AGAIN: ld.global.u32 %r2, [%rd0+4]; add.u32 d, d, %r2; add.s64 %rd0, %rd0, {step};
+            setp.ne.u32 p, %r0, 0; sub.u32 %r0, %r0, 1; @p bra AGAIN;
+            ld.global.u32 %r2, [%rd0]; add.u32 d, d, %r2;"
+        );
+        let text = module(&declarations, &code);
+        expect(&text, 40, |t| {
+            (0..=t % 7).map(|turn| (31 + t % 7 - 2 * turn).pow(2)).sum::<u32>()
+                + (28 - t % 7).pow(2)
+        });
+        let listing = listing(&text);
+        let address = listing.split("Load Global+4 ").nth(1).and_then(|rest| rest.lines().next());
+        assert!(listing.contains(&format!("{}: I64 = Offset", address.unwrap())), "{listing}");
+    }
+}

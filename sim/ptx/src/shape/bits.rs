@@ -33,6 +33,10 @@ fn possible(f: &Function) -> Vec<u64> {
             Op::Pure(Mul) => span(a.trailing_zeros() + b.trailing_zeros(), a.checked_mul(b)),
             Op::Pure(Shl) => amount().map_or(span(a.trailing_zeros(), None), |by| a << by),
             Op::Pure(LShr) => amount().map_or(span(0, Some(a)), |by| a >> by),
+            Op::Pure(URem) if let Some(divisor @ 1..) = f.as_constant(sources[1]) => {
+                span(0, Some(a.min(divisor - 1)))
+            }
+            Op::Pure(UMin) => span(0, Some(a.min(b))),
             Op::Pure(UDiv | URem) => span(0, Some(a)),
             Op::Pure(And) => a & b,
             Op::Pure(Or | Xor) => a | b,

@@ -6,9 +6,10 @@ mod divisions;
 mod idioms;
 mod pointers;
 mod rewrite;
+mod strides;
 
 use dovetail_ir::{
-    Atomic, Combine, Function, Object, Op, Parameter, ReadError, Unsupported, passes, verify,
+    Atomic, Combine, Flow, Function, Object, Op, Parameter, ReadError, Unsupported, passes, verify,
 };
 
 use crate::error::{FORMAT, Result};
@@ -31,6 +32,8 @@ pub fn run(f: &mut Function, hints: &Hints, parameters: &[Parameter], files: &[S
         pointers::read_parameters(f, hints);
         passes::promote(f).map_err(refusal)?;
     }
+    let flow = Flow::arrange(f).map_err(refusal)?;
+    strides::run(f, &flow);
     forget_unused_privates(f);
     keep_shared_subnormals(f);
     let homes = f.homes();
