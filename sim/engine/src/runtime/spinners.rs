@@ -73,12 +73,20 @@ impl Spinners {
     ) {
         let Some(region) = spin.polled.first().filter(|_| self.noted.insert(id)) else { return };
         let (kernel, buffer) = (task.command.operation.name(), &memory[region.buffer].name);
+        // Only CUDA's kernels have mangled names.
+        let (language, promise) = match task.command.operation.symbol() {
+            Some(_) => (
+                "CUDA",
+                "blocks run together, except in a cooperative launch. Accesses that only such a wait orders are listed as races",
+            ),
+            None => ("OpenCL", "groups or commands run together, or in any order"),
+        };
         remarks.note(format!(
-            "`{kernel}` spins until something else writes `{buffer}`. OpenCL does not promise that groups or commands run together, or in any order."
+            "`{kernel}` spins until something else writes `{buffer}`. {language} does not promise that {promise}."
         ));
         if spin.plain {
             remarks.note(format!(
-                "`{kernel}` spins on a plain pointer. OpenCL does not promise that the loop reads it again; make it volatile or atomic."
+                "`{kernel}` spins on a plain pointer. {language} does not promise that the loop reads it again; make it volatile or atomic."
             ));
         }
     }
