@@ -12,8 +12,8 @@ const DEEPEST: usize = 32;
 /// How the names begin that drivers and their compilers define.
 const DRIVERS_PREFIXES: &[&str] =
     &["__", "_CL_", "cl_", "cles_", "CL_", "FP_FAST_", "POCL_", "LLVM_", "CLANG_", "NV_"];
-/// The preprocessor's own.
-const OPERATORS: &[&str] = &[
+/// How those begin that are the language's own.
+const KEYWORDS: &[&str] = &[
     "__has_",
     "__is_",
     "__VA_",
@@ -26,6 +26,18 @@ const OPERATORS: &[&str] = &[
     "__FUNCTION",
     "__PRETTY",
     "__INCLUDE",
+    "__global",
+    "__local",
+    "__constant",
+    "__private",
+    "__generic",
+    "__kernel",
+    "__read_",
+    "__write_",
+    "__attribute",
+    "__inline",
+    "__restrict",
+    "__builtin_",
 ];
 
 type Tokens = Vec<String>;
@@ -114,7 +126,7 @@ impl Macros {
         };
         let is_drivers = |name: &String| {
             begins(name, DRIVERS_PREFIXES)
-                && !begins(name, OPERATORS)
+                && !begins(name, KEYWORDS)
                 && !is_own(name)
                 && (name.starts_with("__") || !name.ends_with('_'))
         };
