@@ -12,6 +12,8 @@ pub struct Captured {
     pub trace: Trace,
     /// Whether the script is to survive accesses out of bounds, as the program did.
     pub warns_out_of_bounds: bool,
+    /// The most that counted against the limit `instructions`, where Dovetail ran the kernels.
+    pub most_instructions: u64,
     /// The bytes of each OpenCL argument that was taken for an object, by command and position.
     /// Where the kernel turns out to take a value, they are that value.
     pub handles: HashMap<(EventId, usize), usize>,

@@ -1,7 +1,7 @@
 //! What all processes of a program share: the simulated device, and what the user is told.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use dovetail_engine::Device;
@@ -18,6 +18,8 @@ pub struct Context {
     /// Where accesses out of bounds go, unless they fault.
     pub warnings: Option<Warnings>,
     pub messages: Messages,
+    /// The most that has counted against the limit `instructions`.
+    pub most_instructions: AtomicU64,
 }
 
 /// Tells the user each thing once, as it happens.

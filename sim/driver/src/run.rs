@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::sync::atomic::AtomicI32;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::sync::{Arc, Mutex};
 
 use dovetail_capture::{Captured, Folder, Store, Summary, Unpacked};
@@ -110,8 +110,8 @@ pub fn run(command: &[OsString], options: Options, signals: &AtomicI32) -> Resul
     let Options { driver, device, limits, jobs, launches, out_of_bounds, .. } = options;
     let (has_device, usual) = (device.is_some(), || Device::open(&Spec::named("h100")));
     let device = device.map_or_else(usual, Ok)?;
-    let context =
-        Arc::new(Context { device, limits, jobs, warnings, messages: Messages::new(options.say) });
+    let (messages, most_instructions) = (Messages::new(options.say), 0.into());
+    let context = Arc::new(Context { device, limits, jobs, warnings, messages, most_instructions });
     let (store, traces) = (Mutex::new(Store::new(&folder)?), Mutex::default());
     let collector = Arc::new(Collector { launches, launched: 0.into(), store, traces });
 
@@ -204,6 +204,7 @@ impl Finished {
             Some(chosen) => chosen == OutOfBounds::Warn,
             None => has_cuda || self.is_platform,
         };
+        captured.most_instructions = self.context.most_instructions.load(Ordering::Relaxed);
         // The loader ends a program with 127 if it lacks a library or a function.
         if let Some(advice) = self.advice.as_ref().filter(|_| self.status.code() == Some(127)) {
             messages.refuse(advice);

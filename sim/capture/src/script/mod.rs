@@ -64,9 +64,15 @@ fn preamble(writer: &Writer) -> String {
     let devices = trace.devices.iter().map(|name| quoted(name)).collect::<Vec<_>>().join(" and ");
     let on = if devices.is_empty() { devices } else { format!(" on {devices}") };
     let warns = writer.captured.warns_out_of_bounds;
-    let version = if is_cuda || warns || writer.needs_version_2 { 2 } else { 1 };
+    // Under another schedule, more groups may be under way before one ends.
+    let allowed = writer.captured.most_instructions.saturating_mul(4);
+    let is_long = allowed > dovetail_model::Limits::default().instructions;
+    let version = if is_cuda || warns || is_long || writer.needs_version_2 { 2 } else { 1 };
     let note = |gap| format!("\nnote({});", quoted(&format!("not captured: {gap}")));
-    let settings = warns.then(|| "\nout_of_bounds(\"warn\");".to_owned());
+    let settings = [
+        warns.then(|| "\nout_of_bounds(\"warn\");".to_owned()),
+        is_long.then(|| format!("\nallow_instructions({allowed});")),
+    ];
     format!(
         "// {kind}{MARK}{on}.
 require_version({version});
@@ -80,7 +86,7 @@ let b = #{{}};
 let e = [];
 e.pad({}, ());
 let program;",
-        settings.into_iter().chain(writer.gaps.iter().map(note)).collect::<String>(),
+        settings.into_iter().flatten().chain(writer.gaps.iter().map(note)).collect::<String>(),
         writer.event_numbers.len()
     )
 }

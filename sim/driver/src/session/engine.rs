@@ -17,6 +17,9 @@ const COMMAND_BYTES: u64 = 2048;
 const GROUP_BYTES: u64 = 64;
 const MOST_KEPT_BYTES: u64 = 256 << 20;
 
+/// A real program has run on a GPU, so a long group is likelier than an endless one.
+const MOST_INSTRUCTIONS: u64 = 6_000_000_000;
+
 enum State {
     Present(CommandId),
     Past(Ended),
@@ -49,11 +52,10 @@ fn open_host(context: &Context) -> Result<Host> {
         .saturating_add(MOST_KEPT_BYTES / GROUP_BYTES);
     let barrier = dovetail_policies::bundled().into_iter().find(|entry| entry.name == "barrier");
     let barrier = barrier.ok_or_else(|| Error::System("there is no policy `barrier`".into()))?;
-    Host::open(
-        std::slice::from_ref(&context.device),
-        barrier.build(&Spec::named("barrier"))?,
-        &options,
-    )
+    let devices = std::slice::from_ref(&context.device);
+    let host = Host::open(devices, barrier.build(&Spec::named("barrier"))?, &options)?;
+    host.allow_instructions(MOST_INSTRUCTIONS);
+    Ok(host)
 }
 
 impl Engine {

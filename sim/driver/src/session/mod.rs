@@ -110,10 +110,18 @@ impl Session {
 
     /// Tells of a fault once, and keeps it.
     fn checked<T>(&mut self, outcome: Result<T>) -> Result<T> {
+        let most = self.engine.host.most_instructions();
+        self.context.most_instructions.fetch_max(most, std::sync::atomic::Ordering::Relaxed);
         if let Some(error) = outcome.as_ref().err().filter(|it| !matches!(it, Error::Input(_)))
             && self.failure.is_none()
         {
-            self.warn(format!("the simulated device has faulted: {error}"));
+            match error {
+                // A GPU would have gone on.
+                Error::Program(fault) if fault.kind == dovetail_model::FaultKind::Budget => {
+                    self.context.messages.refuse(&format!("a kernel was stopped: {error}"));
+                }
+                _ => self.warn(format!("the simulated device has faulted: {error}")),
+            }
             self.failure = Some(error.clone());
             self.reads.clear();
         }

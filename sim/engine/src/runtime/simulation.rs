@@ -360,7 +360,7 @@ impl Simulation {
         self.scheduler.upcoming.put_back(id, line);
         stop.map_err(|Halt(position)| {
             let what = "The number of warp instructions since any group ended";
-            let refusal = Limits::refusal(what, "instructions", self.options.limits.instructions);
+            let refusal = Limits::refusal(what, "instructions", self.execution.budget);
             let launch = self.scheduler.commands[id].describe();
             let message = format!(
                 "group {group} of {launch} has not ended, and may be in an endless loop: {position}. {refusal}"

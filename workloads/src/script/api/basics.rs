@@ -18,6 +18,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function { usage: "report(name, value)", run: report },
     Function { usage: "note(text)", run: note },
     Function { usage: "out_of_bounds(rule)", run: out_of_bounds },
+    Function { usage: "allow_instructions(count)", run: allow_instructions },
     Function { usage: "sleep_ns(duration)", run: sleep_ns },
     Function { usage: "now_ns()", run: |call| Ok(call.session.host.now().ns().into()) },
 ];
@@ -100,6 +101,11 @@ fn note(call: &Call) -> Result<Dynamic> {
 
 fn out_of_bounds(call: &Call) -> Result<Dynamic> {
     call.session.out_of_bounds.set(call.argument(0).text()?.parse()?);
+    Ok(Dynamic::UNIT)
+}
+
+fn allow_instructions(call: &Call) -> Result<Dynamic> {
+    call.session.host.allow_instructions(call.argument(0).count(1)?);
     Ok(Dynamic::UNIT)
 }
 

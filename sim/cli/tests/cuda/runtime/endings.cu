@@ -78,6 +78,19 @@ void overrun() {
   printf("%s\n", cudaGetErrorName(cudaDeviceSynchronize()));
 }
 
+// Its 32 warps run over 300 million instructions together.
+__global__ void scramble(int *value) {
+  unsigned state = 1;
+  for (int turn = 0; turn < 2000000; turn++) state = (state ^ state >> 3) * 77 + turn;
+  *value = state;
+}
+
+void long_block() {
+  int *value = zeros(1), result;
+  scramble<<<1, 1024>>>(value);
+  cudaMemcpy(&result, value, sizeof result, cudaMemcpyDeviceToHost);
+}
+
 void race() {
   int *value;
   OK(cudaMallocManaged(&value, sizeof(int)));
@@ -126,6 +139,7 @@ int main(int, char **words) {
   PART(deadlock);
   PART(recovery);
   PART(overrun);
+  PART(long_block);
   PART(race);
   PART(old_names);
   PART(missing);

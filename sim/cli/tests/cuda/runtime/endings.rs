@@ -61,6 +61,15 @@ fn a_kernel_that_waits_for_ever_is_reported() {
 }
 
 #[test]
+fn a_long_block_ends_in_the_program_and_in_its_script_unless_a_limit_stops_it() {
+    let captured = capture("", "long_block");
+    assert!(captured.script().contains("allow_instructions("));
+    assert_eq!((captured.matches(), captured.ran.code), (1, Some(0)));
+    let stopped = capture("--limit instructions=1e6", "long_block");
+    stopped.ran.exits(2).says("a kernel was stopped").says("--limit instructions");
+}
+
+#[test]
 fn a_reset_clears_a_fault() {
     capture("", "recovery").passes("recovery").ran.says("because the device has faulted");
 }

@@ -117,7 +117,9 @@ pub(crate) struct Halt(pub String);
 pub(crate) struct Execution {
     threads: Threads,
     slice_instructions: u64,
-    budget: u64,
+    pub budget: u64,
+    /// The most that `spent` has been.
+    pub most_spent: u64,
     /// Warp instructions since a group last ended.
     spent: u64,
     /// By slot. Most groups run in one slice, and need none.
@@ -130,6 +132,7 @@ impl Execution {
             threads: Threads::new(options.jobs),
             slice_instructions: options.slice_instructions.min(options.limits.instructions),
             budget: options.limits.instructions,
+            most_spent: 0,
             spent: 0,
             progress: Vec::new(),
         }
@@ -196,7 +199,7 @@ impl Execution {
                     (paused, later) = (Some(rest), Some(Counters::default()))
                 }
                 Stop::Done => {
-                    self.spent = 0;
+                    self.most_spent = self.most_spent.max(std::mem::take(&mut self.spent));
                     return Ok(Stop::Done);
                 }
                 stop => return Ok(stop),

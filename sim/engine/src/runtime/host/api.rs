@@ -70,6 +70,21 @@ impl Host {
         self.with(|calls| calls.turn.options.limits)
     }
 
+    /// Raises the limit `instructions` to `count`, unless the run has set one of its own.
+    pub fn allow_instructions(&self, count: u64) {
+        self.with(|calls| {
+            let usual = Limits::default().instructions;
+            if calls.turn.options.limits.instructions == usual {
+                calls.turn.execution.budget = count.max(usual);
+            }
+        });
+    }
+
+    /// The most that has counted against the limit `instructions` before a group ended.
+    pub fn most_instructions(&self) -> u64 {
+        self.with(|calls| calls.turn.execution.most_spent)
+    }
+
     /// What the run makes of an access out of bounds, if it says.
     pub fn out_of_bounds(&self) -> Option<OutOfBounds> {
         self.with(|calls| calls.turn.options.out_of_bounds)
