@@ -10,6 +10,7 @@ mod instructions;
 mod library;
 mod link;
 mod names;
+mod recursion;
 mod shape;
 mod signature;
 mod syntax;

@@ -1,8 +1,7 @@
 //! Function bodies: branches and calls.
 //!
 //! A call is inlined. Its arguments and results stay in the caller's `.param` variables, and the
-//! callee gets their addresses. Functions that call each other get one copy each, for each call from
-//! outside. Among those a call is a jump, round which the live registers go to the thread's stack.
+//! callee gets their addresses.
 
 use dovetail_ir::{BlockId, Edge, Exit, Function, Op, ReadError, Space, Ty};
 use rustc_hash::FxHashMap;
@@ -13,11 +12,10 @@ use crate::error::Result;
 use crate::instructions::{self, Binding, Frame, Hints, Kernel, Step, place};
 use crate::library;
 use crate::link::{Fault, Program, function_address};
+use crate::recursion::Cycle;
 use crate::syntax::{Constant, Instruction, Kind, Label, Operand, StateSpace, Statement, Type};
 
 const MAX_CALL_DEPTH: usize = 100;
-/// Values, statements and variables of a kernel, once its calls are inlined.
-const MAX_SIZE: usize = 1 << 21;
 /// What a call counts as, for its blocks.
 const CALL_SIZE: usize = 16;
 /// That of CUDA.
@@ -31,14 +29,8 @@ pub fn kernel(program: &Program, function: usize) -> Result<(Function, Hints)> {
         return Err(ReadError::limit("the kernel's parameters have more than 32764 bytes"));
     }
     let kernel = Kernel::new(program, &b, declared.parameters.len() as u32);
-    let mut walker = Walker {
-        kernel: &kernel,
-        b: &b,
-        calls: Calls::new(program),
-        cycles: Vec::new(),
-        depth: 0,
-        work: 0,
-    };
+    let mut walker =
+        Walker { kernel: &kernel, b: &b, calls: Calls::new(program), cycles: Vec::new(), depth: 0 };
     if let Some(directive) = &declared.refused {
         b.position
             .set(walker.calls.body(function)?.instructions().next().map_or(0, |it| it.position));
@@ -47,29 +39,6 @@ pub fn kernel(program: &Program, function: usize) -> Result<(Function, Hints)> {
     walker.body(function, None, false)?;
     b.leave(Exit::Return);
     kernel.finish()
-}
-
-/// Functions that call each other, for one call from outside.
-struct Cycle<'a> {
-    members: Vec<Member>,
-    sites: Vec<Site<'a>>,
-}
-
-#[derive(Clone)]
-struct Member {
-    function: usize,
-    entry: BlockId,
-    /// The addresses of its results and arguments, and the index of the site that called it.
-    formals: Vec<Var>,
-    caller: Var,
-}
-
-/// A call of a member. Until the cycle is complete, `before` leads straight to `after`.
-struct Site<'a> {
-    member: usize,
-    formals: Vec<Val<'a>>,
-    before: BlockId,
-    after: BlockId,
 }
 
 /// What is known of a body while it is translated.
@@ -86,24 +55,13 @@ struct Walker<'a> {
     calls: Calls<'a>,
     cycles: Vec<Cycle<'a>>,
     depth: usize,
-    work: usize,
 }
 
 impl<'a> Walker<'a> {
-    fn spend(&mut self, work: usize) -> Result {
-        self.work += work;
-        match self.work + self.b.size() > MAX_SIZE {
-            true => Err(ReadError::limit(
-                "the kernel has more than 2 million instructions once its calls are inlined",
-            )),
-            false => Ok(()),
-        }
-    }
-
     /// Goes on with the body of `function`. A kernel has no `formals`.
     fn body(&mut self, function: usize, formals: Option<&[Var]>, is_recursive: bool) -> Result {
         let (b, program, body) = (self.b, self.kernel.program, self.calls.body(function)?);
-        self.spend(CALL_SIZE + body.variables.len())?;
+        self.kernel.spend(CALL_SIZE + body.variables.len())?;
         let (stack_top, callers_position) = (self.kernel.stack_top(), b.position.get());
         let uses_stack = is_recursive || body.instructions().any(|it| it.opcode == "alloca");
         let callers_top = uses_stack.then(|| b.hold(b.get(stack_top)));
@@ -141,7 +99,7 @@ impl<'a> Walker<'a> {
                         (is_built_in || instruction.is_in_toolkit) && callers_position != 0;
                     b.position.set(if defers { callers_position } else { instruction.position });
                     self.instruction(&mut inlined, instruction)?;
-                    self.spend(1)?;
+                    self.kernel.spend(1)?;
                 }
             }
         }
@@ -352,10 +310,10 @@ impl<'a> Walker<'a> {
                 .kernel
                 .unsupported(format!("nesting calls more than {MAX_CALL_DEPTH} deep")));
         }
-        if let Some(root) = self.cycles.last().map(|cycle| cycle.members[0].function)
-            && self.calls.leads_to(function, root)?
+        if let Some(cycle) = self.cycles.last_mut()
+            && self.calls.leads_to(function, cycle.root())?
         {
-            self.add_site(function, addresses());
+            cycle.call(function, addresses());
             return Ok(());
         }
         self.depth += 1;
@@ -367,75 +325,13 @@ impl<'a> Walker<'a> {
         Ok(())
     }
 
-    fn add_site(&mut self, function: usize, formals: Vec<Val<'a>>) {
-        let (b, innermost) = (self.b, self.cycles.len() - 1);
-        let Cycle { members, sites } = &mut self.cycles[innermost];
-        let member = members.iter().position(|it| it.function == function).unwrap_or_else(|| {
-            let formals = formals.iter().map(|_| b.declare(Ty::I64)).collect();
-            members.push(Member {
-                function,
-                entry: b.new_block(),
-                formals,
-                caller: b.declare(Ty::I32),
-            });
-            members.len() - 1
-        });
-        let (before, after) = (b.block.get(), b.new_block());
-        sites.push(Site { member, formals, before, after });
-        b.go_to(after);
-    }
-
     fn cycle(&mut self, root: usize, formals: Vec<Val<'a>>) -> Result {
-        let (b, kernel, innermost) = (self.b, self.kernel, self.cycles.len());
-        let (first_variable, first_block) = (b.reserve(0), b.new_block());
-        self.cycles.push(Cycle { members: Vec::new(), sites: Vec::new() });
-        self.add_site(root, formals);
-        let mut returns = Vec::new();
-        while let Some(member) = self.cycles[innermost].members.get(returns.len()).cloned() {
-            b.block.set(member.entry);
-            self.body(member.function, Some(&member.formals), true)?;
-            returns.push((b.block.get(), b.get(member.caller)));
+        let innermost = self.cycles.len();
+        self.cycles.push(Cycle::new(self.b, root, formals));
+        while let Some((function, formals)) = self.cycles[innermost].begin_member() {
+            self.body(function, Some(&formals), true)?;
+            self.cycles[innermost].end_member();
         }
-        let Cycle { members, sites } = self.cycles.remove(innermost);
-        let afters: Vec<_> = sites.iter().map(|site| site.after).collect();
-        let (top, slot) = (kernel.stack_top(), |at: usize| place(Space::Private, 8 * at as i32, 4));
-        for (index, (site, saved)) in
-            (0u64..).zip(sites.iter().zip(b.live_at(first_variable, first_block, &afters)?))
-        {
-            self.spend(saved.len())?;
-            let (member, bytes) = (&members[site.member], 8 * saved.len() as u64);
-            b.block.set(site.before);
-            let room = kernel.push(b.constant(Ty::I64, bytes), 8);
-            for (at, variable) in saved.iter().enumerate() {
-                room.store(slot(at), b.get(*variable).zext(variable.ty.max(Ty::I32)));
-            }
-            member
-                .formals
-                .iter()
-                .zip(&site.formals)
-                .for_each(|(formal, address)| b.set(*formal, *address));
-            b.set(member.caller, b.word(index));
-            let (dispatch, caller) = &mut returns[site.member];
-            b.end(Exit::Jump(Edge::to(member.entry)), *dispatch);
-            b.when(caller.is(index), || {
-                b.set(top, b.get(top) - bytes);
-                let room = kernel.in_stack(b.get(top));
-                for (at, variable) in saved.iter().enumerate() {
-                    let word = room.load(slot(at), variable.ty.max(Ty::I32));
-                    b.set(
-                        *variable,
-                        if variable.ty == Ty::Bool {
-                            word.differs(0)
-                        } else {
-                            word.zext(variable.ty)
-                        },
-                    );
-                }
-                b.leave(Exit::Jump(Edge::to(site.after)));
-            });
-            *dispatch = b.block.get();
-        }
-        b.block.set(sites[0].after);
-        Ok(())
+        self.cycles.remove(innermost).close(self.kernel)
     }
 }

@@ -81,7 +81,6 @@ fn texture(machine: &mut Machine, description: &str) -> u64 {
         cube: shape.contains("cube"),
         addressing: [*modes.iter().find(|it| format!("{it:?}").to_lowercase() == mode).unwrap(); 3],
         border: [0.25f32, 0.5, 0.75, 1.0].map(f32::to_bits),
-        ..Texture::default()
     };
     machine.allocate(&texture.to_bytes())
 }

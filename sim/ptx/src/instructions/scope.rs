@@ -12,6 +12,8 @@ use crate::error::Result;
 use crate::link::{Fault, Program};
 use crate::syntax::{Body, Variable};
 
+/// Values, statements and variables of a kernel, once its calls are inlined.
+const MAX_SIZE: usize = 1 << 21;
 const MAX_SHARED_BYTES: u64 = 1 << 24;
 /// The stack has at least these bytes, and room for this many of the largest frame.
 const STACK_BYTES: u32 = 16 << 10;
@@ -76,6 +78,8 @@ pub struct Kernel<'a> {
     pub b: &'a Builder,
     pub hints: RefCell<Hints>,
     parameters: u32,
+    /// What counts towards its size beside values.
+    work: Cell<usize>,
     /// By owner, and index among its variables.
     shared: RefCell<FxHashMap<(Owner, usize), u64>>,
     shared_bytes: Cell<u64>,
@@ -101,6 +105,7 @@ impl<'a> Kernel<'a> {
             b,
             hints,
             parameters,
+            work: Cell::new(0),
             shared,
             shared_bytes,
             dynamic_start,
@@ -132,6 +137,16 @@ impl<'a> Kernel<'a> {
         let ((f, renamed), mut hints) = (b.finish()?, self.hints.take());
         hints.pointers.iter_mut().for_each(|value| *value = renamed[value.index()]);
         Ok((f, hints))
+    }
+
+    pub fn spend(&self, work: usize) -> Result {
+        self.work.set(self.work.get() + work);
+        match self.work.get() + self.b.size() > MAX_SIZE {
+            true => Err(ReadError::limit(
+                "the kernel has more than 2 million instructions once its calls are inlined",
+            )),
+            false => Ok(()),
+        }
     }
 
     /// The refusal of `what` at the present source position.
