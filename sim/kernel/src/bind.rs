@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 use crate::address_map::GlobalObject;
 use crate::builtins::pixel_bytes;
 use crate::digest::hash_of;
+use crate::kernel::Kernel;
 use crate::launch::{Launch, RangeError, TooMuchMemory, bare_shape, check_memory, check_range};
-use crate::program::Kernel;
 
 /// Why a kernel cannot be launched like that.
 #[derive(Debug, thiserror::Error)]

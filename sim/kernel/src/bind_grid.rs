@@ -12,8 +12,8 @@ use crate::address_map::{AddressMap, GlobalObject};
 use crate::allocations::Allocations;
 use crate::bind::BindError;
 use crate::digest::hash_of;
+use crate::kernel::Kernel;
 use crate::launch::{Launch, bare_shape, check_memory, check_range};
-use crate::program::Kernel;
 
 /// The size of a CUDA launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use crate::address_map::{AddressMap, GlobalObject};
 use crate::executable::Executable;
-use crate::program::Kernel;
+use crate::kernel::Kernel;
 
 /// Work-items in a group, on any device.
 const MAX_GROUP_ITEMS: u32 = 8192;

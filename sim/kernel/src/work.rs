@@ -13,8 +13,8 @@ use crate::allocations::Allocations;
 use crate::bind::{BindError, bind, resize};
 use crate::bind_grid::{Grid, bind_grid};
 use crate::block::Block;
+use crate::kernel::Kernel;
 use crate::launch::Launch;
-use crate::program::Kernel;
 use crate::{exec, reference};
 
 impl Kernel {

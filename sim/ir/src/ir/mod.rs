@@ -12,6 +12,7 @@ mod operations;
 pub mod pointer;
 mod print;
 pub mod quick_maths;
+mod textures;
 mod ty;
 mod verify;
 
@@ -25,8 +26,9 @@ pub use function::{Block, BlockId, Edge, Exit, Function, Inst, Value, Values, Va
 pub use lanewise::Short;
 pub use maths::Math;
 pub use operations::{
-    Atomic, Collective, Combine, ImageQuery, Object, Op, Outside, Place, Pure, Query, QueueCall,
-    Rendezvous, Space, TextureAction, TextureCall, WarpOp,
+    Atomic, Collective, Combine, ImageQuery, Object, Op, Place, Pure, Query, QueueCall, Rendezvous,
+    Space, WarpOp,
 };
+pub use textures::{Outside, TextureAction, TextureCall};
 pub use ty::Ty;
 pub use verify::verify;

@@ -2,9 +2,8 @@
 
 use super::flow::Flow;
 use super::function::{Function, Inst, Value};
-use super::operations::{
-    Atomic, Collective, Op, Pure, QueueCall, Rendezvous, TextureAction, WarpOp,
-};
+use super::operations::{Atomic, Collective, Op, Pure, QueueCall, Rendezvous, WarpOp};
+use super::textures::TextureAction;
 use super::ty::Ty;
 
 /// Fails, with what is wrong, unless types agree and every value is defined before its uses.
