@@ -122,6 +122,20 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *shared, const void
                                                       int blocks,
                                                       int threads);
 
+/* Libraries. A kernel's handle may stand wherever the address of a kernel does. */
+cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *ptx,
+                                enum cudaJitOption *jitOptions, void **jitValues, unsigned jitCount,
+                                enum cudaLibraryOption *options, void **values, unsigned count);
+cudaError_t cudaLibraryUnload(cudaLibrary_t library);
+cudaError_t cudaLibraryGetKernel(cudaKernel_t *kernel, cudaLibrary_t library, const char *name);
+cudaError_t cudaLibraryGetGlobal(void **address, size_t *size, cudaLibrary_t library,
+                                 const char *name);
+cudaError_t cudaLibraryGetManaged(void **address, size_t *size, cudaLibrary_t library,
+                                  const char *name);
+cudaError_t cudaGetKernel(cudaKernel_t *kernel, const void *function);
+cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAttribute attribute,
+                                            int value, int device);
+
 #include "dovetail/graph_calls.h"
 #include "dovetail/memory_calls.h"
 #include "dovetail/texture_calls.h"

@@ -44,6 +44,7 @@ codes! {
     INVALID_PTX = 218, "cudaErrorInvalidPtx", "a PTX JIT compilation failed";
     INVALID_HANDLE = 400, "cudaErrorInvalidResourceHandle", "invalid resource handle";
     ILLEGAL_STATE = 401, "cudaErrorIllegalState", "the operation cannot be performed in the present state";
+    SYMBOL_NOT_FOUND = 500, "cudaErrorSymbolNotFound", "named symbol not found";
     NOT_READY = 600, "cudaErrorNotReady", "device not ready";
     ILLEGAL_ADDRESS = 700, "cudaErrorIllegalAddress", "an illegal memory access was encountered";
     OUT_OF_RESOURCES = 701, "cudaErrorLaunchOutOfResources", "too many resources requested for launch";
@@ -81,7 +82,6 @@ const OTHERS: &[(i32, &str, &str)] = &[
     (46, "cudaErrorDevicesUnavailable", "CUDA-capable device(s) is/are busy or unavailable"),
     (100, "cudaErrorNoDevice", "no CUDA-capable device is detected"),
     (200, "cudaErrorInvalidKernelImage", "device kernel image is invalid"),
-    (500, "cudaErrorSymbolNotFound", "named symbol not found"),
     (704, "cudaErrorPeerAccessAlreadyEnabled", "peer access is already enabled"),
     (708, "cudaErrorSetOnActiveProcess", "cannot set while device is active in this process"),
     (709, "cudaErrorContextIsDestroyed", "context is destroyed"),

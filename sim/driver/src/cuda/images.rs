@@ -11,6 +11,7 @@ use crate::elf::Elf;
 use crate::process::{BadAddress, Process};
 
 const FAT_BINARY: u32 = 0xBA55_ED50;
+const WRAPPER: u32 = 0x4662_43B1;
 /// The wrapper of a linked module also lists the fat binaries that it was linked from.
 const LINKED: u32 = 2;
 const MOST_PARTS: u64 = 100_000;
@@ -52,6 +53,23 @@ pub fn is_relocatable(process: &Process, wrapper: u64) -> bool {
     let data = process.word(wrapper.wrapping_add(8));
     data.and_then(|data| process.read(data, RELOCATABLE.len() as u64))
         .is_ok_and(|it| it == RELOCATABLE)
+}
+
+/// Whether there is a fat binary, its wrapper or machine code at this address.
+pub fn is_binary(process: &Process, address: u64) -> bool {
+    let starts = [FAT_BINARY, WRAPPER, u32::from_le_bytes(*b"\x7fELF")];
+    process.read(address, 4).is_ok_and(|start| starts.contains(&Fields(start).unsigned(0)))
+}
+
+/// The names that `ptx` declares with this `directive`, such as `.entry`.
+pub fn declared<'a>(ptx: &'a str, directive: &'a str) -> impl Iterator<Item = &'a str> {
+    let code = ptx.match_indices(directive).filter(|(at, _)| {
+        !ptx[..*at].rsplit('\n').next().is_some_and(|before| before.contains("//"))
+    });
+    code.filter_map(|(at, _)| {
+        let mut words = ptx[at..].split(|it: char| it.is_whitespace() || "()[;=".contains(it));
+        words.find(|word| word.starts_with(|it: char| it.is_alphabetic() || "_$".contains(it)))
+    })
 }
 
 /// The PTX behind the `__fatBinC_Wrapper_t` at this address.

@@ -1,13 +1,14 @@
-//! The modules, kernels and variables that a program has registered. Each module is read when it is
-//! first used.
+//! The modules, kernels and variables that a program has registered or loaded. A registered module
+//! is read when it is first used.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use dovetail_kernel::{Kernel, Program};
 
 use super::error::{
-    INVALID_FUNCTION, INVALID_PTX, INVALID_SYMBOL, NO_IMAGE, NOT_SUPPORTED, Outcome, Stop,
+    INVALID_FUNCTION, INVALID_HANDLE, INVALID_PTX, INVALID_SYMBOL, NO_IMAGE, NOT_SUPPORTED,
+    Outcome, Stop,
 };
 use super::gpu::{Gpu, Kind};
 use super::images;
@@ -42,6 +43,14 @@ struct Module {
     managed: Vec<(String, u64)>,
     source: Option<Outcome<(Arc<str>, Program)>>,
     loaded: Option<Loaded>,
+    library: Option<Library>,
+}
+
+/// The names in a module that the program has loaded itself.
+pub struct Library {
+    /// Each with its handle, once that has been asked for.
+    pub kernels: BTreeMap<String, Option<u64>>,
+    pub managed: BTreeSet<String>,
 }
 
 /// A name in the PTX of a module, which is known by its handle.
@@ -75,6 +84,27 @@ impl Modules {
 
     pub fn add(&mut self, handle: u64, wrapper: u64) {
         self.all.push((handle, Module { wrapper, ..Module::default() }));
+    }
+
+    pub fn add_library(&mut self, handle: u64, ptx: String, gpu: &mut Gpu) -> Outcome {
+        let library = Some(Library {
+            kernels: images::declared(&ptx, ".entry").map(|it| (it.to_owned(), None)).collect(),
+            managed: images::declared(&ptx, ".managed").map(str::to_owned).collect(),
+        });
+        let source = Some(Ok(parse(ptx, gpu)?));
+        self.all.push((handle, Module { source, library, ..Module::default() }));
+        Ok(())
+    }
+
+    pub fn library(&mut self, handle: u64) -> Outcome<&mut Library> {
+        let found = self.all.iter_mut().find(|(known, _)| *known == handle);
+        found.and_then(|(_, module)| module.library.as_mut()).ok_or(INVALID_HANDLE)
+    }
+
+    /// The address of a module's variables, if they are on the device.
+    pub fn placed_variables(&self, handle: u64) -> Option<u64> {
+        let (_, module) = self.all.iter().find(|(known, _)| *known == handle)?;
+        Some(module.loaded.as_ref()?.variables).filter(|address| *address != 0)
     }
 
     pub fn remove(&mut self, handle: u64) {
@@ -113,16 +143,18 @@ impl Modules {
         let source = self.all[members[0]].1.source.get_or_insert_with(|| read(&wrappers, gpu));
         let (ptx, mut program) = source.clone()?;
         let managed = Vec::from_iter(members.iter().flat_map(|at| self.all[*at].1.managed.clone()));
+        let library = self.all[own].1.library.as_ref();
+        let is_managed = !managed.is_empty() || library.is_some_and(|it| !it.managed.is_empty());
         let (mut variables, mut buffer) = (0, None);
         if let Some(len) = program.variables().map(<[u8]>::len) {
-            let kind = if managed.is_empty() { Kind::Internal } else { Kind::ManagedVariables };
+            let kind = if is_managed { Kind::ManagedVariables } else { Kind::Internal };
             let allocation = gpu.place(kind, len as u64)?;
             (variables, program) = (allocation.address, program.placed_at(allocation.address));
             buffer = Some(
                 gpu.add_variables(allocation, program.variables().unwrap_or_default())?.buffer,
             );
         }
-        let (target, is_managed) = (images::target(&ptx), !managed.is_empty());
+        let target = images::target(&ptx);
         let has_system_atomics = images::has_system_atomics(&ptx);
         let loaded = Loaded {
             number: gpu.recorder.program(ptx, buffer),
@@ -218,17 +250,18 @@ impl Modules {
 fn read(wrappers: &[u64], gpu: &mut Gpu) -> Outcome<(Arc<str>, Program)> {
     let texts: Result<Vec<_>, _> =
         wrappers.iter().map(|it| images::ptx(&gpu.session.process, *it)).collect();
-    let mut refuse = |text: String, code: Stop| {
-        gpu.session.refuse(&text);
-        gpu.recorder.gap("the kernels of a module that could not be read");
-        code
-    };
-    let ptx = texts.map_err(|error| refuse(error.to_string(), NO_IMAGE))?.join("\n");
-    let program = Program::from_ptx(&ptx);
-    Ok((
-        ptx.into(),
-        program.map_err(|error| {
-            refuse(format!("cannot read the program's PTX: {error}"), INVALID_PTX)
-        })?,
-    ))
+    parse(texts.map_err(|error| refuse(error.to_string(), NO_IMAGE, gpu))?.join("\n"), gpu)
+}
+
+fn parse(ptx: String, gpu: &mut Gpu) -> Outcome<(Arc<str>, Program)> {
+    let program = Program::from_ptx(&ptx).map_err(|error| {
+        refuse(format!("cannot read the program's PTX: {error}"), INVALID_PTX, gpu)
+    })?;
+    Ok((ptx.into(), program))
+}
+
+fn refuse(text: String, code: Stop, gpu: &mut Gpu) -> Stop {
+    gpu.session.refuse(&text);
+    gpu.recorder.gap("the kernels of a module that could not be read");
+    code
 }

@@ -78,6 +78,13 @@ fn a_launch_keeps_its_attributes() {
 }
 
 #[test]
+fn a_library_of_ptx_has_its_own_kernels_and_variables() {
+    assert_eq!(Captured::of("", &program("streams"), "library").passes("library").matches(), 5);
+    let ran = Captured::of("", &program("streams"), "bad_libraries").ran.exits(2);
+    ran.prints("is right").says("not PTX text").says("cannot read the program's PTX");
+}
+
+#[test]
 fn kernels_print_when_the_host_waits() {
     let ran = Captured::of("", &program("streams"), "printing").ran.exits(0);
     assert_eq!(ran.stdout, "host 1\nkernel 1\nkernel 2\nhost 2\nprinting is right\n");

@@ -246,6 +246,79 @@ void explicit_graph() {
   CHECK(fetch(value) == 6002);
 }
 
+// The kernel appends its argument to the digits of `total`, and copies that to `seen`.
+const char *const LIBRARY = R"(.version 8.0
+.target sm_90
+.address_size 64
+.visible .global .u32 total = 7;
+.visible .global .attribute(.managed) .align 4 .u32 seen[2];
+// .entry absent
+.visible .entry shift(.param .u32 digit) {
+  .reg .u32 a, b;
+  ld.param.u32 a, [digit];
+  ld.global.u32 b, [total];
+  mad.lo.u32 a, b, 10, a;
+  st.global.u32 [total], a;
+  st.global.u32 [seen], a;
+})";
+
+void library() {
+  cudaLibrary_t first, second;
+  cudaKernel_t kernel, again, other;
+  OK(cudaLibraryLoadData(&first, LIBRARY, 0, 0, 0, 0, 0, 0));
+  OK(cudaLibraryLoadData(&second, LIBRARY, 0, 0, 0, 0, 0, 0));
+  OK(cudaLibraryGetKernel(&kernel, first, "shift"));
+  OK(cudaLibraryGetKernel(&again, first, "shift"));
+  OK(cudaLibraryGetKernel(&other, second, "shift"));
+  CHECK(kernel == again && kernel != other);
+  CHECK(cudaLibraryGetKernel(&again, first, "absent") == cudaErrorSymbolNotFound);
+  int *total, *seen, digit = 1, blocks;
+  size_t size;
+  CHECK(cudaLibraryGetManaged((void **)&total, 0, first, "total") == cudaErrorSymbolNotFound);
+  CHECK(cudaLibraryGetGlobal((void **)&total, 0, first, "absent") == cudaErrorSymbolNotFound);
+  OK(cudaLibraryGetGlobal((void **)&total, 0, first, "total"));
+  OK(cudaLibraryGetManaged((void **)&seen, &size, first, "seen"));
+  CHECK(size == 8 && fetch(total) == 7);
+
+  cudaFuncAttributes attributes;
+  OK(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 100000));
+  OK(cudaFuncGetAttributes(&attributes, kernel));
+  OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 32, 100000));
+  CHECK(attributes.maxDynamicSharedSizeBytes == 100000 && blocks == 2);
+
+  void *arguments[] = {&digit};
+  cudaLaunchConfig_t config = {1, 1};
+  OK(cudaLaunchKernel(kernel, 1, 1, arguments));
+  digit = 2;
+  OK(cudaLaunchKernelExC(&config, kernel, arguments));
+  OK(cudaLaunchKernel(other, 1, 1, arguments));
+  cudaGraph_t graph;
+  cudaGraphNode_t node;
+  cudaGraphExec_t executable;
+  cudaKernelNodeParams parameters = {kernel, 1, 1, 0, arguments};
+  OK(cudaGraphCreate(&graph, 0));
+  OK(cudaGraphAddKernelNode(&node, graph, 0, 0, &parameters));
+  OK(cudaGraphInstantiate(&executable, graph, 0));
+  OK(cudaGraphLaunch(executable, 0));
+  digit = 3;
+  OK(cudaGraphExecKernelNodeSetParams(executable, node, &parameters));
+  OK(cudaGraphLaunch(executable, 0));
+  CHECK(fetch(total) == 71223 && *seen == 71223);
+
+  OK(cudaLibraryUnload(first));
+  CHECK(cudaLaunchKernel(kernel, 1, 1, arguments) == cudaErrorInvalidResourceHandle);
+  CHECK(cudaLibraryUnload(first) == cudaErrorInvalidResourceHandle);
+  OK(cudaLibraryGetGlobal((void **)&total, 0, second, "total"));
+  CHECK(fetch(total) == 72);
+}
+
+void bad_libraries() {
+  cudaLibrary_t library;
+  CHECK(cudaLibraryLoadData(&library, 0, 0, 0, 0, 0, 0, 0) == cudaErrorInvalidValue);
+  CHECK(cudaLibraryLoadData(&library, "\177ELF", 0, 0, 0, 0, 0, 0) == cudaErrorNotSupported);
+  CHECK(cudaLibraryLoadData(&library, "no PTX", 0, 0, 0, 0, 0, 0) == cudaErrorInvalidPtx);
+}
+
 int main(int, char **words) {
   PART(order);
   PART(times);
@@ -258,4 +331,6 @@ int main(int, char **words) {
   PART(captured);
   PART(graph_memory);
   PART(explicit_graph);
+  PART(library);
+  PART(bad_libraries);
 }

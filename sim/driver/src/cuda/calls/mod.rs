@@ -5,6 +5,7 @@ mod copies;
 mod device;
 mod graphs;
 mod kernels;
+mod libraries;
 mod memory;
 mod nodes;
 mod registration;
@@ -16,11 +17,12 @@ use super::runtime::Calls;
 /// The functions that still answer once the device has faulted.
 pub const INQUIRIES: [Calls; 2] = [registration::CALLS, device::INQUIRIES];
 
-pub const OTHERS: [Calls; 9] = [
+pub const OTHERS: [Calls; 10] = [
     device::CALLS,
     memory::CALLS,
     copies::CALLS,
     kernels::CALLS,
+    libraries::CALLS,
     streams::CALLS,
     textures::CALLS,
     capture::CALLS,
