@@ -16,6 +16,8 @@ pub struct Plan {
     /// How each of the host's launches synchronises, by number. If there are any, all other commands
     /// follow the host's full order.
     pub launches: Vec<Synchronisation>,
+    /// How the commands synchronise that `launches` leaves out, in place of what is said above.
+    pub others: Option<Synchronisation>,
     /// How many unfinished launches of a queue can be under way.
     pub window: u32,
     /// What [`View::estimate`](crate::View::estimate) knows.
@@ -33,6 +35,7 @@ impl Plan {
             graph: None,
             mechanism: Mechanism::Launch,
             launches: Vec::new(),
+            others: None,
             window: u32::MAX,
             costs: Costs::KernelMean,
             spread: false,
@@ -67,7 +70,7 @@ impl Plan {
             true => WaitsFor::Producers,
             false => WaitsFor::Commands,
         };
-        others
+        self.others.clone().unwrap_or(others)
     }
 }
 

@@ -112,6 +112,20 @@ impl Prices {
             }
         }
     }
+
+    /// The same within a graph that the host replays.
+    fn in_graph(mechanism: Mechanism, device: &Device) -> Prices {
+        let usual = Prices::of(mechanism, device);
+        let launch = Prices::of(Mechanism::GraphLaunch, device).launch;
+        match mechanism {
+            Mechanism::Launch | Mechanism::GraphLaunch => usual,
+            Mechanism::Prelaunch => {
+                let resume = device.graph_prelaunch.min(device.prelaunch);
+                Prices { launch: launch - resume, resume, hop: resume, ..usual }
+            }
+            Mechanism::Flags | Mechanism::Queue | Mechanism::OwnQueue => Prices { launch, ..usual },
+        }
+    }
 }
 
 /// How one launch synchronises with the work before it.
@@ -127,6 +141,13 @@ pub struct Synchronisation {
     /// Whose prices it pays, unless it has [its own](Synchronisation::priced). The mechanism also
     /// says whether the host replays it in a graph, and whether a tile pays only once.
     pub mechanism: Mechanism,
+    /// Whether the host replays it in a graph, as it always does with [`Mechanism::GraphLaunch`].
+    /// With [`Mechanism::Launch`] it then arrives as the first launch of a graph does.
+    pub in_graph: bool,
+    /// Whether the host's waits before it are put off until the host looks at data.
+    pub drops_wait: bool,
+    /// More of the host's time for it, such as for updating a graph.
+    pub host_time: Time,
     /// By device.
     prices: Option<Arc<[Prices]>>,
 }
@@ -140,7 +161,15 @@ impl Synchronisation {
             Mechanism::Flags => (WaitsFor::Producers, WaitsIn::Slot),
             Mechanism::Queue | Mechanism::OwnQueue => (WaitsFor::Producers, WaitsIn::Queue),
         };
-        Synchronisation { waits_for, waits_in, mechanism, prices: None }
+        Synchronisation {
+            waits_for,
+            waits_in,
+            mechanism,
+            in_graph: false,
+            drops_wait: false,
+            host_time: Time::ZERO,
+            prices: None,
+        }
     }
 
     /// The same at prices of the policy's own, for a mechanism that the devices do not have. `change`
@@ -157,7 +186,8 @@ impl Synchronisation {
     /// Its prices on `device`, which has the number `index`.
     pub(crate) fn prices_on(&self, index: usize, device: &Device) -> Prices {
         let own = self.prices.as_ref().and_then(|all| all.get(index));
-        own.copied().unwrap_or_else(|| Prices::of(self.mechanism, device))
+        let usual = if self.in_graph { Prices::in_graph } else { Prices::of };
+        own.copied().unwrap_or_else(|| usual(self.mechanism, device))
     }
 
     pub(crate) fn has_own_prices(&self) -> bool {

@@ -72,6 +72,10 @@ keys! {
         "graph_launch_ns" graph_launch: Time = Time::ZERO,
         /// From the end of a launch until the waiting groups of a prelaunched one go on.
         "prelaunch_ns" prelaunch: Time = Time::ZERO,
+        /// The same within a graph, where that is less.
+        "graph_prelaunch_ns" graph_prelaunch: Time = Time::NEVER,
+        /// Whether it has programmatic dependent launch. Without that, `sim advise` offers no prelaunch.
+        "programmatic_launch" programmatic_launch: bool = true,
         /// The least time between two groups giving their slots back to the dispatcher.
         "dispatch_ns" dispatch: Time = Time::ZERO,
         /// A slot's time to set up a group.
@@ -98,6 +102,8 @@ keys! {
         "steal_ns" steal: Time = Time::ZERO,
         /// A slot's time to stop a group or to resume it, beyond moving its registers and local memory.
         "preempt_ns" preempt: Time = Time::ZERO,
+        /// How far a predicted gain may be off, as a part of the time that it was gained from.
+        "model_error" model_error: f64 = 0.0,
 
         /// Whether it works in the host's memory, which all such devices share.
         "host_memory" host_memory: bool = false,

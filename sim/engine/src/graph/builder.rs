@@ -43,6 +43,25 @@ impl GraphBuilder {
         builder
     }
 
+    /// For `graph` with its tiles, and with the edges into the groups that `keeps` names.
+    pub fn copy_of(graph: &Graph, keeps: impl Fn(GroupId) -> bool) -> GraphBuilder {
+        let mut builder = GraphBuilder::like(graph);
+        (builder.graph.tiles, builder.graph.edge_costs) =
+            (graph.tiles.clone(), graph.edge_costs.clone());
+        let open = |&node: &u32| Node(node.checked_sub(graph.groups).map_or(node, |it| JOIN + it));
+        let mut inputs = Vec::new();
+        for node in (0..graph.nodes()).filter(|&it| it >= graph.groups || keeps(GroupId(it))) {
+            inputs.clear();
+            inputs.extend(graph.inputs(node).iter().map(open));
+            let range = builder.store(&inputs);
+            match builder.graph.input_ranges.get_mut(node as usize) {
+                Some(place) => *place = range,
+                None => builder.join_ranges.push(range),
+            }
+        }
+        builder
+    }
+
     /// Makes `group`, which is known or else the next, wait for `producers`. That list is spent.
     #[inline]
     pub fn set(&mut self, group: GroupId, producers: &mut Vec<Node>) {

@@ -47,13 +47,15 @@ pub struct PolicyEntry {
     pub description: &'static str,
     /// Whether it shares work among devices, and so needs more than one.
     pub several_devices: bool,
+    /// Whether it runs only when it is named.
+    pub on_request: bool,
     build: BuildPolicy,
 }
 
 impl PolicyEntry {
     /// A policy for any machine.
     pub const fn new(name: &'static str, description: &'static str, build: BuildPolicy) -> Self {
-        PolicyEntry { name, description, several_devices: false, build }
+        PolicyEntry { name, description, several_devices: false, on_request: false, build }
     }
 
     /// Marks a policy that shares work among devices.
@@ -61,9 +63,14 @@ impl PolicyEntry {
         PolicyEntry { several_devices: true, ..self }
     }
 
+    /// Marks a policy that `sim compare` leaves out unless it is named.
+    pub const fn only_on_request(self) -> Self {
+        PolicyEntry { on_request: true, ..self }
+    }
+
     /// Whether `sim compare` and `sim tune` try it on a machine of this many devices.
     pub fn applies(&self, devices: usize) -> bool {
-        devices > 1 || !self.several_devices
+        !self.on_request && (devices > 1 || !self.several_devices)
     }
 
     /// The policy with the settings of `spec`.

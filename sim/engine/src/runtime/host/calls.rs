@@ -186,8 +186,7 @@ impl Calls {
             tracer.issue(id, Some(queue), &operation, wait_list, &self.place);
         }
         let was_needless = std::mem::take(&mut self.attention.has_waited);
-        self.summary.needless_waits +=
-            u64::from(was_needless && self.turn.options.host_waits == HostWaits::Keep);
+        self.summary.needless_waits += u64::from(was_needless && !self.drops_waits());
         let after = self.order.append(queue, &operation, wait_list);
         let (number, is_launch) = (self.launches, operation.shape().is_some());
         let rule =
@@ -237,16 +236,23 @@ impl Calls {
         Ok(check_sizes(operation)?)
     }
 
+    /// Whether a wait at this point is put off until the host looks at data.
+    fn drops_waits(&self) -> bool {
+        let rules = &self.turn.scheduler.rules;
+        self.turn.options.host_waits == HostWaits::Needed
+            || rules[rules.of_launch(self.launches)].drops_wait
+    }
+
     /// Adds a command that stands in no queue.
     fn add_marker(&mut self, origin: Origin, after: Predecessors, home: SubDevice) -> TaskId {
         let command =
             Command { origin, operation: Operation::Marker, after, place: self.place.clone() };
-        let issue = Issue {
-            home,
-            number: self.launches,
-            rule: RuleId::OTHERS,
-            earliest_arrival: Time::ZERO,
+        // A wait that is left out must hold the next launch back no more than that one's rule does.
+        let rule = match origin == Origin::HostWait && self.drops_waits() {
+            true => self.turn.scheduler.rules.of_launch(self.launches),
+            false => RuleId::OTHERS,
         };
+        let issue = Issue { home, number: self.launches, rule, earliest_arrival: Time::ZERO };
         self.order.add(command, None, &[], issue, &mut self.turn.scheduler)
     }
 
@@ -293,7 +299,7 @@ impl Calls {
             let task = self.add_marker(Origin::HostWait, after, home);
             self.turn.scheduler.commands.release(task, 0);
             self.attention.has_waited = true;
-            let may_drop = self.turn.options.host_waits == HostWaits::Needed
+            let may_drop = self.drops_waits()
                 && self.attention.unset_user_events == 0
                 && !self.attention.any_failure;
             if !may_drop {

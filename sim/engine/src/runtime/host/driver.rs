@@ -51,12 +51,15 @@ impl Driver {
         turn: &mut Turn,
     ) -> Result<Submitted, RunError> {
         let devices = turn.scheduler.devices.clone();
-        let (spec, in_graph) = (&devices[device.index()], turn.scheduler.rules[rule].in_graph);
+        let (spec, rule) = (&devices[device.index()], &turn.scheduler.rules[rule]);
+        let (in_graph, host_time) = (rule.in_graph, rule.host_time);
+        let is_analysed =
+            rule.waits_for_producers && turn.scheduler.readiness.graph().is_analysed();
         if in_graph {
-            turn.spend("enqueue", self.graphs.add(spec, queue, &operation))?;
+            turn.spend("enqueue", self.graphs.add(spec, queue, &operation) + host_time)?;
         } else {
             self.graphs.close();
-            turn.spend("enqueue", spec.enqueue)?;
+            turn.spend("enqueue", spec.enqueue + host_time)?;
         }
         let Operation::Launch(work) = &mut operation else {
             return Ok(Submitted::beforehand(operation));
@@ -70,10 +73,13 @@ impl Driver {
             self.kernel_cache_use.compile_time += spec.compile;
             turn.spend("compile", spec.compile)?;
         }
-        if turn.scheduler.readiness.graph().is_analysed() {
+        if is_analysed {
             let time =
                 spec.analysis_launch + spec.analysis_group.scaled(shape.range.groups() as f64);
-            turn.spend("analyse", time)?;
+            match in_graph {
+                true => self.graphs.add_build_time(time),
+                false => turn.spend("analyse", time)?,
+            }
         }
         if shape.sized.iter().zip(&build.sizes).any(|(needed, &built)| built < needed.bytes) {
             let sizes: Vec<u32> =

@@ -65,6 +65,11 @@ impl Graphs {
         time
     }
 
+    /// The open graph takes longer to build.
+    pub fn add_build_time(&mut self, time: Time) {
+        self.open_build_time += time;
+    }
+
     /// Ends the open graph, if there is one.
     pub fn close(&mut self) {
         if !self.open.is_empty() && self.built.insert(std::mem::take(&mut self.open)) {

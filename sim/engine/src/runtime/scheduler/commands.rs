@@ -232,7 +232,7 @@ impl Commands {
     /// those of another queue, or those that are offered late, so they wait for these outside.
     pub fn follow(&mut self, earlier: TaskId, id: TaskId, link: Link, rules: &Rules) {
         let (before, task) = (&self[earlier], &self[id]);
-        let offers_late = before.is_launch() && rules[before.rule].offers_late;
+        let offers_late = rules[before.rule].offers_late;
         let origins = (before.command.origin, task.command.origin);
         let is_elsewhere = matches!(origins, (Origin::Queue(a), Origin::Queue(b)) if a != b);
         if rules[task.rule].waits_in_slot && (is_elsewhere || offers_late) {

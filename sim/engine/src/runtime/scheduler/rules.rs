@@ -29,6 +29,8 @@ pub(crate) struct Rule {
     pub waits_for_producers: bool,
     pub waits_in_slot: bool,
     pub in_graph: bool,
+    pub drops_wait: bool,
+    pub host_time: Time,
     /// Whether its groups may be offered later than it arrives.
     pub offers_late: bool,
     /// Whether a tile pays once, even if the policy does not say so.
@@ -77,7 +79,7 @@ impl Rules {
             return Err(PolicyError::UnfitPlan);
         }
         let uses_graph = |launch: &Synchronisation| launch.waits_for == WaitsFor::Producers;
-        match (plan.launches.iter().any(uses_graph), &plan.graph) {
+        match (plan.launches.iter().chain(&plan.others).any(uses_graph), &plan.graph) {
             (true, None) => return Err(PolicyError::NoGraph),
             (false, Some(_)) if !plan.launches.is_empty() => plan.graph = None,
             _ => {}
@@ -160,12 +162,19 @@ impl Rules {
             let charges: [Prices; CHARGES] = [full, in_tile, Prices { set_up: full.steal, ..full }];
             self.prices.extend(charges);
         }
+        let is_queued =
+            |it: &Synchronisation| matches!(it.mechanism, Mechanism::Queue | Mechanism::OwnQueue);
+        let only_feeds_queues = own.mechanism != Mechanism::Flags
+            && !consumers.is_empty()
+            && consumers.iter().copied().all(is_queued);
         self.rules.push(Rule {
             waits_for_producers,
             waits_in_slot,
             offers_late: !waits_in_slot && (waits_for_producers || is_delayed),
-            in_graph: own.mechanism == Mechanism::GraphLaunch,
-            pays_by_tile: matches!(own.mechanism, Mechanism::Queue | Mechanism::OwnQueue),
+            in_graph: own.in_graph || own.mechanism == Mechanism::GraphLaunch,
+            drops_wait: own.drops_wait,
+            host_time: own.host_time,
+            pays_by_tile: is_queued(own) || only_feeds_queues,
             launched_after_transfers: own.mechanism == Mechanism::Launch,
         });
         RuleId(self.rules.len() as u32 - 1)
