@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use dovetail_model::{GroupId, Shape, Time};
+use dovetail_model::{GridControl, GroupId, Shape, Time};
 
-use crate::cost::{CostModel, Demand};
+use crate::cost::{CostModel, Demand, Part};
 use crate::device::Device;
 use crate::device::occupancy::Holding;
 use crate::graph::Graph;
@@ -57,11 +57,23 @@ pub(crate) fn best_case(
 ) -> Demand {
     match costs {
         GroupCosts::Given(costs) => Demand { alone: costs.of(group, device), ..Demand::default() },
-        GroupCosts::Profiles(all) => {
-            all.get(group).map_or_else(Demand::default, |it| model.best_case(shape, it.0))
-        }
+        GroupCosts::Profiles(all) => match all.parts(group) {
+            [] => all.get(group).map_or_else(Demand::default, |it| model.best_case(shape, it.0)),
+            parts => best_case_of_parts(parts, shape, model),
+        },
         GroupCosts::Unknown => Demand::default(),
     }
+}
+
+fn best_case_of_parts(parts: &[Part], shape: &Shape, model: &CostModel) -> Demand {
+    let each = parts.iter().map(|part| model.best_case(shape, &part.profile));
+    each.fold(Demand::default(), |sum, part| Demand {
+        alone: sum.alone + part.alone,
+        unit: sum.unit + part.unit,
+        cache: sum.cache + part.cache,
+        memory: sum.memory + part.memory,
+        ..sum
+    })
 }
 
 /// The time of a group with `device` to itself.
@@ -98,6 +110,7 @@ impl Recording {
                 loads[*device].iter_mut().zip(load).for_each(|(sum, load)| *sum += load * count);
             }
         });
+        self.drop_time_before_waits(devices, &models, &mut times);
         if spread && devices.len() > 1 {
             loads = vec![self.shared_load(devices, &models, &loads)];
         }
@@ -117,6 +130,28 @@ impl Recording {
         let exact = resource == RESOURCES[0] && (work - nearest).abs() < 1e-9 * work.min(1e8);
         let work = Time(if exact { nearest } else { work * (1.0 - 1e-6) } as u64);
         Bound { critical_path, path_by_kernel, path_groups, work, resource }
+    }
+
+    /// What a group of a programmatic launch does before its wait need not follow its producers.
+    fn drop_time_before_waits(&self, devices: &[Device], models: &[CostModel], times: &mut [Time]) {
+        for (index, recorded) in
+            self.commands.iter().enumerate().filter(|it| it.1.overlaps.is_some())
+        {
+            let (GroupCosts::Profiles(all), Some(shape)) =
+                (&recorded.costs, recorded.command.operation.shape())
+            else {
+                continue;
+            };
+            for (group, id) in (0..).zip(self.ids(index)) {
+                let parts = all.parts(group);
+                let wait = parts.iter().position(|part| part.until == Some(GridControl::Wait));
+                let rest = wait.map_or(&[][..], |wait| &parts[wait + 1..]);
+                let time = |(device, model): (&Device, _)| {
+                    best_case_of_parts(rest, shape, model).least().scaled(1.0 / device.speed)
+                };
+                times[id as usize] = devices.iter().zip(models).map(time).min().unwrap_or_default();
+            }
+        }
     }
 
     /// The picoseconds that the busiest memory needs for the bytes that no cache can spare it.

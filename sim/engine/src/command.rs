@@ -77,6 +77,10 @@ impl Operation {
         }))
     }
 
+    pub(crate) fn is_programmatic(&self) -> bool {
+        matches!(self, Operation::Launch(work) if work.is_programmatic())
+    }
+
     pub(crate) fn symbol(&self) -> Option<&Arc<str>> {
         let Operation::Launch(work) = self else { return None };
         work.symbol()
@@ -134,6 +138,7 @@ impl Operation {
         let same_values = match (self, other) {
             (Operation::Launch(mine), Operation::Launch(theirs)) => {
                 launch_key(mine.shape()) == launch_key(theirs.shape())
+                    && mine.is_programmatic() == theirs.is_programmatic()
             }
             (Operation::Write { bytes: a, .. }, Operation::Write { bytes: b, .. }) => a == b,
             (Operation::Fill { pattern: a, .. }, Operation::Fill { pattern: b, .. }) => a == b,

@@ -3,6 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use dovetail_model::{GridControl, GroupId, Time};
+use rustc_hash::FxHashMap;
+
 use crate::device::occupancy::Holding;
 use crate::footprints::Footprints;
 
@@ -19,6 +22,10 @@ pub(crate) struct Evidence {
     /// The first id of each of the host's commands in this pass, unless it failed before it ran.
     pub firsts: Vec<Option<u32>>,
     pub descendants: Vec<Descendants>,
+    /// The commands that ran as the programmatic launches that they are, rising.
+    pub early: Vec<usize>,
+    /// When groups triggered, and when their waits returned.
+    pub controls: FxHashMap<(GroupId, GridControl), Time>,
     /// For each child: its number, and the ids of the groups that its flag makes it wait for.
     pub flags: Vec<(u32, Range<u32>)>,
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dovetail_model::{Access, AccessKind, BufferId};
+use dovetail_model::{Access, AccessKind, BufferId, Region};
 use rustc_hash::FxHashMap;
 
 use crate::command::hash_of;
@@ -57,9 +57,8 @@ impl Footprints {
         writes: bool,
     ) -> Option<&Access> {
         self.of(group).iter().find(|access| {
-            access.buffer == buffer
+            access.contains(buffer, byte)
                 && if writes { access.kind.writes() } else { access.kind.reads() }
-                && access.span.rows().any(|row| row.contains(&byte))
         })
     }
 }
@@ -82,6 +81,46 @@ pub(crate) fn rows(
         joins
     });
     rows
+}
+
+/// A set of bytes, as sorted, disjoint rows.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Bytes(Vec<(BufferId, Range<u32>)>);
+
+impl Bytes {
+    pub fn of<'a>(accesses: impl IntoIterator<Item = &'a Access>) -> Bytes {
+        let plain = |it: &Access| Access { kind: AccessKind::Read, line: 0, ..*it };
+        let mut distinct: Vec<Access> = accesses.into_iter().map(plain).collect();
+        distinct.sort_unstable();
+        distinct.dedup();
+        let mut rows = rows(&distinct, |_| true);
+        rows.retain(|(_, row)| !row.is_empty());
+        rows.shrink_to_fit();
+        Bytes(rows)
+    }
+
+    /// Those that `other` has too.
+    pub fn common(&self, other: &Bytes) -> Bytes {
+        let (few, many) = if self.0.len() <= other.0.len() { (self, other) } else { (other, self) };
+        let mut both = Vec::new();
+        for (buffer, row) in &few.0 {
+            let first = many.0.partition_point(|(at, it)| (at, it.end) <= (buffer, row.start));
+            let meeting =
+                many.0[first..].iter().take_while(|(at, it)| at == buffer && it.start < row.end);
+            both.extend(
+                meeting.map(|(_, it)| (*buffer, it.start.max(row.start)..it.end.min(row.end))),
+            );
+        }
+        Bytes(both)
+    }
+
+    /// The first row in each buffer.
+    pub fn firsts(&self) -> impl Iterator<Item = Region> {
+        self.0.chunk_by(|a, b| a.0 == b.0).map(|rows| {
+            let (buffer, row) = &rows[0];
+            Region { buffer: *buffer, start: row.start, len: row.end - row.start }
+        })
+    }
 }
 
 /// Gives equal footprints one address. They may be large, so each is hashed only once.

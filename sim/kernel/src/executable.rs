@@ -8,9 +8,10 @@ use dovetail_ir::analysis::{self, Origins};
 use dovetail_ir::pointer::{self, Kind};
 use dovetail_ir::price::BlockPrice;
 use dovetail_ir::{
-    Atomic, BlockId, Flow, Function, Object, Op, Ty, Unsupported, Value, Variable, passes, price,
+    Atomic, BlockId, Flow, Function, Object, Op, Space, Ty, Unsupported, Value, Variable, passes,
+    price,
 };
-use dovetail_model::AccessKind;
+use dovetail_model::{AccessKind, Manner};
 use rustc_hash::FxHashMap;
 
 /// Scalars in one access.
@@ -56,6 +57,9 @@ pub struct MemoryOp {
     pub width: u32,
     pub pieces: u32,
     pub volatile: bool,
+    pub manner: Manner,
+    /// Whether it is known to go to local memory.
+    pub is_local: bool,
     /// Whether a GPU's compiler would load it once, before its loop.
     pub hoisted: bool,
     /// Whether a GPU's compiler would make one atomic of those of a warp.
@@ -106,14 +110,16 @@ impl Executable {
         let reach =
             |first: Option<&Value>| first.map_or(Origins::ANY, |it| origins[it.index()].reach());
         let reaches: Vec<_> = f.values.iter().map(|inst| reach(inst.args.first())).collect();
-        let accesses = accesses(f, flow, &reaches);
-        let (layout, allocations) = lay_out(f, constants, local_arguments)?;
-        let prices = price::blocks(f, flow);
-        let waiting = flow.loops.iter().zip(analysis::waiting_loads(f, flow));
+        let (mut f, mut flow) = (f.clone(), flow.clone());
+        passes::cut_at_controls(&mut f, &mut flow)?;
+        let waiting = analysis::waiting_loads(&f, &flow);
+        let accesses = accesses(&f, &flow, &reaches, &waiting.concat());
+        let (layout, allocations) = lay_out(&f, constants, local_arguments)?;
+        let prices = price::blocks(&f, &flow);
+        let waiting = flow.loops.iter().zip(waiting);
         let waiting: Vec<_> =
             waiting.filter(|it| !it.1.is_empty()).map(|it| Some(it.0.header)).collect();
 
-        let (mut f, mut flow) = (f.clone(), flow.clone());
         f.blocks.iter_mut().enumerate().for_each(|(id, block)| block.former = Some(id));
         passes::close_loops(&mut f, &mut flow)?;
         let price = |former: Option<BlockId>| former.map(|id| prices[id]).unwrap_or_default();
@@ -158,13 +164,16 @@ impl Executable {
     }
 }
 
+/// The ends of loops depend on the reads `waiting`.
 fn accesses(
     f: &Function,
     flow: &Flow,
     reaches: &[Origins],
+    waiting: &[Value],
 ) -> FxHashMap<Value, (MemoryOp, Vec<Value>)> {
     let (hoisted, uniform) = (price::hoisted_loads(f, flow), price::uniform_values(f, flow));
     let (uses, mut all) = (f.use_counts(), FxHashMap::default());
+    let awaited = waiting.iter().fold(Origins::NONE, |all, read| all | reaches[read.index()]);
     let runs = f.blocks.iter().flat_map(|block| block.insts.chunk_by(|a, b| continues(f, *a, *b)));
     for scalars in runs.flat_map(|run| run.chunks(MAX_SCALARS)) {
         let (first, inst) = (scalars[0].index(), &f[scalars[0]]);
@@ -179,6 +188,17 @@ fn accesses(
         let width = ty.bytes().max(place.align.into()).min(bytes.next_power_of_two());
         let combines = matches!(atomic, Some(Atomic::Apply(_)));
         let is_one = |by: Value| f.as_constant(by).is_some_and(|by| by == 1 || by == ty.mask());
+        // A compiler may copy a loop's first poll to before the loop.
+        let is_strong_read =
+            kind.reads() && uses[first] > 0 && (place.volatile || atomic.is_some());
+        let polls =
+            waiting.contains(&scalars[0]) || (is_strong_read && awaited.meets(reaches[first]));
+        let manner = match place.manner {
+            Manner::NonCoherent => Manner::NonCoherent,
+            _ if polls => Manner::Poll,
+            _ if atomic.is_some() => Manner::Atomic,
+            manner => manner,
+        };
         let op = MemoryOp {
             kind,
             atomic,
@@ -187,6 +207,8 @@ fn accesses(
             width,
             pieces: bytes.div_ceil(width),
             volatile: place.volatile,
+            manner,
+            is_local: place.space == Space::Local,
             hoisted: hoisted[first],
             per_warp: combines && uniform[inst.args[0].index()],
             counts: combines && is_one(inst.args[1]),
@@ -213,7 +235,7 @@ fn continues(f: &Function, last: Value, next: Value) -> bool {
     let size = accessed_type(f, last).bytes();
     key(last) == key(next)
         && before.offset.checked_add_unsigned(size) == Some(after.offset)
-        && before.volatile == after.volatile
+        && (before.volatile, before.manner) == (after.volatile, after.manner)
         && size.max(before.align.into()) == size.max(after.align.into())
 }
 

@@ -1,6 +1,6 @@
 //! How an interpreter's loop ends.
 
-use dovetail_model::Spin;
+use dovetail_model::{GridControl, Spin};
 
 use crate::fault::ProgramFault;
 
@@ -9,6 +9,7 @@ pub enum Halt {
     Done,
     Shared,
     Spent,
+    Control(GridControl),
     Parked(Box<Spin>),
     Fault(Box<ProgramFault>),
 }
@@ -20,6 +21,20 @@ impl From<Box<ProgramFault>> for Halt {
 }
 
 pub type Step = Result<(), Halt>;
+
+/// Whether a group has stopped at a trigger, and at a wait.
+#[derive(Default)]
+pub struct Passed([bool; 2]);
+
+impl Passed {
+    /// Stops the slice, unless the group has passed such a `control` before.
+    pub fn pass(&mut self, control: GridControl) -> Step {
+        match std::mem::replace(&mut self.0[control as usize], true) {
+            true => Ok(()),
+            false => Err(Halt::Control(control)),
+        }
+    }
+}
 
 /// Whether the time has come for the access before which a group last stopped.
 pub struct Admission(pub bool);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dovetail_ir::Argument;
 use dovetail_ir::access::Footprints;
 use dovetail_model::{
-    Access, Context, Error, Explanation, NdRange, Region, Result, Shape, Stop, Work,
+    Access, Context, Error, Examiner, Explanation, NdRange, Region, Result, Shape, Stop, Work,
 };
 
 use crate::accelerators::Executor;
@@ -26,7 +26,7 @@ impl Kernel {
         variables: Option<Region>,
     ) -> Result<Arc<dyn Work>> {
         let launch = bind(self, range, arguments, variables);
-        self.work(launch)
+        self.work(launch, false)
     }
 
     /// A launch of a CUDA kernel. Each argument is the bytes of its parameter, and `allocations` has
@@ -37,12 +37,27 @@ impl Kernel {
         arguments: &[Vec<u8>],
         allocations: &Allocations,
     ) -> Result<Arc<dyn Work>> {
-        self.work(bind_grid(self, grid, arguments, allocations))
+        self.bind_programmatic(grid, arguments, allocations, false)
     }
 
-    fn work(&self, launch: Result<Arc<Launch>, BindError>) -> Result<Arc<dyn Work>> {
+    /// The same, for a launch that [is programmatic](Work::is_programmatic) or not.
+    pub fn bind_programmatic(
+        &self,
+        grid: Grid,
+        arguments: &[Vec<u8>],
+        allocations: &Allocations,
+        programmatic: bool,
+    ) -> Result<Arc<dyn Work>> {
+        self.work(bind_grid(self, grid, arguments, allocations), programmatic)
+    }
+
+    fn work(
+        &self,
+        launch: Result<Arc<Launch>, BindError>,
+        programmatic: bool,
+    ) -> Result<Arc<dyn Work>> {
         launch
-            .map(HostLaunch::work)
+            .map(|launch| HostLaunch::work(launch, programmatic, None))
             .map_err(|cause| Error::input(format!("kernel `{}`: {cause}", self.info().name)))
     }
 }
@@ -50,11 +65,17 @@ impl Kernel {
 struct HostLaunch {
     launch: Arc<Launch>,
     footprints: Footprints,
+    programmatic: bool,
+    examiner: Option<Arc<dyn Examiner>>,
 }
 
 impl HostLaunch {
-    fn work(launch: Arc<Launch>) -> Arc<dyn Work> {
-        Arc::new(HostLaunch { launch, footprints: Footprints::default() })
+    fn work(
+        launch: Arc<Launch>,
+        programmatic: bool,
+        examiner: Option<Arc<dyn Examiner>>,
+    ) -> Arc<dyn Work> {
+        Arc::new(HostLaunch { launch, footprints: Footprints::default(), programmatic, examiner })
     }
 }
 
@@ -65,10 +86,21 @@ impl Work for HostLaunch {
 
     fn start(&self, group: u32, context: &mut Context<'_>) -> Stop {
         let launch = &self.launch;
+        if let Some(examiner) = &self.examiner {
+            return exec::start_examined(launch, group, examiner.clone(), context);
+        }
         match launch.kernel.execution.executor {
             Executor::Reference => reference::start(launch, &launch.words, group, context),
             Executor::Fast(_) => exec::start_with_helpers(launch, group, context),
         }
+    }
+
+    fn is_programmatic(&self) -> bool {
+        self.programmatic
+    }
+
+    fn examined(&self, examiner: Arc<dyn Examiner>) -> Option<Arc<dyn Work>> {
+        Some(HostLaunch::work(self.launch.clone(), self.programmatic, Some(examiner)))
     }
 
     fn symbol(&self) -> Option<&Arc<str>> {
@@ -84,7 +116,7 @@ impl Work for HostLaunch {
     }
 
     fn compiled_for(&self, sizes: &[u32]) -> Arc<dyn Work> {
-        HostLaunch::work(resize(&self.launch, sizes))
+        HostLaunch::work(resize(&self.launch, sizes), self.programmatic, self.examiner.clone())
     }
 }
 

@@ -164,6 +164,14 @@ pub struct Access {
 }
 
 impl Access {
+    /// Whether it touches `byte` of `buffer`.
+    pub fn contains(&self, buffer: BufferId, byte: u32) -> bool {
+        let span = self.span.simplified();
+        self.buffer == buffer
+            && (span.start..span.end()).contains(&byte)
+            && (span.count == 1 || (byte - span.start) % span.stride < span.len)
+    }
+
     /// From its first byte to its last.
     pub fn bounds(&self) -> Region {
         Region {

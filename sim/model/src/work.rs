@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::{Access, AccessKind, Counters, DeviceQueue, Fault, Memory, NdRange, Region, Threads};
+use crate::{
+    Access, AccessKind, Counters, DeviceQueue, Examiner, Fault, GridControl, Memory, NdRange,
+    Region, Threads,
+};
 
 /// The groups of one launch: a kernel with its range and arguments.
 pub trait Work: Send + Sync {
@@ -17,6 +20,16 @@ pub trait Work: Send + Sync {
 
     /// The kernel's mangled name, where its language has those.
     fn symbol(&self) -> Option<&Arc<str>> {
+        None
+    }
+
+    /// Whether the program lets it start once the launch before it in its queue has triggered.
+    fn is_programmatic(&self) -> bool {
+        false
+    }
+
+    /// The same launch, whose groups tell `examiner` what they do, if they can.
+    fn examined(&self, _examiner: Arc<dyn Examiner>) -> Option<Arc<dyn Work>> {
         None
     }
 
@@ -89,7 +102,8 @@ pub struct Context<'a> {
     pub counters: &'a mut Counters,
     /// Where children go.
     pub queue: &'a mut dyn DeviceQueue,
-    /// The slice that ends a group adds the group's whole footprint here.
+    /// A slice that ends its group, or stops at a [control](Stop::Control), adds here what the group
+    /// has touched since its start or its last control.
     pub footprint: &'a mut Vec<Access>,
     /// The output of `printf`.
     pub printed: &'a mut String,
@@ -111,6 +125,8 @@ pub enum Stop {
     Shared(Box<dyn Paused>),
     /// A turn of a loop changed nothing, so no later turn will until memory does.
     Parked(Box<dyn Paused>, Spin),
+    /// A work-item has reached the group's first trigger, or its first wait. The whole group stops there.
+    Control(Box<dyn Paused>, GridControl),
     /// The slice's instructions ran out.
     Spent(Box<dyn Paused>),
     /// The program faulted.

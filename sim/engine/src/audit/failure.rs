@@ -19,6 +19,10 @@ pub(super) enum Failure {
     BeforeWaitFlag {
         launch: u32,
     },
+    BeforeTrigger {
+        early: u32,
+        late: u32,
+    },
     Conflict(Violation),
     DeclaredEdge {
         early: u32,
@@ -51,6 +55,13 @@ impl Failure {
             }
             Failure::BeforeWaitFlag { launch } => {
                 format!("launch {launch} started before its wait flag allows")
+            }
+            Failure::BeforeTrigger { early, late } => {
+                format!(
+                    "{} started before {} had triggered or ended",
+                    name(pass, late),
+                    name(pass, early)
+                )
             }
             Failure::Conflict(Violation { early, late, hazard, bytes }) => {
                 let (bytes, buffer) = (bytes.bytes(), pass.recording.buffer_name(bytes.buffer));

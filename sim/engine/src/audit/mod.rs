@@ -23,6 +23,7 @@ impl Pass {
             schedule::each_group_ran_once,
             capacity::check,
             schedule::wait_flags,
+            schedule::triggers,
             schedule::dependences,
         ];
         checks.iter().try_for_each(|check| check(self)).map_err(|failure| failure.into_error(self))

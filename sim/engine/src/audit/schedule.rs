@@ -1,8 +1,10 @@
 //! Checks that each group of a pass ran, and ran no earlier than it might.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::ops::Range;
 
-use dovetail_model::{GroupId, Time};
+use dovetail_model::{GridControl, GroupId, Time};
 use rustc_hash::FxHashMap;
 
 use super::failure::Failure;
@@ -50,6 +52,53 @@ pub(super) fn wait_flags(pass: &Pass) -> Result<(), Failure> {
     Ok(())
 }
 
+/// The ids of a command's groups, or none if it failed before it ran.
+fn ids(pass: &Pass, command: usize) -> Range<u32> {
+    let count = pass.recording.ids(command).len() as u32;
+    pass.evidence.firsts[command].map_or(0..0, |first| first..first + count)
+}
+
+/// Each launch that started early, and the one before it.
+fn overlaps(pass: &Pass) -> impl Iterator<Item = (usize, usize)> {
+    let before =
+        |&command: &usize| Some((command, pass.recording.commands[command].overlaps?.index()));
+    pass.evidence.early.iter().filter_map(before)
+}
+
+pub(super) fn triggers(pass: &Pass) -> Result<(), Failure> {
+    let stays = &pass.schedule.stays;
+    let trigger = |id: &u32| {
+        let time = pass.evidence.controls.get(&(GroupId(*id), GridControl::Trigger));
+        time.copied().unwrap_or(stays[*id as usize].end)
+    };
+    for (command, before) in overlaps(pass) {
+        let first = ids(pass, command).min_by_key(|id| stays[*id as usize].start);
+        if let Some((late, early)) = first.zip(ids(pass, before).max_by_key(trigger))
+            && { stays[late as usize].start } < trigger(&early)
+        {
+            return Err(Failure::BeforeTrigger { early, late });
+        }
+    }
+    Ok(())
+}
+
+/// The stays, in which a group of a programmatic launch starts when its wait returns. What it does
+/// before is the program's own risk, so one that never waits starts when the launches before have ended.
+fn stays_from_waits(pass: &Pass) -> Cow<'_, [Stay]> {
+    let (mut stays, mut all_ended) = (Cow::from(&pass.schedule.stays), FxHashMap::default());
+    for (command, before) in overlaps(pass) {
+        let ends = ids(pass, before).map(|id| pass.schedule.stays[id as usize].end);
+        let ended = ends.chain(all_ended.remove(&before)).max().unwrap_or_default();
+        all_ended.insert(command, ended);
+        for id in ids(pass, command) {
+            let wait = pass.evidence.controls.get(&(GroupId(id), GridControl::Wait));
+            let stay = &mut stays.to_mut()[id as usize];
+            stay.start = wait.copied().unwrap_or(ended.max(stay.start));
+        }
+    }
+    stays
+}
+
 pub(super) fn dependences(pass: &Pass) -> Result<(), Failure> {
     if let Some(graph) = &pass.recording.given_edges {
         declared_edges(graph, &pass.schedule.stays)?;
@@ -74,7 +123,7 @@ fn footprints(pass: &Pass) -> Result<(), Failure> {
         _ => with_descendants
             .get_or_init(|| Grids::new(commands.iter().flatten().map(|part| part.footprints))),
     };
-    stamps::check(&commands, recording.order(), &pass.schedule.stays, grids)
+    stamps::check(&commands, recording.order(), &stays_from_waits(pass), grids)
         .map_err(Failure::Conflict)
 }
 

@@ -17,5 +17,5 @@ mod unit_cache;
 pub(crate) use extent::{BURST, extents};
 pub(crate) use model::{Activity, CostModel, Demand};
 pub use model::{Busy, Traffic};
-pub(crate) use profile::{Profile, Profiles};
+pub(crate) use profile::{Part, Profile, Profiles};
 pub(crate) use shared_cache::compulsory_bytes;

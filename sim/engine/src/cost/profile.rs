@@ -3,7 +3,9 @@
 use std::num::NonZeroU32;
 use std::ops::Range;
 
-use dovetail_model::{Class, Counters};
+use dovetail_model::{Class, Counters, GridControl};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::extent::Extent;
 
@@ -94,6 +96,17 @@ impl Profile {
     }
 }
 
+/// What a group did up to its trigger, its wait or its end, since the last of those.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Part {
+    pub profile: Profile,
+    pub extents: SmallVec<[Extent; 4]>,
+    /// Its share of the group's footprint.
+    pub accesses: Range<usize>,
+    /// None for the last.
+    pub until: Option<GridControl>,
+}
+
 /// Those of a launch's groups, with their extents. Most groups of a launch have the same profile.
 #[derive(Debug, Default)]
 pub(crate) struct Profiles {
@@ -101,6 +114,9 @@ pub(crate) struct Profiles {
     groups: Vec<Option<(NonZeroU32, Range<u32>)>>,
     distinct: Vec<Profile>,
     extents: Vec<Extent>,
+    /// Of the groups that trigger or wait.
+    parts: FxHashMap<u32, Box<[Part]>>,
+    part_count: usize,
 }
 
 impl Profiles {
@@ -130,8 +146,21 @@ impl Profiles {
         Some((&self.distinct[number.get() as usize - 1], extents))
     }
 
+    pub fn set_parts(&mut self, group: u32, parts: Vec<Part>) {
+        self.part_count += parts.len();
+        self.parts.insert(group, parts.into());
+    }
+
+    /// None, unless `group` triggers or waits.
+    #[inline]
+    pub fn parts(&self, group: u32) -> &[Part] {
+        if self.parts.is_empty() { &[] } else { self.parts.get(&group).map_or(&[], |it| it) }
+    }
+
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.distinct[..]) + size_of_val(&self.extents[..])
+        size_of_val(&self.distinct[..])
+            + size_of_val(&self.extents[..])
+            + self.part_count * size_of::<Part>()
     }
 }
 
@@ -139,6 +168,7 @@ impl Profiles {
 impl PartialEq for Profiles {
     fn eq(&self, other: &Profiles) -> bool {
         self.groups.len() == other.groups.len()
+            && self.parts == other.parts
             && (0..self.groups.len() as u32).all(|group| self.get(group) == other.get(group))
     }
 }

@@ -8,6 +8,7 @@ use dovetail_model::{Access, AccessKind, BufferId, CommandId, GroupId, Limits, Q
 use rustc_hash::FxHashMap;
 
 use super::order_dependence::OrderDependence;
+use super::overlaps;
 use super::races::{self, Race};
 use super::recorded::{BufferRecord, GroupCosts, Recorded};
 use crate::command::{Command, Operation, Origin, launch_key};
@@ -93,6 +94,7 @@ impl Recording {
                 after: index.checked_sub(1).map(CommandId).into_iter().collect(),
                 place: place.clone(),
             },
+            overlaps: None,
             footprints: footprints.clone(),
             costs: GroupCosts::Given(costs.clone()),
             dependences: DependenceSource::Given,
@@ -278,8 +280,7 @@ impl Recording {
     /// Finds the edges of what was recorded now, while that can still be refused.
     pub(crate) fn analyse(&self, limits: &Limits) -> Result<(), LimitError> {
         let budget = Budget(limits.analysis_bytes);
-        let found =
-            self.find_edges(Dependences::Traced, || Cells::within(budget, &self.traced()), budget);
+        let found = self.find_exact(|| Cells::within(budget, &self.traced()), budget);
         let exact = found.map_err(|_| {
             let what = "the groups cut the written buffers into very many pieces, as strided accesses \
                         do, and the memory for finding their dependences";
@@ -299,9 +300,17 @@ impl Recording {
     /// The edges of exactly what was recorded, and the accesses that nothing ordered.
     pub(crate) fn exact(&self) -> &(Arc<Graph>, Vec<Conflict>) {
         let cells = || Ok(Cells::new(&self.traced()));
-        self.exact.get_or_init(|| {
-            self.find_edges(Dependences::Traced, cells, Budget::ANY).unwrap_or_default()
-        })
+        self.exact.get_or_init(|| self.find_exact(cells, Budget::ANY).unwrap_or_default())
+    }
+
+    fn find_exact(
+        &self,
+        cells: impl FnOnce() -> Result<Cells, OverBudget>,
+        budget: Budget,
+    ) -> Result<(Arc<Graph>, Vec<Conflict>), OverBudget> {
+        let (graph, mut conflicts) = self.find_edges(Dependences::Traced, cells, budget)?;
+        conflicts.extend(overlaps::conflicts(&self.commands));
+        Ok((graph, conflicts))
     }
 
     pub(crate) fn order_dependence(&self) -> &OrderDependence {

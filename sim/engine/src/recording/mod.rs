@@ -3,6 +3,7 @@
 mod analysis;
 mod edges;
 mod order_dependence;
+mod overlaps;
 mod races;
 mod recorded;
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use dovetail_model::CommandId;
 use dovetail_model::trace::{CostSource, DependenceSource};
 
 use crate::command::Command;
@@ -37,6 +38,8 @@ impl GroupCosts {
 #[derive(Clone)]
 pub(crate) struct Recorded {
     pub command: Command,
+    /// For a programmatic launch, the launch whose trigger lets it start.
+    pub overlaps: Option<CommandId>,
     pub footprints: Arc<Footprints>,
     pub costs: GroupCosts,
     pub dependences: DependenceSource,

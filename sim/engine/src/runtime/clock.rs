@@ -14,6 +14,8 @@ pub(crate) enum Event {
     Launched(TaskId),
     /// The groups of a launch that has arrived may go on.
     Opened(TaskId),
+    /// The wait of a programmatic launch returns.
+    Released(TaskId),
     /// A copy or a fill begins to draw on memory, which it would keep busy for so long.
     Copying(TaskId, Time),
     /// A transfer has taken its time alone.

@@ -93,9 +93,18 @@ pub(crate) fn watchdog_report(simulation: &Simulation, id: TaskId) -> Fault {
 }
 
 fn account(simulation: &Simulation) -> Account {
-    let Scheduler { commands, transfers, devices, .. } = &simulation.scheduler;
+    let Scheduler { commands, controls, transfers, devices, .. } = &simulation.scheduler;
     let (mut account, any_spins) = (Account::default(), !simulation.spinners.parked().is_empty());
     account_for_spinners(simulation, &mut account);
+    let held = (0..).map(TaskId).zip(commands.tasks()).filter_map(|(id, task)| {
+        let count = Some(controls.held(id)).filter(|count| *count > 0)?;
+        Some(format!(
+            "{} of {} cannot pass the wait for the launch before",
+            groups(count),
+            task.describe()
+        ))
+    });
+    account.some_of(held, "launches that wait");
     account_for_user_events(commands, any_spins, &mut account);
     for (index, device) in devices.iter().enumerate().filter(|(_, device)| device.copy_engines == 0)
     {

@@ -130,6 +130,7 @@ fn gather_evidence(simulation: &mut Simulation, commands: &[TaskId]) -> Evidence
     let Simulation { scheduler, results, .. } = simulation;
     let mut evidence =
         Evidence { task_of: scheduler.commands.take_task_indices(), ..Evidence::default() };
+    evidence.controls = scheduler.controls.take_passed();
     let (tasks, devices) = (scheduler.commands.tasks(), scheduler.devices.len());
     evidence.holdings.reserve_exact(tasks.len() * devices);
     for task in tasks {
@@ -142,6 +143,7 @@ fn gather_evidence(simulation: &mut Simulation, commands: &[TaskId]) -> Evidence
     for (command, &id) in commands.iter().enumerate() {
         let task = &scheduler.commands[id];
         evidence.firsts.push((!task.skipped()).then_some(task.ids.start));
+        evidence.early.extend(task.early.as_ref().map(|_| command));
         let descendants = results.take_descendants(id);
         evidence
             .descendants

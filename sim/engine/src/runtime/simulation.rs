@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::children::{DeviceQueues, GroupQueue};
 use super::clock::{Event, Step};
-use super::execution::{Execution, Halt, Next, Progress, Results, Slice, Watch};
+use super::execution::{Execution, Halt, Next, Progress, Rest, Results, Slice, Watch};
 use super::hardware::{Hardware, Need};
 use super::ids::{ResidentId, ResourceId, TaskId};
 use super::remarks::Remarks;
@@ -16,7 +16,7 @@ use super::scheduler::{Resident, Rules, Scheduler, check_dispatch, check_preempt
 use super::spinners::Spinners;
 use super::stores::HostStores;
 use crate::command::Operation;
-use crate::cost::{Activity, Demand, Profile, extents};
+use crate::cost::{Activity, Demand, Part, Profile, extents};
 use crate::decision::Dispatch;
 use crate::device::{CacheStrategy, Device};
 use crate::error::RunError;
@@ -115,6 +115,7 @@ impl Simulation {
             Event::Signal(node) => self.scheduler.signal_arrives(node),
             Event::Launched(task) => self.arrive(task),
             Event::Opened(task) => self.scheduler.open(task),
+            Event::Released(task) => self.scheduler.release(task),
             Event::Copying(task, demand) => {
                 self.hardware.start_copy(task, commands.device_of(task), demand, clock)
             }
@@ -228,7 +229,10 @@ impl Simulation {
         let is_first = matches!(progress.next, Next::End);
         let (demand, arrival) = match std::mem::take(&mut progress.next) {
             Next::Serve(demand) => (*demand, Time::ZERO),
-            _ if resident.is_discarded() || self.options.replay => self.replay(&resident),
+            Next::Control(_, Rest::Replayed(part)) => self.replay(&resident, part, &mut progress),
+            _ if resident.is_discarded() || self.options.replay => {
+                self.replay(&resident, 0, &mut progress)
+            }
             next => {
                 let mut footprint = std::mem::take(&mut self.footprint);
                 progress.next = next;
@@ -256,17 +260,29 @@ impl Simulation {
     }
 
     /// The demand of what the group is known to do, and when the data that it reads from other
-    /// memories arrives.
+    /// memories arrives. A group that triggers or waits does the `part` of that with this number.
     #[inline]
-    fn replay(&mut self, resident: &Resident) -> (Demand, Time) {
+    fn replay(
+        &mut self,
+        resident: &Resident,
+        part: usize,
+        progress: &mut Progress,
+    ) -> (Demand, Time) {
         let linear_id = self.scheduler.commands[resident.task].linear_id(resident.group);
-        let Some(activity) = self.results.activity(resident.task, linear_id) else {
+        let Some(whole) = self.results.activity(resident.task, linear_id) else {
             return Default::default();
         };
+        let (parts, mut activity) = (self.results.parts(resident.task, linear_id), whole);
+        if let Some(own) = parts.get(part).filter(|_| !resident.is_discarded()) {
+            let footprint = &whole.footprint[own.accesses.clone()];
+            activity = Activity { profile: &own.profile, extents: &own.extents, footprint };
+            progress.next =
+                own.until.map_or(Next::End, |it| Next::Control(it, Rest::Replayed(part + 1)));
+        }
         let Scheduler { transfers, clock, .. } = &mut self.scheduler;
-        let arrival = match resident.is_discarded() {
+        let arrival = match resident.is_discarded() || progress.is_sliced() {
             true => Time::ZERO,
-            false => transfers.move_data(resident.unit.device, activity.footprint, clock),
+            false => transfers.move_data(resident.unit.device, whole.footprint, clock),
         };
         (price(&mut self.hardware, &mut self.scheduler, resident, activity, true), arrival)
     }
@@ -292,23 +308,43 @@ impl Simulation {
             Stop::Fault(fault) => return Err(self.explain_fault(resident.task, fault).into()),
             Stop::Done => Next::End,
             Stop::Shared(paused) | Stop::Spent(paused) => Next::Resume(paused),
+            Stop::Control(paused, control) => Next::Control(control, Rest::Live(paused)),
             Stop::Parked(paused, spin) => {
                 self.spinners.note_spin(task, &spin, &self.memory, &mut self.remarks);
                 Next::Park(paused, Box::new(Watch::new(spin.polled, &self.memory)))
             }
         };
-        let ends = matches!(progress.next, Next::End);
+        let ends_part = progress.ends_part();
         progress.add_earlier(&mut counters);
-        let (profile, extents) = (Profile::new(&counters), extents(footprint));
-        let activity = Activity { profile: &profile, extents: &extents, footprint };
-        let mut demand = price(&mut self.hardware, &mut self.scheduler, resident, activity, ends);
-        if progress.is_sliced() {
+        let activity =
+            Activity { profile: &Profile::new(&counters), extents: &extents(footprint), footprint };
+        let mut demand =
+            price(&mut self.hardware, &mut self.scheduler, resident, activity, ends_part);
+        if progress.was_interrupted() {
             demand = progress.charge(counters, &demand);
             self.remarks.cannot_repeat(RUNS_IN_SLICES);
         }
-        if !ends {
-            return Ok((demand, Time::ZERO));
-        }
+        let parts = if ends_part { progress.end_part(activity, &counters) } else { None };
+        let arrival = match parts {
+            Some(parts) => {
+                let (profile, footprint) = (&Profile::new(&parts.counters), &parts.footprint);
+                let whole = Activity { profile, extents: &extents(footprint), footprint };
+                self.executed(resident, whole, Some(parts.all))?
+            }
+            None if progress.is_sliced() => Time::ZERO,
+            None => self.executed(resident, activity, None)?,
+        };
+        Ok((demand, arrival))
+    }
+
+    /// Keeps what the resident has done from its start to its end, and gives when its data arrives.
+    #[inline(always)]
+    fn executed(
+        &mut self,
+        resident: &Resident,
+        activity: Activity<'_>,
+        parts: Option<Vec<Part>>,
+    ) -> Result<Time, RunError> {
         if !self.scheduler.commands[resident.task].enqueues {
             self.scheduler.executed(resident.group);
         }
@@ -317,9 +353,10 @@ impl Simulation {
             (resident.task, &commands[resident.task]),
             resident.group,
             activity,
+            parts,
             &self.memory,
         )?;
-        Ok((demand, transfers.move_data(resident.unit.device, footprint, clock)))
+        Ok(transfers.move_data(resident.unit.device, activity.footprint, clock))
     }
 
     fn run_to_stop(
@@ -338,10 +375,11 @@ impl Simulation {
         let slice = Slice {
             work: &*work,
             group,
-            paused: if let Next::Resume(paused) | Next::Park(paused, _) = next {
-                Some(paused)
-            } else {
-                None
+            paused: match next {
+                Next::Resume(paused)
+                | Next::Park(paused, _)
+                | Next::Control(_, Rest::Live(paused)) => Some(paused),
+                _ => None,
             },
             upcoming: line.as_ref().map_or(&[], |line| line.groups()),
             memory: &mut self.memory,
@@ -412,6 +450,7 @@ impl Simulation {
             Next::Park(_, watch) if !watch.changed(&self.memory) => {
                 self.spinners.park(id, watch, &self.memory)
             }
+            Next::Control(control, _) if !self.scheduler.pass_control(id, *control) => {}
             _ => return self.run_counted_slice(id),
         }
         Ok(())
@@ -433,7 +472,7 @@ impl Simulation {
 
 const RUNS_IN_SLICES: &str = "its groups poll memory or enqueue children";
 
-/// The demand of `activity`. If that is the group's whole, it goes into the statistics.
+/// The demand of `activity`. If that is the whole of the group or of a part, it goes into the statistics.
 #[inline]
 fn price(
     hardware: &mut Hardware,

@@ -1,6 +1,6 @@
 //! The operations of the IR, with their operands.
 
-use dovetail_model::AccessKind;
+use dovetail_model::{AccessKind, GridControl, Manner};
 
 use super::convert::{Conversion, Rounding};
 use super::exact::{Exact, Narrow};
@@ -39,6 +39,10 @@ pub enum Op {
     Barrier,
     /// No access to memory moves across it.
     Fence,
+    /// The same, and the writes before it become visible to the whole device.
+    DeviceFence,
+    /// A fence too, and the trigger or the wait of a programmatic launch.
+    Control(GridControl),
     /// `(value)`, or `(value, linear id)` for a broadcast: over the sub-group, or else the group.
     Collective {
         kind: Collective,
@@ -125,6 +129,7 @@ impl Op {
         match self {
             Op::Load(place) => place.volatile,
             Op::Store(_) | Op::Atomic(..) | Op::Barrier | Op::Fence => true,
+            Op::DeviceFence | Op::Control(_) => true,
             Op::ImageWrite | Op::Printf | Op::Queue(_) => true,
             Op::Sync(_) | Op::Clock | Op::Trap | Op::PrintList => true,
             Op::Texture(call) => matches!(call.action, TextureAction::Store { .. }),
@@ -326,6 +331,8 @@ pub struct Place {
     pub offset: i32,
     /// Also set for atomic loads and stores.
     pub volatile: bool,
+    /// What the source says of its coherence. It changes no result.
+    pub manner: Manner,
     /// The alignment of the source's access, up to 16: what one instruction of a device can move.
     pub align: u8,
 }

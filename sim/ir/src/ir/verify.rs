@@ -84,7 +84,7 @@ fn well_typed(f: &Function, inst: &Inst) -> bool {
             };
             args.len() == 5 + words && args[0] == I64 && args[1..].iter().all(|it| *it == I32)
         }
-        Op::Part(_) | Op::Barrier | Op::Fence => true,
+        Op::Part(_) | Op::Barrier | Op::Fence | Op::DeviceFence | Op::Control(_) => true,
         Op::Const(_) | Op::Argument { .. } | Op::Query(..) | Op::Address(_) | Op::Param => false,
     }
 }

@@ -3,6 +3,7 @@
 
 mod branches;
 mod close_loops;
+mod cut;
 mod dead;
 mod fold;
 mod hoist;
@@ -14,6 +15,7 @@ mod unroll;
 
 use crate::ir::{Flow, Function, Unsupported};
 pub use close_loops::close_loops;
+pub use cut::cut_at_controls;
 pub use reducible::make_reducible;
 
 /// Every pass leaves correct code, so stopping early costs only speed.

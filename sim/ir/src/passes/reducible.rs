@@ -148,7 +148,8 @@ fn reach(
 fn level(f: &Function, value: Value) -> usize {
     match f[value].op {
         // A sub-group's barrier is a fence.
-        Op::Fence | Op::Collective { sub_group: true, .. } => 1,
+        Op::Fence | Op::DeviceFence | Op::Control(_) => 1,
+        Op::Collective { sub_group: true, .. } => 1,
         Op::Warp(_) | Op::Sync(Rendezvous::Warp { exchanges: false }) => 1,
         Op::Barrier | Op::Collective { .. } | Op::Sync(Rendezvous::Group) => 2,
         _ => 0,

@@ -97,6 +97,8 @@ pub(super) fn of_block(
         match inst.op {
             Op::Barrier
             | Op::Fence
+            | Op::DeviceFence
+            | Op::Control(_)
             | Op::Sync(Rendezvous::Group | Rendezvous::Warp { exchanges: false }) => stored = all,
             Op::Store(place) | Op::Atomic(_, place) => match place.space {
                 Space::Global | Space::Generic => stored.global_rounds = waits[0].global_rounds,

@@ -94,6 +94,7 @@ fn visit(code: &mut Code, at: usize, see: &mut dyn FnMut(&mut Reg)) {
         }
         Instr::Copy(copy) => return [&mut copy.to, &mut copy.from].into_iter().for_each(see),
         Instr::Sync(_, mask) => return see(mask),
+        Instr::Control(_) | Instr::DeviceFence => return,
         Instr::Barrier | Instr::Return | Instr::Unreachable => return,
         Instr::Jump(edge) | Instr::Enter(edge) | Instr::Turn(edge, _) => std::slice::from_mut(edge),
         Instr::Branch(condition, edges) => {

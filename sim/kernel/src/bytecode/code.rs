@@ -5,6 +5,7 @@ use std::ops::Range;
 use dovetail_ir::analysis::Origins;
 use dovetail_ir::price::BlockPrice;
 use dovetail_ir::{Op, Pure, Query, Rendezvous, Ty, pointer};
+use dovetail_model::GridControl;
 use smallvec::SmallVec;
 
 use super::vector::VectorLoop;
@@ -30,6 +31,8 @@ pub struct Code {
     pub constants: Vec<(Reg, u64)>,
     /// What is set when a group starts.
     pub inputs: Vec<(Reg, Input)>,
+    /// Whether it has a trigger or a wait.
+    pub has_controls: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +62,9 @@ pub enum Instr {
     Store(u32),
     Atomic(u32),
     Barrier,
+    Control(GridControl),
+    /// It matters only to an examination.
+    DeviceFence,
     /// With the register of a warp's mask.
     Sync(Rendezvous, Reg),
     /// An index into [`Code::calls`].

@@ -107,6 +107,11 @@ impl Lowering<'_> {
         let instr = match inst.op {
             _ if !self.needed[value.index()] => return,
             Op::Fence => return,
+            Op::DeviceFence => Instr::DeviceFence,
+            Op::Control(control) => {
+                self.code.has_controls = true;
+                Instr::Control(control)
+            }
             Op::Barrier => Instr::Barrier,
             Op::Sync(who) => Instr::Sync(who, inst.args.first().map_or(self.zero, |mask| mask.0)),
             Op::Pure(op) => {

@@ -13,17 +13,18 @@ use super::split::{Observers, Split};
 use crate::bytecode::{Code, Edge, Move};
 use crate::executable::Loop;
 use crate::fault::Cause;
-use crate::halt::{Halt, Step};
+use crate::halt::{Halt, Passed, Step};
 
 pub struct Control {
     pub running: Split,
     pub observers: Observers,
+    pub passed: Passed,
     others: Vec<(Split, State)>,
 }
 
 impl Control {
     pub fn new(running: Split, observers: Observers) -> Control {
-        Control { running, observers, others: Vec::new() }
+        Control { running, observers, passed: Passed::default(), others: Vec::new() }
     }
 
     /// The active work-items go back to the header of a loop. A group that `runs_ahead` may lack the

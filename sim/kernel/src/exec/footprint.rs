@@ -53,6 +53,8 @@ pub struct Footprint {
     traces: Vec<Trace>,
     used: Vec<u32>,
     closed: Closed,
+    /// Whether an access has the number of its trace in place of a source position.
+    by_trace: bool,
 }
 
 struct Closed {
@@ -72,7 +74,17 @@ impl Footprint {
         let trace =
             Trace { key: (BufferId(0), AccessKind::Read, 0, 0), open: EMPTY, log: Vec::new() };
         let closed = Closed { accesses: Vec::new(), compact_at: FIRST_COMPACTION, copies };
-        Footprint { traces: vec![trace; traces as usize], used: Vec::new(), closed }
+        Footprint {
+            traces: vec![trace; traces as usize],
+            used: Vec::new(),
+            closed,
+            by_trace: false,
+        }
+    }
+
+    /// One that keeps the sites apart, and names each by its trace.
+    pub fn by_trace(traces: u32) -> Footprint {
+        Footprint { by_trace: true, ..Footprint::new(traces, Copies::None) }
     }
 
     #[inline(always)]
@@ -81,7 +93,8 @@ impl Footprint {
     }
 
     #[inline(always)]
-    pub fn tracer(&mut self, index: u32, key: Key) -> Tracer<'_> {
+    pub fn tracer(&mut self, index: u32, mut key: Key) -> Tracer<'_> {
+        key.2 = if self.by_trace { index } else { key.2 };
         let trace = &mut self.traces[index as usize];
         if trace.key != key || trace.log.len() > MAX_LOGGED {
             match trace.key.3 {

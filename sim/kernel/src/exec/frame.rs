@@ -7,6 +7,7 @@ use dovetail_ir::{Query, Ty, pointer};
 use super::active::{Active, Geometry};
 use super::affine::Affine;
 use super::control::Control;
+use super::examination::Examination;
 use super::footprint::{Copies, Footprint};
 use super::meter::Meter;
 use super::pattern::Windows;
@@ -35,6 +36,8 @@ pub struct Frame {
     pub printed: usize,
     pub tapes: TapeCache,
     pub strays: Strays,
+    /// With the footprint that the frame otherwise has.
+    pub examination: Option<(Box<Examination>, Footprint)>,
 }
 
 #[derive(Default)]
@@ -99,6 +102,7 @@ impl Frame {
             printed: 0,
             strays: Strays::default(),
             tapes: TapeCache::default(),
+            examination: None,
         })
     }
 
@@ -110,6 +114,7 @@ impl Frame {
     /// Goes to the start of the group.
     pub fn reset(&mut self, launch: &Launch, words: &[u64]) {
         self.control.running.reset();
+        self.control.passed = Default::default();
         self.control.observers.meter.reset();
         self.memory.reset(&launch.map, self.control.running.registers.warps);
         self.windows.begin(launch.id);

@@ -4,6 +4,7 @@ use std::convert::Infallible;
 
 use super::arithmetic::compute;
 use super::control::Control;
+use super::examination::Examination;
 use super::memory::MemoryUnit;
 use super::split::Split;
 use super::tape::{Entry, Recorded, Tape};
@@ -21,6 +22,7 @@ pub struct Interpreter<'a> {
     pub control: &'a mut Control,
     pub memory: MemoryUnit<'a>,
     pub services: Services<'a>,
+    pub examination: Option<&'a mut Examination>,
     /// In the units of prices.
     pub budget: u64,
 }
@@ -34,6 +36,9 @@ impl Interpreter<'_> {
             #[inline(always)]
             || {
                 let Err(halt) = self.interpret();
+                if let Some(examination) = self.catch_up() {
+                    examination.end_slice();
+                }
                 let Control { running, observers, .. } = &mut *self.control;
                 (halt, observers.meter.report(self.code, &running.active, self.memory.counters))
             },
@@ -44,11 +49,11 @@ impl Interpreter<'_> {
     fn interpret(&mut self) -> Result<Infallible, Halt> {
         let (code, switches, mut pc) =
             (self.code, self.memory.switches, self.control.running.pc as usize);
-        let records = self.control.observers.recorder.is_some();
+        let is_observed = self.control.observers.recorder.is_some() || self.examination.is_some();
         loop {
             let instr = &code.instrs[pc];
-            if records {
-                self.record(instr);
+            if is_observed {
+                self.observe(instr, pc);
             }
             let split = &mut self.control.running;
             if let Instr::Pure(operation) = instr {
@@ -110,6 +115,14 @@ impl Interpreter<'_> {
                     Ok(())
                 };
             }
+            Instr::DeviceFence => {
+                split.pc += 1;
+                return Ok(());
+            }
+            Instr::Control(reached) => {
+                split.pc += 1;
+                return control.passed.pass(*reached);
+            }
             Instr::Return => return control.end(code, spaces),
             _ => {
                 return Err(Cause::Unreachable
@@ -126,7 +139,25 @@ impl Interpreter<'_> {
         if self.control.observers.meter.spent() >= self.budget { Err(Halt::Spent) } else { Ok(()) }
     }
 
+    /// Tells the examination, if there is one, what the last instruction did.
+    #[inline(always)]
+    fn catch_up(&mut self) -> Option<&mut Examination> {
+        let (examination, memory) = (self.examination.as_deref_mut()?, &mut self.memory);
+        let barriers = self.control.observers.meter.barriers();
+        examination.catch_up(memory.footprint, barriers, memory.admission.0);
+        Some(examination)
+    }
+
+    /// Comes before the instruction at `pc`.
     #[inline(never)]
+    fn observe(&mut self, instr: &Instr, pc: usize) {
+        self.catch_up();
+        let Some(examination) = &mut self.examination else { return self.record(instr) };
+        let (MemoryUnit { footprint, admission, .. }, code) = (&mut self.memory, self.code);
+        let active = &self.control.running.active;
+        examination.note((instr, code.lines[pc]), code, active, footprint, admission.0);
+    }
+
     fn record(&mut self, instr: &Instr) {
         let Control { running: Split { registers, active, .. }, observers, .. } =
             &mut *self.control;

@@ -74,6 +74,11 @@ impl Meter {
         self.spent
     }
 
+    /// Those that the group has passed in this slice.
+    pub fn barriers(&self) -> u64 {
+        self.barriers
+    }
+
     pub fn cycles(&self) -> u64 {
         builtins::cycles(self.spent_before + self.spent, self.own.len())
     }

@@ -13,6 +13,7 @@ mod atomics;
 mod calls;
 mod control;
 mod copy;
+mod examination;
 mod footprint;
 mod frame;
 mod interpreter;
@@ -32,4 +33,4 @@ mod traffic;
 mod warps;
 
 pub use ahead::start_with_helpers;
-pub use slice::start;
+pub use slice::{start, start_examined};

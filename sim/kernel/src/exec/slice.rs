@@ -4,9 +4,11 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use dovetail_ir::price;
-use dovetail_model::{Access, Context, Counters, DeviceQueue, Memory, Paused, Stop};
+use dovetail_model::{Access, Context, Counters, DeviceQueue, Examiner, Memory, Paused, Stop};
 
 use super::atomics::Update;
+use super::examination::Examination;
+use super::footprint::Footprint;
 use super::frame::{Frame, Pool};
 use super::interpreter::{Interpreter, OffTape, replay};
 use super::memory::MemoryUnit;
@@ -81,6 +83,22 @@ pub fn start(launch: &Arc<Launch>, words: &[u64], group: u32, context: &mut Cont
     })
 }
 
+/// The same, for a group of the host's launch that tells `examiner` what it does.
+pub fn start_examined(
+    launch: &Arc<Launch>,
+    group: u32,
+    examiner: Arc<dyn Examiner>,
+    context: &mut Context<'_>,
+) -> Stop {
+    SCRATCH.with_borrow_mut(|scratch| {
+        let (code, words) = (&launch.kernel.compiled().code, &launch.words);
+        let mut frame = scratch.pool.take(launch, words, group);
+        let usual = std::mem::replace(&mut frame.footprint, Footprint::by_trace(code.traces()));
+        frame.examination = Some((Examination::new(examiner, group, code), usual));
+        slice(launch, frame, Start::First(words), scratch, Surroundings::of(context))
+    })
+}
+
 /// The same, for a group that is of no use unless it ends. Says whether it did.
 pub fn run_whole(launch: &Arc<Launch>, group: u32, around: Surroundings<'_>) -> bool {
     SCRATCH.with_borrow_mut(|scratch| {
@@ -106,14 +124,24 @@ fn slice(
         None => frame.strays.report(launch, frame.id, around.memory),
     }
     let pause = |frame, admitted| Box::new(Suspended { launch: launch.clone(), frame, admitted });
+    if let Halt::Done | Halt::Control(_) = halt {
+        match &mut frame.examination {
+            Some((examination, _)) => examination.hand_over(&mut frame.footprint, around.footprint),
+            None => frame.footprint.finish(around.footprint),
+        }
+    }
     match halt {
         Halt::Done => {
-            frame.footprint.finish(around.footprint);
+            if let Some((examination, usual)) = frame.examination.take() {
+                frame.footprint = usual;
+                examination.report();
+            }
             scratch.pool.give_back(frame);
             Stop::Done
         }
         Halt::Shared => Stop::Shared(pause(frame, true)),
         Halt::Spent => Stop::Spent(pause(frame, false)),
+        Halt::Control(control) => Stop::Control(pause(frame, false), control),
         Halt::Parked(spin) => Stop::Parked(pause(frame, true), *spin),
         Halt::Fault(fault) => Stop::Fault(fault.report(launch, frame.id, around.memory)),
     }
@@ -137,7 +165,10 @@ fn run(
         let is_watched = |it: &GlobalObject| {
             (it.readable || it.writable) && around.memory[it.region.buffer].watched
         };
-        if switches.allow(Accelerator::Tapes) && !launch.map.globals.iter().any(is_watched) {
+        if frame.examination.is_none()
+            && switches.allow(Accelerator::Tapes)
+            && !launch.map.globals.iter().any(is_watched)
+        {
             if frame.tapes.wants_tape(launch) {
                 let recorder = Recorder::new(code, launch.depth > 0, &frame.control.running.active);
                 frame.control.observers.recorder = Some(recorder);
@@ -200,7 +231,8 @@ fn interpreter<'a>(
     let services =
         Services { queue: around.queue, output, sibling: &mut scratch.sibling, texture: None };
     let code = &launch.kernel.compiled().code;
-    Interpreter { code, control: &mut frame.control, memory, services, budget }
+    let examination = frame.examination.as_mut().map(|(examination, _)| &mut **examination);
+    Interpreter { code, control: &mut frame.control, memory, services, examination, budget }
 }
 
 struct Suspended {

@@ -17,7 +17,7 @@ use crate::block::Sibling;
 use crate::builtins::{self, Call, ItemMemory, Output, Services};
 use crate::executable::MemoryOp;
 use crate::fault::{Cause, position};
-use crate::halt::{Admission, Halt, Step};
+use crate::halt::{Admission, Halt, Passed, Step};
 use crate::launch::{Launch, argument_at};
 use crate::target::Strays;
 
@@ -37,6 +37,7 @@ struct Group {
     strays: Strays,
     printed: usize,
     admission: Admission,
+    passed: Passed,
     /// The last source line that was reached.
     line: u32,
 }
@@ -60,6 +61,7 @@ pub fn start(launch: &Arc<Launch>, words: &[u64], group: u32, context: &mut Cont
         strays: Strays::default(),
         printed: 0,
         admission: Admission(false),
+        passed: Passed::default(),
         line: 0,
     });
     group.charge_block();
@@ -78,11 +80,12 @@ impl Paused for Group {
         self.spent_before += std::mem::take(&mut self.spent);
         self.strays.report(&launch, self.id, context.memory);
         self.admission = Admission(matches!(halt, Halt::Shared | Halt::Parked(_)));
+        if let Halt::Done | Halt::Control(_) = halt {
+            context.footprint.extend(self.memory.take_footprint());
+        }
         match halt {
-            Halt::Done => {
-                context.footprint.extend(self.memory.footprint());
-                Stop::Done
-            }
+            Halt::Done => Stop::Done,
+            Halt::Control(control) => Stop::Control(self, control),
             Halt::Shared => Stop::Shared(self),
             Halt::Spent => Stop::Spent(self),
             Halt::Parked(spin) => Stop::Parked(self, *spin),
@@ -190,7 +193,11 @@ impl Group {
                     self.set(value, item, read.map_or(0, |parts| parts[usize::from(part)]));
                 }
             }
-            Op::Fence => {}
+            Op::Fence | Op::DeviceFence => {}
+            Op::Control(control) => {
+                self.schedule.position.1 += 1;
+                return self.passed.pass(control);
+            }
             _ => self.call(launch, value, context)?,
         }
         self.schedule.position.1 += 1;

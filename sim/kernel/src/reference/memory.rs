@@ -25,10 +25,10 @@ impl GroupMemory {
         GroupMemory { local, private, touched: BTreeSet::new(), changes: 0 }
     }
 
-    /// One access for each run of bytes that one source line touched in one way.
-    pub fn footprint(self) -> Vec<Access> {
+    /// One access for each run of bytes that one source line touched in one way since the last call.
+    pub fn take_footprint(&mut self) -> Vec<Access> {
         let key = |access: &Access| (access.buffer, access.kind, access.line);
-        let mut all = Vec::from_iter(self.touched);
+        let mut all = Vec::from_iter(std::mem::take(&mut self.touched));
         all.sort_by_key(|access| (key(access), access.span.start));
         all.dedup_by(|next, run| {
             let joins = key(next) == key(run) && next.span.start <= run.span.end();

@@ -126,9 +126,10 @@ impl Machine {
             match stop {
                 Stop::Done => {}
                 Stop::Fault(fault) => return Err(fault),
-                Stop::Shared(rest) | Stop::Spent(rest) | Stop::Parked(rest, _) => {
-                    paused.push_back(rest)
-                }
+                Stop::Shared(rest)
+                | Stop::Spent(rest)
+                | Stop::Parked(rest, _)
+                | Stop::Control(rest, _) => paused.push_back(rest),
             }
         }
     }

@@ -4,6 +4,7 @@
 //! memory, on which their threads spin. The executor lets the rest of the block run meanwhile.
 
 use dovetail_ir::{Atomic, Combine, Op, Place, Pure, Rendezvous, Space, Ty};
+use dovetail_model::GridControl;
 
 use super::scope::{Owner, place};
 use super::step::Step;
@@ -122,12 +123,20 @@ fn has_arrivals(s: &Step, barrier: Val) -> bool {
 }
 
 pub fn fence(s: &Step) -> Result {
-    match s.opcode() {
-        "griddepcontrol" => s.choice(&["wait", "launch_dependents"]).map(drop)?,
-        "nanosleep" => s.read(0, s.word_type()?).map(drop)?,
-        "pmevent" => s.word(0).map(|_| _ = s.has("mask"))?,
-        _ => s.ignore(|_| true),
-    }
-    s.b.emit(Op::Fence, Ty::Bool, &[]);
+    let op = match s.opcode() {
+        "griddepcontrol" => match s.choice(&["wait", "launch_dependents"])? {
+            "wait" => Op::Control(GridControl::Wait),
+            _ => Op::Control(GridControl::Trigger),
+        },
+        "nanosleep" => s.read(0, s.word_type()?).map(|_| Op::Fence)?,
+        "pmevent" => s.word(0).map(|_| _ = s.has("mask")).map(|()| Op::Fence)?,
+        _ => {
+            let is_wide = s.one_of(&["gl", "gpu", "sys"]).is_some();
+            let releases = !s.has("proxy") && !s.has("acquire");
+            s.ignore(|_| true);
+            if is_wide && releases { Op::DeviceFence } else { Op::Fence }
+        }
+    };
+    s.b.emit(op, Ty::Bool, &[]);
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 use dovetail_ir::pointer::{KIND_FIELD, Kind};
 use dovetail_ir::{Op, Place, Space, Ty};
+use dovetail_model::Manner;
 
 use super::scope::{Binding, place};
 use super::step::Step;
@@ -29,6 +30,14 @@ impl Address<'_> {
 pub fn is_ordered(s: &Step) -> bool {
     s.ignore(|it| matches!(it, "cta" | "cluster" | "gpu" | "sys" | "weak" | "mmio"));
     s.one_of(&["volatile", "relaxed", "acquire", "release", "acq_rel"]).is_some()
+}
+
+fn manner(s: &Step, is_ordered: bool, is_read_only: bool) -> Manner {
+    match is_ordered && !s.modifiers().contains(&"volatile") {
+        true => Manner::Atomic,
+        false if is_read_only => Manner::NonCoherent,
+        false => Manner::Plain,
+    }
 }
 
 /// `policy` is where the operand of `.L2::cache_hint` stands.
@@ -135,8 +144,10 @@ pub fn load(s: &Step) -> Result {
         return write_all(s, &values, of.is_signed());
     }
     let from = address(s, 1, space, count as u32 * of.bytes())?;
-    let values: Vec<_> =
-        offsets.map(|at| from.pointer.load(Place { volatile, ..from.plus(at) }, of.ty)).collect();
+    let manner = manner(s, volatile, is_read_only);
+    let values: Vec<_> = offsets
+        .map(|at| from.pointer.load(Place { volatile, manner, ..from.plus(at) }, of.ty))
+        .collect();
     s.kernel.hints.borrow_mut().read_only.extend(is_read_only.then_some(values[0].value));
     write_all(s, &values, of.is_signed())
 }
@@ -157,8 +168,9 @@ pub fn store(s: &Step) -> Result {
     s.require(space != Some(StateSpace::Constant))?;
     let (values, to) =
         (s.values(s.operand(1)?, count, of)?, address(s, 0, space, count as u32 * of.bytes())?);
+    let manner = manner(s, volatile, false);
     for (at, value) in (0..).zip(values) {
-        to.pointer.store(Place { volatile, ..to.plus(at * of.bytes()) }, value);
+        to.pointer.store(Place { volatile, manner, ..to.plus(at * of.bytes()) }, value);
     }
     Ok(())
 }

@@ -21,7 +21,7 @@ const STACK_FRAMES: u32 = 16;
 const MAX_STACK_BYTES: u32 = 256 << 10;
 
 pub fn place(space: Space, offset: i32, align: u32) -> Place {
-    Place { space, offset, volatile: false, align: align.min(16) as u8 }
+    Place { space, offset, volatile: false, manner: Default::default(), align: align.min(16) as u8 }
 }
 
 /// What the text says of values, and the IR does not.

@@ -16,7 +16,7 @@ const MAX_COPY_PIECES: u64 = 256;
 impl Translator<'_> {
     pub fn place(space: Space, offset: u32, align: u32) -> Place {
         let align = 1 << (align | 16).trailing_zeros();
-        Place { space, offset: offset as i32, volatile: false, align }
+        Place { space, offset: offset as i32, volatile: false, manner: Default::default(), align }
     }
 
     /// Offsets and widths that cover `size` bytes, with none wider than `widest` bytes.

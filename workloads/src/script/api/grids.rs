@@ -34,10 +34,11 @@ fn launch_grid(call: &Call) -> Result<Dynamic> {
         threads: sizes(call.argument(2))?,
         shared_bytes: options.get("shared_bytes").map_or(Ok(0), |given| given.count(0))?,
     };
-    if options.flag("programmatic", false)? {
+    let programmatic = options.flag("programmatic", false)?;
+    if programmatic {
         call.session.note_once("programmatic", || {
-            "The program asks for programmatic dependent launch. The policy decides how launches \
-             overlap, so `barrier` times these as ordinary ones; `prelaunch` is the nearest."
+            "The program makes programmatic launches, which start at the trigger of the launch before \
+             unless the policy orders their groups itself. `sim check` says whether that is safe."
                 .to_owned()
         });
     }
@@ -49,7 +50,12 @@ fn launch_grid(call: &Call) -> Result<Dynamic> {
     let values = arguments(&kernel, call.argument(3), &mut |parameter, value| {
         argument(call, parameter, value)
     })?;
-    let work = kernel.bind_grid(grid, &values, &call.session.addresses.borrow().allocations)?;
+    let work = kernel.bind_programmatic(
+        grid,
+        &values,
+        &call.session.addresses.borrow().allocations,
+        programmatic,
+    )?;
     let event = submit(call, Operation::Launch(work), &options)?;
     let values = values.into_iter().map(Argument::Value).collect();
     call.session.host.describe_launch(&program.built.code, values);

@@ -159,7 +159,12 @@ impl Gpu {
         let work = loop {
             let (unreachable, work) = (
                 self.unreachable.len(),
-                kernel.bind_grid(call.grid, &call.arguments, &self.reachable),
+                kernel.bind_programmatic(
+                    call.grid,
+                    &call.arguments,
+                    &self.reachable,
+                    call.programmatic,
+                ),
             );
             let work = work.map_err(|error| self.refused(&error))?;
             for reached in &work.shape().buffers {

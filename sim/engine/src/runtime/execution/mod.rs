@@ -5,4 +5,4 @@ mod results;
 mod slices;
 
 pub(crate) use results::Results;
-pub(crate) use slices::{Execution, Halt, Next, Progress, Slice, Watch};
+pub(crate) use slices::{Execution, Halt, Next, Progress, Rest, Slice, Watch};

@@ -9,7 +9,7 @@ use dovetail_model::{Access, BufferId, GroupId, Memory, Time};
 use rustc_hash::FxHashMap;
 
 use super::overwrites::Overwrites;
-use crate::cost::{Activity, Profiles};
+use crate::cost::{Activity, Part, Profiles};
 use crate::error::LimitError;
 use crate::footprints::{Footprints, Interner};
 use crate::options::Options;
@@ -118,6 +118,15 @@ impl Results {
         })
     }
 
+    /// The parts of that group in the recording, if it triggers or waits.
+    #[inline]
+    pub fn parts(&self, task: TaskId, group: u32) -> &[Part] {
+        match self.known.get(task.index()).map(|known| &known.costs) {
+            Some(GroupCosts::Profiles(all)) => all.parts(group),
+            _ => &[],
+        }
+    }
+
     fn count(&mut self, bytes: u64) -> Result<(), LimitError> {
         self.bytes = self.bytes.saturating_add(bytes);
         let what = "the record of the work-groups and the bytes that they touch";
@@ -141,6 +150,7 @@ impl Results {
         (id, task): (TaskId, &Task),
         node: GroupId,
         Activity { profile, extents, footprint }: Activity<'_>,
+        parts: Option<Vec<Part>>,
         memory: &Memory,
     ) -> Result<(), LimitError> {
         if !self.keeps_groups {
@@ -166,6 +176,7 @@ impl Results {
         }
         let (before, start) = (gathered.recorded_bytes(), gathered.accesses.len() as u32);
         gathered.profiles.set(group, groups as u32, profile, extents);
+        parts.into_iter().for_each(|parts| gathered.profiles.set_parts(group, parts));
         gathered.accesses.extend_from_slice(footprint);
         gathered.parts.resize(groups, 0..0);
         gathered.parts[group as usize] = start..gathered.accesses.len() as u32;
@@ -221,6 +232,7 @@ impl Results {
         let (command, Known { costs, overwrote, .. }) = ((*task.command).clone(), known);
         Recorded {
             command,
+            overlaps: task.overlaps,
             footprints,
             costs,
             dependences: DependenceSource::Executed,

@@ -1,10 +1,11 @@
 //! Executes a group from one stop to the next, and remembers where each resident stands.
 
 use dovetail_model::{
-    Access, Context, Counters, DeviceQueue, Memory, Paused, Region, Stop, Threads, Time, Work,
+    Access, Context, Counters, DeviceQueue, GridControl, Memory, Paused, Region, Stop, Threads,
+    Time, Work,
 };
 
-use crate::cost::Demand;
+use crate::cost::{Activity, Demand, Part};
 use crate::options::Options;
 use crate::runtime::ids::ResidentId;
 use crate::runtime::remarks::MOST_PRINTED;
@@ -46,11 +47,38 @@ pub(crate) enum Next {
     Serve(Box<Demand>),
     Resume(Box<dyn Paused>),
     Park(Box<dyn Paused>, Box<Watch>),
+    /// It triggers, or waits for the launch before.
+    Control(GridControl, Rest),
     #[default]
     End,
 }
 
-/// A group's slices so far.
+/// What follows a trigger or a wait.
+pub(crate) enum Rest {
+    Live(Box<dyn Paused>),
+    /// The recorded part with this number.
+    Replayed(usize),
+}
+
+/// What a group that has triggered or waited has done so far. Each part is priced by itself.
+#[derive(Default)]
+pub(crate) struct Parts {
+    pub all: Vec<Part>,
+    pub counters: Counters,
+    pub footprint: Vec<Access>,
+}
+
+impl Parts {
+    fn add(&mut self, activity: Activity<'_>, counters: &Counters, until: Option<GridControl>) {
+        let start = self.footprint.len();
+        self.footprint.extend_from_slice(activity.footprint);
+        self.counters += counters;
+        let (profile, extents) = (activity.profile.clone(), activity.extents.into());
+        self.all.push(Part { profile, extents, accesses: start..self.footprint.len(), until });
+    }
+}
+
+/// A group's slices since its start, its trigger or its wait.
 #[derive(Default)]
 struct Earlier {
     counters: Counters,
@@ -62,12 +90,35 @@ struct Earlier {
 pub(crate) struct Progress {
     pub next: Next,
     earlier: Option<Box<Earlier>>,
+    parts: Option<Box<Parts>>,
 }
 
 impl Progress {
     /// Whether the group runs in more than one slice.
     pub fn is_sliced(&self) -> bool {
         self.earlier.is_some() || !matches!(self.next, Next::End)
+    }
+
+    /// Whether the slice that has just run is the last of the group, or of a part of it.
+    pub fn ends_part(&self) -> bool {
+        matches!(self.next, Next::End | Next::Control(..))
+    }
+
+    /// Whether that part has stopped for others on its way.
+    pub fn was_interrupted(&self) -> bool {
+        self.earlier.is_some() || !self.ends_part()
+    }
+
+    /// Notes a part that has ended. After the last, it gives them all if there were several.
+    #[inline]
+    pub fn end_part(&mut self, activity: Activity<'_>, counters: &Counters) -> Option<Box<Parts>> {
+        if let Next::Control(control, _) = self.next {
+            self.parts.get_or_insert_default().add(activity, counters, Some(control));
+            return None;
+        }
+        let mut parts = self.parts.take()?;
+        parts.add(activity, counters, None);
+        Some(parts)
     }
 
     /// Adds the counters of the earlier slices to those of the last.
@@ -90,7 +141,7 @@ impl Progress {
             memory: more(&mut earlier.charged.memory, total.memory),
             ..*total
         };
-        if matches!(self.next, Next::End) {
+        if self.ends_part() {
             self.earlier = None;
         }
         demand

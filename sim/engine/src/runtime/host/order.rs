@@ -155,6 +155,7 @@ impl Order {
         }
         let command = Command { operation: built.unwrap_or(command.operation), ..command };
         let (origin, after) = (command.origin, command.after.clone());
+        let is_programmatic = command.operation.is_programmatic();
         let task = if self.departed {
             scheduler.add_task(Arc::new(command))
         } else {
@@ -162,8 +163,19 @@ impl Order {
             scheduler.commands.update(predicted, command.operation, command.after);
             predicted
         };
-        let Scheduler { commands, rules, clock, .. } = scheduler;
+        let Scheduler { commands, rules, clock, devices, .. } = scheduler;
         commands.place(task, issue, clock.now());
+        // Without a wait list, only an in-order queue puts a launch directly after another.
+        let is_last_launch = |earlier: &CommandId| {
+            let before = &commands[self.tasks[earlier.index()]];
+            before.is_launch() && before.command.origin == origin && !wait_list.contains(earlier)
+        };
+        if let Some(earlier) =
+            after.iter().copied().filter(|_| is_programmatic).find(is_last_launch)
+        {
+            let device = &devices[commands.device_of(task).index()];
+            commands.overlap((earlier, self.tasks[earlier.index()]), task, rules, device);
+        }
         for earlier in after {
             let before = self.tasks[earlier.index()];
             let spared = earlier < self.forgiven
@@ -174,7 +186,14 @@ impl Order {
             } else {
                 Link::OrderAndFailure
             };
-            commands.follow(before, task, link, rules);
+            if commands[task].early.is_none() {
+                commands.follow(before, task, link, rules);
+                continue;
+            }
+            let gate =
+                if commands[task].overlaps == Some(earlier) { Link::Trigger } else { Link::Gate };
+            commands.link(before, task, gate);
+            commands.link(before, task, link);
         }
         self.tasks.push(task);
         self.seen.push(false);

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::admission::Admission;
 use super::rules::{RuleId, Rules};
-use super::task::{Link, Parent, Stage, Task};
+use super::task::{EarlyStart, Link, Parent, Stage, Task};
 use super::units::Class;
 use crate::command::{Command, Operation, Origin};
 use crate::cost::Traffic;
@@ -216,11 +216,11 @@ impl Commands {
         if link == Link::OrderAndFailure && later.status == 0 && earlier.skipped() {
             later.status = earlier.status;
         }
-        if earlier.stage == Stage::Complete {
+        if earlier.stage == Stage::Complete || (link == Link::Trigger && earlier.has_triggered()) {
             return;
         }
         earlier.followers.push((id, link));
-        if link == Link::Gate {
+        if link.is_gate() {
             later.pending.gates += 1;
         } else {
             later.pending.incomplete += 1;
@@ -241,6 +241,26 @@ impl Commands {
         self.link(earlier, id, link);
     }
 
+    /// Makes `id` a programmatic launch after `earlier`. It keeps its own trigger and wait, unless the
+    /// groups of either launch follow the plan's graph: then neither says that any launch is complete.
+    pub fn overlap(
+        &mut self,
+        (command, earlier): (CommandId, TaskId),
+        id: TaskId,
+        rules: &Rules,
+        device: &Device,
+    ) {
+        let is_kept = [earlier, id].iter().all(|it| !rules[self[*it].rule].waits_for_producers);
+        let task = &mut self.tasks[id.index()];
+        let prices = rules.full_prices(task.rule, task.home.device);
+        let latency = prices.launch + prices.resume;
+        let in_graph = if rules[task.rule].in_graph { device.graph_prelaunch } else { Time::NEVER };
+        let resume = latency.min(device.prelaunch).min(in_graph);
+        let early =
+            EarlyStart { launch: latency - resume, resume, is_resuming: false, is_released: false };
+        (task.overlaps, task.early) = (Some(command), is_kept.then(|| Box::new(early)));
+    }
+
     #[inline(always)]
     pub(super) fn next_on_agenda(&mut self) -> Option<TaskId> {
         self.agenda.pop_front()
@@ -251,12 +271,13 @@ impl Commands {
         let task = &mut self.tasks[id.index()];
         let (rule, pending, runs) = (&rules[task.rule], task.pending, task.runs_groups());
         let follows_full_order = !rule.waits_for_producers && !rule.waits_in_slot;
-        let is_held = (follows_full_order && pending.incomplete > 0)
+        let is_held = (follows_full_order && task.early.is_none() && pending.incomplete > 0)
             || ((follows_full_order || rule.waits_in_slot) && pending.gates > 0);
         if task.stage != Stage::Enqueued || pending.unadmitted > 0 || is_held {
             return;
         }
-        let latency = rules.full_prices(task.rule, task.home.device).launch;
+        let usual = rules.full_prices(task.rule, task.home.device).launch;
+        let latency = task.early.as_ref().map_or(usual, |early| early.launch);
         let mut arrival = task.earliest_arrival.max(clock.now() + latency);
         if runs && task.parent.is_none() {
             if !self.admission.enter(id, task.queue(), task.home.device) {
@@ -278,7 +299,7 @@ impl Commands {
         let failure = if task.skipped() { task.status } else { 0 };
         for at in 0..task.followers.len() {
             let (follower, link) = self[id].followers[at];
-            if link != Link::Gate {
+            if !link.is_gate() {
                 let later = &mut self.tasks[follower.index()];
                 later.pending.unadmitted -= 1;
                 if link == Link::OrderAndFailure && later.status == 0 {
@@ -300,17 +321,52 @@ impl Commands {
     /// Whether the task is to be opened now. If it is to be opened after a delay, an event says so.
     pub(super) fn begin_opening(&mut self, id: TaskId, rules: &Rules, clock: &mut Clock) -> bool {
         let task = &mut self.tasks[id.index()];
-        let in_order = rules[task.rule].waits_for_producers || task.pending.incomplete == 0;
+        let is_early = task.early.is_some();
+        let in_order =
+            rules[task.rule].waits_for_producers || is_early || task.pending.incomplete == 0;
         if task.stage != Stage::Launched || task.pending.gates > 0 || !in_order {
             return false;
         }
         task.stage = Stage::Opening;
         let delay = rules.full_prices(task.rule, task.home.device).resume;
-        let is_delayed = delay > Time::ZERO && task.runs_groups();
+        let is_delayed = delay > Time::ZERO && task.runs_groups() && !is_early;
         if is_delayed {
             clock.after(delay, Event::Opened(id));
         }
         !is_delayed
+    }
+
+    /// Has an event end the wait of a programmatic launch, once all before it is complete.
+    pub(super) fn begin_resuming(&mut self, id: TaskId, clock: &mut Clock) {
+        let task = &mut self.tasks[id.index()];
+        if let Some(early) = &mut task.early
+            && (task.stage, task.pending.incomplete) == (Stage::Open, 0)
+            && task.pending.nodes > 0
+            && !std::mem::replace(&mut early.is_resuming, true)
+        {
+            clock.after(early.resume, Event::Released(id));
+        }
+    }
+
+    pub(super) fn release_wait(&mut self, id: TaskId) {
+        self.tasks[id.index()].early.iter_mut().for_each(|early| early.is_released = true);
+    }
+
+    pub(super) fn group_triggered(&mut self, id: TaskId) {
+        self.tasks[id.index()].pending.triggered += 1;
+        if self[id].has_triggered() {
+            self.let_dependent_start(id);
+        }
+    }
+
+    #[inline(never)]
+    fn let_dependent_start(&mut self, id: TaskId) {
+        let followers = &mut self.tasks[id.index()].followers;
+        if let Some(at) = followers.iter().position(|(_, link)| *link == Link::Trigger) {
+            let (dependent, _) = followers.remove(at);
+            self.tasks[dependent.index()].pending.gates -= 1;
+            self.agenda.push_back(dependent);
+        }
     }
 
     pub(super) fn open(&mut self, id: TaskId) {
@@ -336,17 +392,22 @@ impl Commands {
         self.agenda.push_back(id);
     }
 
-    /// A group has left its slot for good. True if it was the task's last.
+    /// A group has left its slot for good, having `triggered` or not. True if it was the task's last.
     #[inline(always)]
-    pub(super) fn group_done(&mut self, id: TaskId, group: GroupId) -> bool {
+    pub(super) fn group_done(&mut self, id: TaskId, group: GroupId, triggered: bool) -> bool {
         let task = &mut self.tasks[id.index()];
         task.pending.nodes -= 1;
+        task.pending.triggered -= u32::from(triggered);
         let is_last = task.pending.nodes == 0;
+        let is_last_to_trigger = !triggered && task.pending.nodes == task.pending.triggered;
         if task.enqueues {
             self.open_gates(Awaited::Group(group));
             if is_last {
                 self.open_gates(Awaited::Launch(id));
             }
+        }
+        if is_last_to_trigger {
+            self.let_dependent_start(id);
         }
         if is_last {
             self.agenda.push_back(id);
@@ -395,7 +456,7 @@ impl Commands {
         self.unfinished -= 1;
         for (follower, link) in std::mem::take(&mut task.followers) {
             let pending = &mut self.tasks[follower.index()].pending;
-            *(if link == Link::Gate { &mut pending.gates } else { &mut pending.incomplete }) -= 1;
+            *(if link.is_gate() { &mut pending.gates } else { &mut pending.incomplete }) -= 1;
             self.agenda.push_back(follower);
         }
         let parent = self[id].parent;

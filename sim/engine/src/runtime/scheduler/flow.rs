@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dovetail_model::{DeviceId, GroupId, Time};
+use dovetail_model::{DeviceId, GridControl, GroupId, Time};
 
 use super::commands::Commands;
+use super::controls::Controls;
 use super::readiness::{Phase, Readiness};
 use super::residents::{Activity, Resident, Residents};
 use super::rules::Rules;
@@ -45,6 +46,7 @@ pub(crate) struct Scheduler {
     pub clock: Clock,
     pub rules: Rules,
     pub commands: Commands,
+    pub controls: Controls,
     pub readiness: Readiness,
     pub residents: Residents,
     pub transfers: Transfers,
@@ -77,6 +79,7 @@ impl Scheduler {
             } else {
                 Upcoming::default()
             },
+            controls: Controls::default(),
             readiness,
             residents: Residents::new(&devices),
             transfers: Transfers::new(devices.clone()),
@@ -137,6 +140,7 @@ impl Scheduler {
         if self.commands.begin_opening(task, &self.rules, &mut self.clock) {
             self.open(task);
         }
+        self.commands.begin_resuming(task, &mut self.clock);
         let launch_finished = self.commands.finish(task, self.clock.now());
         if launch_finished {
             // A conflicting successor waits for all descendants, so a parent signals only now.
@@ -155,7 +159,7 @@ impl Scheduler {
     pub fn arrive(&mut self, task: TaskId, watched: bool) {
         self.commands.arrive(task, watched);
         let own = &self.commands[task];
-        if self.rules[own.rule].waits_in_slot {
+        if self.rules[own.rule].waits_in_slot && own.early.is_none() {
             own.groups().for_each(|group| self.readiness.offer(group, own.home.device));
             self.unsettled = true;
         }
@@ -323,6 +327,7 @@ impl Scheduler {
             activity: Activity::Waiting,
             waiting: Time::ZERO,
             fetching: Time::ZERO,
+            stalled: Time::ZERO,
         });
         if preempted.is_some() {
             let set_up = now + self.rules[prices].set_up;
@@ -393,6 +398,32 @@ impl Scheduler {
         self.clock.now().max(self.timeline[self.residents[id].stay].start)
     }
 
+    /// The resident has reached a trigger or a wait. True if it goes on; otherwise an event says when.
+    pub fn pass_control(&mut self, id: ResidentId, control: GridControl) -> bool {
+        let (Resident { task, group, .. }, now) = (self.residents[id], self.clock.now());
+        match (control, &self.commands[task].early) {
+            (GridControl::Wait, Some(early)) if !early.is_released => {
+                self.controls.hold(task, id, now);
+                return false;
+            }
+            (GridControl::Wait, _) => {}
+            (GridControl::Trigger, _) => self.commands.group_triggered(task),
+        }
+        self.controls.pass(group, control, now);
+        true
+    }
+
+    /// The wait of a programmatic launch returns.
+    pub fn release(&mut self, task: TaskId) {
+        self.commands.release_wait(task);
+        for (id, since) in self.controls.release(task) {
+            if self.residents.is_current(id) {
+                self.residents.set_stalled(id, self.clock.now() - since);
+                self.clock.after(Time::ZERO, Event::Resident(id, Step::Elapsed));
+            }
+        }
+    }
+
     /// Puts off the resident's start until its data has come from another device.
     pub fn wait_for_data(&mut self, id: ResidentId, arrival: Time) {
         self.residents.set_fetching(id, arrival - self.start_of(id));
@@ -447,7 +478,7 @@ impl Scheduler {
             return None;
         }
         self.readiness.group_done(group);
-        let is_last = self.commands.group_done(task, group);
+        let is_last = self.commands.group_done(task, group, self.controls.leave(group));
         if !self.commands[task].enqueues {
             self.signal(group, self.rules.hop(resident.prices, group));
         }

@@ -3,6 +3,7 @@
 
 mod admission;
 mod commands;
+mod controls;
 mod flow;
 mod idleness;
 mod ledger;

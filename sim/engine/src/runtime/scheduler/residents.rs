@@ -42,6 +42,8 @@ pub(crate) struct Resident {
     /// Time in its slot, before it starts, that goes to producers and to data.
     pub waiting: Time,
     pub fetching: Time,
+    /// Time after it has started that goes to the wait of a programmatic launch.
+    pub stalled: Time,
 }
 
 impl Resident {
@@ -197,6 +199,10 @@ impl Residents {
         self.slots[id.index()].0.fetching = time;
     }
 
+    pub(super) fn set_stalled(&mut self, id: ResidentId, time: Time) {
+        self.slots[id.index()].0.stalled = time;
+    }
+
     /// The resident has ended `now`. Gives when it leaves its slot, having had its turn to signal.
     #[inline(always)]
     pub(super) fn end(&mut self, id: ResidentId, prices: &Prices, now: Time) -> Time {
@@ -267,10 +273,10 @@ impl Residents {
     /// Enters the resident's stay so far in its device's ledger, and gives how long it ran.
     #[inline(always)]
     pub fn book(&mut self, id: ResidentId, stay: &Stay, now: Time) -> Time {
-        let Resident { unit, class, waiting, fetching, .. } = self[id];
-        let running = { stay.end }.min(now) - stay.start;
+        let Resident { unit, class, waiting, fetching, stalled, .. } = self[id];
+        let running = { stay.end }.min(now) - stay.start - stalled;
         let device = &mut self.devices[unit.device.index()];
-        device.ledger.book(device.units.share(class), [running, waiting, fetching]);
+        device.ledger.book(device.units.share(class), [running, waiting + stalled, fetching]);
         running
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use dovetail_model::{GroupId, QueueId, Shape, Time, WaitFlag, Work};
+use dovetail_model::{CommandId, GroupId, QueueId, Shape, Time, WaitFlag, Work};
 use smallvec::SmallVec;
 
 use super::rules::RuleId;
@@ -48,6 +48,26 @@ pub(crate) enum Link {
     Order,
     /// It stays shut until the task is complete, whatever the graph says.
     Gate,
+    /// It stays shut until each group of the task has triggered or ended.
+    Trigger,
+}
+
+impl Link {
+    pub fn is_gate(self) -> bool {
+        matches!(self, Link::Gate | Link::Trigger)
+    }
+}
+
+/// How a programmatic launch starts before the launch that it follows is complete.
+#[derive(Clone, Copy)]
+pub(crate) struct EarlyStart {
+    /// From that one's trigger until it arrives.
+    pub launch: Time,
+    /// From when it has arrived and that one is complete, until its wait returns.
+    pub resume: Time,
+    /// Whether that time has begun, and whether it is over.
+    pub is_resuming: bool,
+    pub is_released: bool,
 }
 
 /// Who enqueued a child.
@@ -73,6 +93,8 @@ pub(crate) struct Pending {
     pub gates: u32,
     /// Its nodes that are not done.
     pub nodes: u32,
+    /// Those of them that have triggered.
+    pub triggered: u32,
     pub children: u32,
 }
 
@@ -102,6 +124,10 @@ pub(crate) struct Task {
     pub parent: Option<Parent>,
     /// It does not arrive on its device before this.
     pub earliest_arrival: Time,
+    /// For a programmatic launch: the launch whose trigger lets it start, and how it does so if the
+    /// plan keeps that.
+    pub overlaps: Option<CommandId>,
+    pub early: Option<Box<EarlyStart>>,
     /// Its kernel enqueues children.
     pub enqueues: bool,
     /// Its slices must run at their proper times, because others watch what it does.
@@ -129,6 +155,8 @@ impl Task {
             rule: RuleId::OTHERS,
             parent: None,
             earliest_arrival: Time::ZERO,
+            overlaps: None,
+            early: None,
             enqueues: false,
             timed: false,
             stage: Stage::Unissued,
@@ -192,6 +220,11 @@ impl Task {
     #[inline]
     pub fn skipped(&self) -> bool {
         self.stage == Stage::Void || (self.status < 0 && !self.has_started())
+    }
+
+    /// Whether it is a launch of which each group has triggered or ended.
+    pub fn has_triggered(&self) -> bool {
+        self.has_started() && self.pending.nodes == self.pending.triggered
     }
 
     /// Whether it is a launch that will run groups.

@@ -58,6 +58,7 @@ pub fn start_with_helpers(launch: &Arc<Launch>, group: u32, context: &mut Contex
         || !launch.kernel.execution.enabled().contains(Accelerator::Threads)
         || launch.shape.buffers.iter().any(|it| context.memory[it.region.buffer].watched)
         || launch.kernel.compiled().effects.calls_queue
+        || launch.kernel.compiled().code.has_controls
     {
         return slice::start(launch, &launch.words, group, context);
     }

@@ -1,0 +1,369 @@
+//! Follows what each work-item of a group knows of the group's synchronisation, for an [`Examiner`].
+//!
+//! The footprint is collected by site, and closed whenever the standing of the next access would differ.
+//! What a work-item has waited for is exact to the work-item. What a barrier, a fence or a flag comes
+//! after is exact to the warp.
+
+use std::sync::Arc;
+
+use dovetail_ir::{Op, Rendezvous};
+use dovetail_model::{Access, Controls, Examiner, FlagUse, GridControl, Manner, Standing};
+use rustc_hash::FxHashMap;
+
+use super::active::Active;
+use super::footprint::Footprint;
+use crate::bytecode::{Code, Instr};
+use crate::executable::MemoryOp;
+use crate::warp::WARP;
+
+/// What has happened before a work-item's next instruction.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Knowledge {
+    waited: bool,
+    /// So many of the group's uses of flags.
+    flags: u32,
+}
+
+impl Knowledge {
+    fn most(self, other: Knowledge) -> Knowledge {
+        Knowledge { waited: self.waited | other.waited, flags: self.flags.max(other.flags) }
+    }
+
+    fn least(self, other: Knowledge) -> Knowledge {
+        Knowledge { waited: self.waited & other.waited, flags: self.flags.min(other.flags) }
+    }
+}
+
+/// A bit for each warp. A group of more than 64 shares them.
+type Warps = u64;
+
+fn warps_of(active: &Active) -> Warps {
+    active.masks().fold(0, |all, (warp, mask)| all | u64::from(mask != 0) << (warp % 64))
+}
+
+struct Noted {
+    access: Access,
+    standing: Standing,
+    warps: Warps,
+    /// How often the group had synchronised by then.
+    interval: u32,
+    /// Its place among the sites, by their first use.
+    rank: u32,
+}
+
+/// What is known of a site or a call.
+#[derive(Clone, Copy, Default)]
+struct Source {
+    line: u32,
+    manner: Manner,
+    /// 0 until it has been used.
+    rank: u32,
+    /// Those that have used it since the footprint was last closed.
+    warps: Warps,
+}
+
+pub struct Examination {
+    examiner: Arc<dyn Examiner>,
+    group: u32,
+    /// What all work-items know and, unless they are all alike, what each does.
+    common: Knowledge,
+    each: Vec<Knowledge>,
+    /// What work-items have handed to local memory, where barriers by number and mbarriers are.
+    posted: Option<Knowledge>,
+    /// That of the accesses which the footprint holds now.
+    open: Knowledge,
+    /// By trace.
+    sources: Vec<Source>,
+    used: Vec<u32>,
+    ranks: u32,
+    noted: Vec<Noted>,
+    /// Those of `noted` that no fence, and no write to a flag, has come after yet.
+    unfenced: Vec<usize>,
+    unreleased: Vec<usize>,
+    /// So many of `noted` have been added to the group's footprint.
+    handed_over: usize,
+    interval: u32,
+    /// The barriers of this slice that have been heard of.
+    barriers: u64,
+    controls: Controls,
+    /// The interval of the first trigger, and the work-items that have triggered.
+    trigger_interval: u32,
+    triggered: Vec<u32>,
+    /// The access that is being made, if it may be to a flag, with its work-items.
+    candidate: Option<(MemoryOp, Active)>,
+    flags: u32,
+    /// What the last use of a flag touched, if it only polled.
+    last_poll: Vec<Access>,
+    closing: Vec<Access>,
+}
+
+impl Examination {
+    pub fn new(examiner: Arc<dyn Examiner>, group: u32, code: &Code) -> Box<Examination> {
+        Box::new(Examination {
+            examiner,
+            group,
+            common: Knowledge::default(),
+            each: Vec::new(),
+            posted: None,
+            open: Knowledge::default(),
+            sources: vec![Source::default(); code.traces() as usize],
+            used: Vec::new(),
+            ranks: 0,
+            noted: Vec::new(),
+            unfenced: Vec::new(),
+            unreleased: Vec::new(),
+            handed_over: 0,
+            interval: 0,
+            barriers: 0,
+            controls: Controls::default(),
+            trigger_interval: 0,
+            triggered: Vec::new(),
+            candidate: None,
+            flags: 0,
+            last_poll: Vec::new(),
+            closing: Vec::new(),
+        })
+    }
+
+    /// Hears what the last instruction did. The slice has passed `barriers` so far, and is still
+    /// `admitted` if it has not yet touched the watched buffer for which it began.
+    pub fn catch_up(&mut self, footprint: &mut Footprint, barriers: u64, admitted: bool) {
+        if let Some((op, active)) = self.candidate.take().filter(|_| !admitted) {
+            self.use_flag(&op, &active, footprint);
+        }
+        if std::mem::replace(&mut self.barriers, barriers) != barriers {
+            self.close(footprint);
+            self.interval += 1;
+            self.common = self.each.drain(..).fold(self.common, Knowledge::most);
+        }
+    }
+
+    /// The slice is over, and the next counts its barriers from 0.
+    pub fn end_slice(&mut self) {
+        self.barriers = 0;
+    }
+
+    /// Comes before each instruction, which stands at `line`.
+    pub fn note(
+        &mut self,
+        (instr, line): (&Instr, u32),
+        code: &Code,
+        active: &Active,
+        footprint: &mut Footprint,
+        admitted: bool,
+    ) {
+        match instr {
+            Instr::Load(site) | Instr::Store(site) | Instr::Atomic(site) => {
+                let site = &code.sites[*site as usize];
+                if site.op.is_local {
+                    return self.use_local(&site.op, active, footprint);
+                }
+                if admitted && (site.op.kind.writes() || site.op.manner == Manner::Poll) {
+                    self.close(footprint);
+                    self.candidate = Some((site.op, active.clone()));
+                }
+                self.access(site.trace, (site.op.line, site.op.manner), active, footprint);
+            }
+            Instr::Call(call) => {
+                let call = &code.calls[*call as usize];
+                let manner = match call.op {
+                    Op::Warp(_) | Op::Clock => return,
+                    Op::Texture(_) if !call.op.has_effect() => Manner::NonCoherent,
+                    _ => Manner::Plain,
+                };
+                self.access(call.trace, (call.line, manner), active, footprint);
+            }
+            Instr::Sync(Rendezvous::Warp { .. }, _) => self.share_within_warps(active),
+            Instr::Control(GridControl::Wait) => {
+                self.controls.wait.get_or_insert(line);
+                self.learn(active, Knowledge { waited: true, flags: 0 });
+            }
+            Instr::Control(GridControl::Trigger) => self.trigger(line, active, footprint),
+            Instr::DeviceFence if self.controls.trigger.is_none() => {
+                self.close(footprint);
+                let (noted, now) = (&mut self.noted, (self.interval, warps_of(active)));
+                for at in
+                    self.unfenced.extract_if(.., |at| noted[*at].precedes(now)).collect::<Vec<_>>()
+                {
+                    noted[at].standing.fenced = true;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// What the `active` work-items know, put together by `combine`.
+    fn known(&self, active: &Active, combine: fn(Knowledge, Knowledge) -> Knowledge) -> Knowledge {
+        if self.each.is_empty() {
+            return self.common;
+        }
+        active.lanes().map(|lane| self.each[lane]).reduce(combine).unwrap_or(self.common)
+    }
+
+    fn learn(&mut self, active: &Active, news: Knowledge) {
+        if self.each.is_empty()
+            && (active.is_whole_group() || self.common.most(news) == self.common)
+        {
+            self.common = self.common.most(news);
+            return;
+        }
+        self.each.resize(active.geometry.items as usize, self.common);
+        active.lanes().for_each(|lane| self.each[lane] = self.each[lane].most(news));
+    }
+
+    fn share_within_warps(&mut self, active: &Active) {
+        for (lanes, mask) in self.each.chunks_mut(WARP).zip(&active.mask) {
+            let here = lanes.iter().enumerate().filter(|(lane, _)| mask >> lane & 1 != 0);
+            let news = here.fold(self.common, |all, (_, one)| all.most(*one));
+            lanes.iter_mut().for_each(|lane| *lane = lane.most(news));
+        }
+    }
+
+    /// Work-items that signal through local memory are taken to reach all that look there afterwards.
+    fn use_local(&mut self, op: &MemoryOp, active: &Active, footprint: &mut Footprint) {
+        if op.kind.writes() && (op.volatile || op.atomic.is_some()) {
+            let known = self.known(active, Knowledge::most);
+            self.posted = Some(self.posted.unwrap_or_default().most(known));
+        } else if let Some(posted) = self.posted.filter(|_| op.volatile) {
+            self.learn(active, posted);
+            self.close(footprint);
+            self.interval += 1;
+        }
+    }
+
+    fn access(
+        &mut self,
+        trace: u32,
+        (line, manner): (u32, Manner),
+        active: &Active,
+        footprint: &mut Footprint,
+    ) {
+        let known = self.known(active, Knowledge::least);
+        if known != self.open {
+            self.close(footprint);
+            self.open = known;
+        }
+        let source = &mut self.sources[trace as usize];
+        if source.rank == 0 {
+            self.ranks += 1;
+            *source = Source { line, manner, rank: self.ranks, warps: 0 };
+        }
+        self.used.extend((source.warps == 0).then_some(trace));
+        source.warps |= warps_of(active);
+    }
+
+    /// Moves the footprint so far to `noted`.
+    fn close(&mut self, footprint: &mut Footprint) {
+        if self.used.is_empty() {
+            return;
+        }
+        footprint.finish(&mut self.closing);
+        for access in self.closing.drain(..) {
+            let Source { line, manner, rank, warps } = self.sources[access.line as usize];
+            let standing = Standing {
+                manner,
+                after_wait: self.open.waited,
+                before_trigger: self.controls.trigger.is_none(),
+                after_flags: self.open.flags,
+                ..Standing::default()
+            };
+            self.unfenced.extend(access.kind.writes().then_some(self.noted.len()));
+            self.unreleased.push(self.noted.len());
+            let access = Access { line, ..access };
+            self.noted.push(Noted { access, standing, warps, interval: self.interval, rank });
+        }
+        self.used.drain(..).for_each(|trace| self.sources[trace as usize].warps = 0);
+    }
+
+    /// A group has triggered once any of its work-items has, whatever the others are doing.
+    fn trigger(&mut self, line: u32, active: &Active, footprint: &mut Footprint) {
+        self.close(footprint);
+        if self.controls.trigger.is_none() {
+            (self.controls.trigger, self.trigger_interval) = (Some(line), self.interval);
+            self.triggered = vec![0; active.mask.len()];
+        }
+        let is_new = |lane: &usize| self.triggered[lane / WARP] >> (lane % WARP) & 1 == 0;
+        if self.interval > self.trigger_interval || !active.lanes().any(|lane| is_new(&lane)) {
+            return;
+        }
+        let has_waited = |lane: usize| self.each.get(lane).unwrap_or(&self.common).waited;
+        self.controls.triggers_first |= !active.lanes().filter(is_new).all(has_waited);
+        self.triggered.iter_mut().zip(&active.mask).for_each(|(all, more)| *all |= more);
+        let warps = warps_of(active);
+        for noted in self.noted.iter_mut().rev().take_while(|it| it.interval == self.interval) {
+            noted.standing.before_trigger &= noted.warps == warps && warps.is_power_of_two();
+        }
+    }
+
+    /// The access that was just made, which is all that the footprint holds, went to a watched buffer.
+    fn use_flag(&mut self, op: &MemoryOp, active: &Active, footprint: &mut Footprint) {
+        let first = self.noted.len();
+        self.close(footprint);
+        let accesses: Vec<Access> = self.noted[first..].iter().map(|it| it.access).collect();
+        let polls = op.manner == Manner::Poll;
+        if polls && accesses == self.last_poll {
+            self.noted.truncate(first);
+            for list in [&mut self.unfenced, &mut self.unreleased] {
+                list.truncate(list.partition_point(|at| *at < first));
+            }
+        } else {
+            self.flags += 1;
+        }
+        let (number, after_wait) = (self.flags - 1, self.known(active, Knowledge::most).waited);
+        if op.kind.writes() {
+            let (noted, now) = (&mut self.noted, (self.interval, warps_of(active)));
+            for at in
+                self.unreleased.extract_if(.., |at| noted[*at].precedes(now)).collect::<Vec<_>>()
+            {
+                noted[at].standing.before_flag = Some(number);
+            }
+        }
+        self.examiner.flag(self.group, FlagUse { number, polls, after_wait, accesses: &accesses });
+        self.last_poll = if polls { accesses } else { Vec::new() };
+        if polls {
+            self.learn(active, Knowledge { waited: false, flags: self.flags });
+        }
+    }
+
+    /// Adds to `plain` what the group has touched since the last call.
+    pub fn hand_over(&mut self, footprint: &mut Footprint, plain: &mut Vec<Access>) {
+        self.close(footprint);
+        // A later turn of a poll cannot be taken back once this has it.
+        self.last_poll.clear();
+        let new = self.noted[self.handed_over..]
+            .iter()
+            .map(|it| (it.rank, Standing::default(), it.access));
+        plain.extend(joined(new).into_iter().map(|(access, _)| access));
+        self.handed_over = self.noted.len();
+    }
+
+    /// The group has ended, and has handed over all.
+    pub fn report(self) {
+        let all = self.noted.iter().map(|it| (it.rank, it.standing, it.access));
+        self.examiner.group(self.group, self.controls, &joined(all));
+    }
+}
+
+impl Noted {
+    /// Whether it is over when `warps` do something in `interval`.
+    fn precedes(&self, (interval, warps): (u32, Warps)) -> bool {
+        self.interval < interval || self.warps & !warps == 0
+    }
+}
+
+/// The accesses by rank. Those of one site and standing that continue each other become one.
+fn joined(accesses: impl Iterator<Item = (u32, Standing, Access)>) -> Vec<(Access, Standing)> {
+    let (mut all, mut last) = (Vec::<(u32, Standing, Access)>::new(), FxHashMap::default());
+    for (rank, standing, access) in accesses {
+        let at = last.entry((rank, standing, access.buffer, access.kind)).or_insert(usize::MAX);
+        match all.get(*at).and_then(|run| run.2.span.union(access.span)) {
+            Some(both) => all[*at].2.span = both,
+            None => {
+                *at = all.len();
+                all.push((rank, standing, access));
+            }
+        }
+    }
+    all.sort_by_key(|it| it.0);
+    all.into_iter().map(|(_, standing, access)| (access, standing)).collect()
+}
