@@ -204,6 +204,7 @@ impl<'a> CudaFile<'a> {
         let ptx =
             session.run(&mut command, self.file)?.map_err(|messages| self.invalid(&messages))?;
         let ptx = device_ir::with_parameter_names(&String::from_utf8_lossy(&ptx), &ir);
+        let ptx = device_ir::with_managed_variables(&ptx, &ir, host_code::MANAGED_SECTION);
         let toolkit = session.toolkit.folder.file_name().unwrap_or_default().to_string_lossy();
         let libraries = [&*toolkit, "/include/c++/", "/lib/clang/", "\"/usr/include"];
         let is_library = |path: &str| libraries.iter().any(|part| path.contains(part));

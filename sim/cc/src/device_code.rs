@@ -7,6 +7,13 @@ pub const CLANG_ARCHITECTURE: u32 = 80;
 /// The runtime tells by the first line which modules to link with each other.
 const WHOLE: &str = "// Dovetail module";
 const RELOCATABLE: &str = "// Dovetail relocatable module";
+/// Ends the line of a variable that stands for a texture or surface reference.
+pub const REFERENCE: &str = " // Dovetail reference";
+
+/// Whether `ptx` has a module that [`finish`] made.
+pub fn is_own(ptx: &str) -> bool {
+    ptx.contains(WHOLE) || ptx.contains(RELOCATABLE)
+}
 
 /// `is_library` tells the source files whose lines mean nothing to the user.
 pub fn finish(
@@ -67,7 +74,7 @@ fn directive<'a>(line: &'a str, name: &str) -> Option<&'a str> {
 fn with_descriptor(line: &str) -> Option<String> {
     let (before, rest) = line.split_once(".texref ").or_else(|| line.split_once(".surfref "))?;
     let name = rest.split_once(';').filter(|_| before.ends_with(".global "))?.0;
-    Some(format!("{before}.align 16 .b8 {name}[64];"))
+    Some(format!("{before}.align 16 .b8 {name}[64];{REFERENCE}"))
 }
 
 /// The functions and variables of a module that others may use, and those that it needs from
@@ -108,8 +115,8 @@ mod tests {
             \t.loc\t2 9 1\n\t.loc\t1 0 3\n\t.file\t1 \"a.cu\"\n\t.file\t2 \"/usr/cmath\"\n";
         assert_eq!(
             finish(ptx, 90, false, |path| path.contains("/usr/")),
-            "// Dovetail module\n.version 8.0\n.target sm_90\n.global .align 16 .b8 t[64];\n\
-             \t.loc\t1 7 3\n\t.file\t1 \"a.cu\"\n"
+            "// Dovetail module\n.version 8.0\n.target sm_90\n\
+             .global .align 16 .b8 t[64]; // Dovetail reference\n\t.loc\t1 7 3\n\t.file\t1 \"a.cu\"\n"
         );
     }
 

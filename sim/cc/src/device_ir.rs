@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+/// Starts the comment that names a kernel's parameters.
+pub const PARAMETERS: &str = "// Dovetail parameters";
+
 /// clang 15 crashes on a call through a pointer that passes a struct as `byval`. This passes the
 /// struct's value in the LLVM IR `ir`, which gives the same parameter in PTX.
 pub fn with_structs_as_values(ir: &str) -> String {
@@ -57,9 +60,28 @@ pub fn with_parameter_names(ptx: &str, ir: &str) -> String {
     let comment = |line: &str| {
         let symbol = line.split_once(".entry ")?.1.split('(').next()?;
         let names = parameter_names(functions.get(symbol)?).join(" ");
-        Some(format!("// Dovetail parameters {symbol} {names}\n"))
+        Some(format!("{PARAMETERS} {symbol} {names}\n"))
     };
     ptx.split_inclusive('\n').map(|line| comment(line).unwrap_or_default() + line).collect()
+}
+
+/// `ptx` with the variables that `ir` has in `section` declared as managed, which a GPU's driver
+/// has to know.
+pub fn with_managed_variables(ptx: &str, ir: &str, section: &str) -> String {
+    let section = format!("section \"{section}\"");
+    let lines = ir.lines().filter(|line| line.contains(&section));
+    let names = Vec::from_iter(lines.filter_map(|it| it.strip_prefix('@')?.split(' ').next()));
+    let marked = |line: &str| {
+        let (before, rest) = line.split_once(".global ")?;
+        let name = rest.split([' ', '[', ';']).find(|word| word.starts_with(is_first_of_name))?;
+        (["", ".visible ", ".weak "].contains(&before) && names.contains(&name))
+            .then(|| format!("{before}.global .attribute(.managed) {rest}"))
+    };
+    ptx.split_inclusive('\n').map(|line| marked(line).unwrap_or_else(|| line.to_owned())).collect()
+}
+
+fn is_first_of_name(c: char) -> bool {
+    c.is_alphabetic() || c == '_'
 }
 
 /// `list` starts within its parenthesis. A parameter without a name is `_`.
@@ -71,8 +93,7 @@ fn parameter_names(list: &str) -> Vec<&str> {
             _ if in_quotes => {}
             ',' | ')' if depth == 0 => {
                 let name = list[start..at].rsplit_once(" %").map(|(_, name)| name);
-                let is_name =
-                    |name: &str| name.starts_with(|c: char| c.is_alphabetic() || c == '_');
+                let is_name = |name: &str| name.starts_with(is_first_of_name);
                 names.extend(name.map(|name| if is_name(name) { name } else { "_" }));
                 if sign == ')' {
                     break;

@@ -2,13 +2,14 @@
 //!
 //! A module may use those before it in this order: `error`, `flags`, `options`, `libraries`,
 //! `headers`, `toolkit`, `repairs`, `device_ir`, `device_code`, `host_code`, `session`,
-//! `cuda_file`, `host_tools`, `phases`, `script`.
+//! `cuda_file`, `host_tools`, `phases`, `script`, `hardware`.
 
 mod cuda_file;
 mod device_code;
 mod device_ir;
 mod error;
 mod flags;
+mod hardware;
 mod headers;
 mod host_code;
 mod host_tools;
@@ -20,6 +21,7 @@ mod script;
 mod session;
 mod toolkit;
 
+pub use hardware::for_hardware;
 pub use phases::build;
 pub use script::compile;
 pub use toolkit::Runtime;

@@ -7,12 +7,8 @@
 #define __global__ __attribute__((global))
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
-/* clang has no managed variables for CUDA. The section marks them for src/host_code.rs. */
-#ifdef __CUDA_ARCH__
-#define __managed__ __attribute__((device))
-#else
+/* clang has no managed variables for CUDA. The section marks them in the IR of both halves. */
 #define __managed__ __attribute__((device, section("dovetail_managed")))
-#endif
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
 #define __cluster_dims__(...) __attribute__((unavailable("Dovetail has no clusters of blocks")))
 #else

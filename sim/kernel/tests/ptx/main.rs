@@ -4,6 +4,8 @@ mod calls;
 mod errors;
 mod forms;
 mod fuzz;
+mod hardware;
+mod hardware_maths;
 mod machine;
 mod modules;
 mod shapes;
