@@ -8,6 +8,7 @@ mod dag;
 mod heft;
 mod kernels;
 mod parts;
+pub mod planned;
 mod prelaunch;
 mod spin;
 mod split;
@@ -52,5 +53,11 @@ pub fn bundled() -> Vec<PolicyEntry> {
             heft::build,
         )
         .for_several_devices(),
+        entry(
+            "plan",
+            "A choice for each boundary between launches, from sim advise",
+            planned::build,
+        )
+        .only_on_request(),
     ]
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use dovetail_engine::{Mechanism, Policy, Result, Settings};
+use dovetail_plan::TileSize;
 
-use crate::parts::{Dispatcher, Order, TileSize, Waits, greedy, tiled};
+use crate::parts::{Dispatcher, Order, Waits, greedy, tiled};
 
 pub fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
     let waits = Waits::new(settings)?;
@@ -12,7 +13,7 @@ pub fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
         "size",
         1,
         "Groups that share a flag, such as 8 or 4x4",
-        TileSize::parse,
+        str::parse::<TileSize>,
     )?;
     // In any other order, groups that wait in their slots could keep their producers out.
     greedy(Dispatcher::with_order(settings, Order::Fifo)?, move |recording| {

@@ -3,20 +3,18 @@
 use std::sync::Arc;
 
 use dovetail_engine::{Decision, Device, GroupId, Plan, Policy, Recording, Result, Settings, View};
+use dovetail_plan::TileSize;
 
-use crate::parts::{Dispatcher, TileSize, Waits, tiled};
+use crate::parts::{Dispatcher, Waits, tiled};
 
 pub fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
-    let size = settings.parsed(
-        "size",
-        8,
-        "Groups of a launch in a tile, such as 8 or 4x4",
-        TileSize::parse,
-    )?;
+    let size =
+        settings.parsed("size", 8, "Groups of a launch in a tile, such as 8 or 4x4", str::parse)?;
     let depth = settings.count("depth", 1, "Launches in a tile")?;
     let (waits, dispatcher) = (Waits::new(settings)?, Dispatcher::new(settings)?);
     settings.tune("size", &["2", "4", "8", "32", "128", "2x2", "4x4", "8x8"]);
     settings.tune("depth", &["1", "2", "4"]);
+    settings.tune("order", &["fifo", "consumer", "critical-path"]);
     Ok(Box::new(Tiles { size, depth, waits, dispatcher }))
 }
 

@@ -8,7 +8,7 @@ mod waits;
 pub use dispatcher::Dispatcher;
 use dovetail_engine::{Decision, Device, GroupId, Plan, Policy, Recording, Result, View};
 pub(crate) use pile::{Order, Pile};
-pub(crate) use tiling::{TileSize, tiled};
+pub(crate) use tiling::{tiled, tiled_by_launch};
 pub use waits::Waits;
 pub(crate) use waits::{read_costs, read_window};
 

@@ -1,34 +1,15 @@
 //! Cuts a graph into tiles. A tile is a band of launches, a column of groups and a phase.
 
 use dovetail_engine::{Graph, GroupId, RecordedLaunch, Recording};
+use dovetail_plan::TileSize;
 use rustc_hash::FxHashMap;
 
-/// The width of a column: so many linear ids, or so many groups along each dimension.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum TileSize {
-    Linear(u32),
-    Block([u32; 3]),
-}
-
-impl TileSize {
-    pub fn parse(text: &str) -> Result<TileSize, String> {
-        let sides: Option<Vec<u32>> =
-            text.split(['x', 'X']).map(|side| side.parse().ok().filter(|&side| side > 0)).collect();
-        match sides.as_deref() {
-            Some(&[groups]) => Ok(TileSize::Linear(groups)),
-            Some(&[x, y]) => Ok(TileSize::Block([x, y, 1])),
-            Some(&[x, y, z]) => Ok(TileSize::Block([x, y, z])),
-            _ => Err("expected a number of groups, such as 8, 4x4 or 4x4x2".to_owned()),
-        }
-    }
-
-    fn column(self, launch: &RecordedLaunch, group: u32) -> [u32; 3] {
-        match self {
-            TileSize::Linear(groups) => [group / groups, 0, 0],
-            TileSize::Block(sides) => {
-                let coordinates = launch.work.shape().range.coordinates(group);
-                [0, 1, 2].map(|axis| coordinates[axis] / sides[axis])
-            }
+fn column(size: TileSize, launch: &RecordedLaunch, group: u32) -> [u32; 3] {
+    match size {
+        TileSize::Linear(groups) => [group / groups, 0, 0],
+        TileSize::Block(sides) => {
+            let coordinates = launch.work.shape().range.coordinates(group);
+            [0, 1, 2].map(|axis| coordinates[axis] / sides[axis])
         }
     }
 }
@@ -58,17 +39,29 @@ impl Front {
 /// A band is `depth` launches. It is cut short where the host does anything between two of
 /// them, since a tile would otherwise wait for a launch that waits for the tile.
 pub(crate) fn tiled(recording: &Recording, exact: &Graph, size: TileSize, depth: u32) -> Graph {
+    tiled_by_launch(recording, exact, depth, |_| (size, true))
+}
+
+/// The same, where `of_launch` gives each launch's size, and whether it may share a band with the
+/// launch before.
+pub(crate) fn tiled_by_launch(
+    recording: &Recording,
+    exact: &Graph,
+    depth: u32,
+    of_launch: impl Fn(usize) -> (TileSize, bool),
+) -> Graph {
     const NO_BAND: u32 = 0;
     let mut columns: FxHashMap<[u32; 3], u32> = FxHashMap::default();
     // A band, a column and a stage for each group.
     let mut places = vec![(NO_BAND, 0, 0); exact.groups() as usize];
     let mut band = NO_BAND;
     for (number, launch) in (0..).zip(recording.launches()) {
-        band += u32::from(number % depth == 0 || !launch.follows_directly);
+        let (size, may_share) = of_launch(number as usize);
+        band += u32::from(number % depth == 0 || !launch.follows_directly || !may_share);
         for (group, id) in (0..).zip(launch.ids.clone()) {
             let count = columns.len() as u32;
             places[id as usize] =
-                (band, *columns.entry(size.column(launch, group)).or_insert(count), number);
+                (band, *columns.entry(column(size, launch, group)).or_insert(count), number);
         }
     }
     // Without phases, the tiles of a stencil would need each other.

@@ -2,6 +2,7 @@
 //!
 //! Such a crate depends on this one alone, and its `main` calls [`main_with`].
 
+mod advice;
 mod commands;
 mod console;
 mod options;

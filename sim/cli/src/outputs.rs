@@ -58,7 +58,7 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    fn files(&self) -> impl Iterator<Item = &PathBuf> {
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         [&self.plot, &self.trace, &self.schedule, &self.launch_stats].into_iter().flatten()
     }
 

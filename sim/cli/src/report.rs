@@ -36,25 +36,25 @@ fn bar(share: f64) -> String {
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }
 
-fn size(report: &Report) -> String {
+pub fn size(report: &Report) -> String {
     let counts = [(report.launches, "launch"), (report.groups, "group"), (report.edges, "edge")];
     let known = counts.into_iter().filter_map(|(count, noun)| Some(counted(count?, noun)));
     known.collect::<Vec<_>>().join(", ")
 }
 
-fn section(f: &mut fmt::Formatter<'_>, heading: &str, body: impl fmt::Display) -> fmt::Result {
+pub fn section(f: &mut fmt::Formatter<'_>, heading: &str, body: impl fmt::Display) -> fmt::Result {
     let body = body.to_string();
     if body.is_empty() { Ok(()) } else { write!(f, "\n{heading}\n{body}") }
 }
 
-fn bullets(items: impl IntoIterator<Item = impl ToString>) -> String {
+pub fn bullets(items: impl IntoIterator<Item = impl ToString>) -> String {
     items
         .into_iter()
         .map(|item| wrapped(&item.to_string(), 4).replacen("    ", "  - ", 1))
         .collect()
 }
 
-fn races(report: &Report) -> String {
+pub fn races(report: &Report) -> String {
     let more = report.races.len().saturating_sub(MOST_RACES);
     let rest = (more > 0).then(|| format!("and {more} more, which --format json lists"));
     bullets(report.races.iter().take(MOST_RACES).map(ToString::to_string).chain(rest))
@@ -119,7 +119,7 @@ fn departure(report: &Report, under: &str) -> Option<String> {
 }
 
 /// The last word on a run that has finished.
-fn verdict(report: &Report, under: &str) -> String {
+pub fn verdict(report: &Report, under: &str) -> String {
     let found = &report.message;
     match departure(report, under) {
         None => format!("Check passed{under}: {found}."),
@@ -276,7 +276,8 @@ impl fmt::Display for Comparison<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let reports = self.0;
         let finished = || reports.iter().filter(|report| report.makespan.is_some());
-        let fastest = finished().min_by_key(|report| report.makespan);
+        let (fastest, why) = Report::fastest(reports).unzip();
+        let fastest = fastest.map(|index| &reports[index]);
         let Some(shown) = fastest.or(reports.first()) else { return Ok(()) };
         writeln!(f, "{}: {}\n", subject(shown), size(shown))?;
         let most = reports.iter().filter_map(|report| report.speedup).fold(1.0, f64::max);
@@ -299,8 +300,9 @@ impl fmt::Display for Comparison<'_> {
         write!(f, "{table}")?;
         if let Some(Report { policy, baseline, lower_bound, limit, .. }) = fastest {
             let (bound, limit) = (time(*lower_bound), limit.as_deref().unwrap_or_default());
+            let why = why.unwrap_or_default();
             let verdict = format!(
-                "Speedups are over {baseline}, and the lower bound is {bound}. Fastest is {policy}. {limit}"
+                "Speedups are over {baseline}, and the lower bound is {bound}. Fastest is {policy}. {why} {limit}"
             );
             write!(f, "\n{}", wrapped(&verdict, 0))?;
         }

@@ -201,6 +201,16 @@ impl Schedule {
         &self.launches
     }
 
+    /// For each launch, the sum of its groups' times from start to end.
+    pub fn group_times(&self) -> Vec<Time> {
+        let of_launch = |launch: &LaunchRun| {
+            let stays = self.stays.iter().skip(launch.first.index());
+            let ran = stays.take(launch.range.groups() as usize).filter(|it| it.unit().is_some());
+            ran.map(|stay| self.makespan.min(stay.end) - stay.start).sum()
+        };
+        self.launches.iter().map(of_launch).collect()
+    }
+
     /// The transfers, in order of starting.
     pub fn transfers(&self) -> &[TransferRun] {
         &self.transfers

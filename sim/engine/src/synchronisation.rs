@@ -19,6 +19,8 @@ pub enum Mechanism {
     Prelaunch,
     /// Groups are offered in the same way, and poll their producers' flags in their slot.
     Flags,
+    /// The same between separate launches, where `Flags` has the prices of one fused kernel.
+    LaunchFlags,
     /// Slots take groups from one ready queue, and add the consumers that they make ready.
     Queue,
     /// The same, with a queue for each unit.
@@ -102,6 +104,15 @@ impl Prices {
                 hop: device.flag_hop,
                 ..signalling
             },
+            Mechanism::LaunchFlags => {
+                let or = |own: Time, fused: Time| if own == Time::NEVER { fused } else { own };
+                Prices {
+                    enter: or(device.launch_flag_poll, device.flag_poll),
+                    leave: or(device.launch_flag_set, device.flag_set),
+                    hop: or(device.launch_flag_hop, device.flag_hop),
+                    ..signalling
+                }
+            }
             Mechanism::Queue => Prices {
                 set_up: device.queue_take,
                 steal: device.steal.max(device.queue_take),
@@ -123,7 +134,7 @@ impl Prices {
                 let resume = device.graph_prelaunch.min(device.prelaunch);
                 Prices { launch: launch - resume, resume, hop: resume, ..usual }
             }
-            Mechanism::Flags | Mechanism::Queue | Mechanism::OwnQueue => Prices { launch, ..usual },
+            _ => Prices { launch, ..usual },
         }
     }
 }
@@ -144,6 +155,9 @@ pub struct Synchronisation {
     /// Whether the host replays it in a graph, as it always does with [`Mechanism::GraphLaunch`].
     /// With [`Mechanism::Launch`] it then arrives as the first launch of a graph does.
     pub in_graph: bool,
+    /// Whether it sets out only once the launch before it has all that it waits for, as it does
+    /// where kernels wait first and then trigger.
+    pub one_ahead: bool,
     /// Whether the host's waits before it are put off until the host looks at data.
     pub drops_wait: bool,
     /// More of the host's time for it, such as for updating a graph.
@@ -158,7 +172,7 @@ impl Synchronisation {
         let (waits_for, waits_in) = match mechanism {
             Mechanism::Launch | Mechanism::GraphLaunch => (WaitsFor::Commands, WaitsIn::Queue),
             Mechanism::Prelaunch => (WaitsFor::Commands, WaitsIn::Slot),
-            Mechanism::Flags => (WaitsFor::Producers, WaitsIn::Slot),
+            Mechanism::Flags | Mechanism::LaunchFlags => (WaitsFor::Producers, WaitsIn::Slot),
             Mechanism::Queue | Mechanism::OwnQueue => (WaitsFor::Producers, WaitsIn::Queue),
         };
         Synchronisation {
@@ -166,6 +180,7 @@ impl Synchronisation {
             waits_in,
             mechanism,
             in_graph: false,
+            one_ahead: false,
             drops_wait: false,
             host_time: Time::ZERO,
             prices: None,

@@ -20,6 +20,11 @@ pub struct Plan {
     pub device: String,
     /// Where a simulation takes the dependences from. `sim apply` always takes static ones.
     pub deps: Deps,
+    /// Whether flags stand within one fused kernel, as under the policy `spin`.
+    pub fused_flags: bool,
+    /// Whether kernels trigger before they wait, as under the policy `prelaunch`, so that any
+    /// number of launches can take slots early.
+    pub trigger_first: bool,
     /// What all tiles share.
     pub tiles: Tiles,
     /// What a simulation does with transfers, and with the launches that no boundary names.
@@ -116,7 +121,10 @@ impl Plan {
             |text: String| text.bytes().fold(1, |hash, byte| scramble(hash ^ u64::from(byte)));
         let text = |it: Change| format!("{} {} {}", it.choice, it.graph, it.drop_wait);
         let Tiles { size, depth, order } = self.tiles;
-        let shared = hash(format!("{} {size} {depth} {order} {}", self.deps, text(self.others)));
+        let Plan { deps, fused_flags, trigger_first, .. } = self;
+        let others = text(self.others);
+        let shared =
+            hash(format!("{deps} {fused_flags} {trigger_first} {size} {depth} {order} {others}"));
         let each = self.boundaries.iter().map(|it| {
             let (from, to, least, most) =
                 (it.from.key(), it.to.key(), it.groups.start(), it.groups.end());

@@ -22,6 +22,8 @@ struct File {
     workload: String,
     device: String,
     deps: Deps,
+    fused_flags: bool,
+    trigger_first: bool,
     tiles: WrittenTiles,
     others: Option<WrittenChange>,
     boundary: Vec<WrittenBoundary>,
@@ -139,6 +141,8 @@ impl Plan {
             workload: file.workload,
             device: file.device,
             deps: file.deps,
+            fused_flags: file.fused_flags,
+            trigger_first: file.trigger_first,
             tiles: Tiles {
                 size: file.tiles.size.map_or(usual.size, |size| size.0),
                 depth: file.tiles.depth.map_or(usual.depth, u32::from),

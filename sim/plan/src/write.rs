@@ -22,6 +22,13 @@ impl fmt::Display for Plan {
         if self.deps != Deps::default() {
             writeln!(f, "deps = \"{}\"", self.deps)?;
         }
+        for (key, is_set) in
+            [("fused_flags", self.fused_flags), ("trigger_first", self.trigger_first)]
+        {
+            if is_set {
+                writeln!(f, "{key} = true")?;
+            }
+        }
         let mut changes = self.boundaries.iter().map(|it| it.change).chain([self.others]);
         if self.tiles != Tiles::default() || changes.any(|it| it.choice == Choice::Tiles) {
             let Tiles { size, depth, order } = self.tiles;

@@ -1,10 +1,12 @@
 //! Dovetail's studies: a run end to end, comparisons, sweeps, tuning, tables and plots.
 
+pub mod advise;
 mod columns;
 pub mod deps;
 pub mod export;
 pub mod figures;
 mod files;
+mod gaps;
 mod lanes;
 mod lenient;
 mod names;
@@ -14,11 +16,13 @@ mod run;
 mod sheet;
 pub mod sweep;
 pub mod tune;
+mod why;
 
 pub use files::{abandon_files, check_result_path, write_file};
 pub use names::{applicable_policies, check_policy, host_waits};
 pub use run::{DeviceReport, Observer, Options, Outcome, Report, Subject, race_to_json};
 pub use sheet::Sheet;
+pub use why::Breakdown;
 
 pub(crate) use files::protect_inputs;
 pub(crate) use run::{default_devices, find_policy};

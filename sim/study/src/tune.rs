@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use dovetail_engine::PolicyEntry;
 use dovetail_model::{Error, Limits, Parameter, Result, Spec};
+use dovetail_policies::planned::Part;
 
+use crate::advise::{Plan, row_tile};
 use crate::columns::Owner;
 use crate::sweep::Axis;
 use crate::{Options, Report, Subject, applicable_policies, check_policy, parallel};
@@ -21,7 +23,7 @@ pub struct Search {
     pub workload: Spec,
     /// The devices. With none, the default ones.
     pub devices: Vec<Spec>,
-    /// The policies, whose given keys stay as they are. With none, all that apply.
+    /// The policies, whose given keys stay as they are. With none, all that apply, and `plan`.
     pub policies: Vec<Spec>,
     /// Values to try for a policy's key, in place of those that the policy suggests.
     pub axes: Vec<Axis>,
@@ -43,6 +45,8 @@ pub struct Trial {
     pub speedup: Option<f64>,
     /// The fault, if there was one.
     pub error: Option<Error>,
+    /// What the policy `plan` found for the first seed.
+    pub plan: Option<Plan>,
 }
 
 impl Trial {
@@ -65,7 +69,7 @@ struct Tuner<'a> {
 
 /// Every trial, the best first. They are replays, and the winner is then run live and checked.
 pub fn tune(search: &Search, entries: &[PolicyEntry], options: &Options) -> Result<Vec<Trial>> {
-    let spaces = spaces(search, entries)?;
+    let mut spaces = spaces(search, entries)?;
     let values: u64 =
         spaces.iter().flat_map(|(_, keys)| keys).map(|key| key.candidates.len() as u64).sum();
     if values.max(1).saturating_mul(search.seeds) > options.limits.sweep_points {
@@ -92,7 +96,8 @@ pub fn tune(search: &Search, entries: &[PolicyEntry], options: &Options) -> Resu
         refusal: None,
         runs: AtomicU64::new(0),
     };
-    for (policy, keys) in &spaces {
+    for (policy, keys) in &mut spaces {
+        tuner.suit_tiles(policy, keys);
         tuner.explore(policy, keys)?;
     }
     let Tuner { mut trials, refusal, .. } = tuner;
@@ -103,7 +108,10 @@ pub fn tune(search: &Search, entries: &[PolicyEntry], options: &Options) -> Resu
     if !options.replay {
         let live = subject(0, false)?;
         for trial in trials.iter_mut().filter(|trial| trial.makespan_ns.is_some()) {
-            let outcome = live.run(&trial.policy, &search.devices)?;
+            let outcome = match trial.plan.clone().filter(|_| trial.policy.get("part").is_none()) {
+                Some(plan) => live.run_plan(&trial.policy, (plan, Part::Whole), &search.devices)?,
+                None => live.run(&trial.policy, &search.devices)?,
+            };
             trial.report = outcome.report;
             if outcome.error.is_none() {
                 break;
@@ -120,6 +128,8 @@ fn spaces(search: &Search, entries: &[PolicyEntry]) -> Result<Vec<(Spec, Vec<Par
     let mut policies = search.policies.clone();
     if policies.is_empty() {
         policies = applicable_policies(entries, &search.devices)?;
+        let plan = entries.iter().find(|entry| entry.on_request && entry.name == "plan");
+        policies.extend(plan.map(|entry| Spec::named(entry.name)));
     }
     let mut spaces = Vec::new();
     for policy in policies {
@@ -170,6 +180,17 @@ fn alternatives<'a>(policy: &'a Spec, key: &'a Parameter) -> impl Iterator<Item 
 }
 
 impl Tuner<'_> {
+    /// Adds the size of tiles that follows from the workload's own grids.
+    fn suit_tiles(&self, policy: &Spec, keys: &mut [Parameter]) {
+        let is_varied = self.search.axes.iter().any(|axis| axis.key == "size");
+        let key = keys.iter_mut().find(|key| key.name == "size");
+        if let Some(key) = key.filter(|_| policy.name == "tiles" && !is_varied)
+            && let Ok(recording) = self.subjects[0].recording(&self.search.devices)
+        {
+            key.candidates.extend(row_tile(&recording).map(|size| size.to_string()));
+        }
+    }
+
     fn explore(&mut self, policy: &Spec, keys: &[Parameter]) -> Result<()> {
         let combine = |start: &Spec, keys: &[&Parameter]| {
             keys.iter().fold(vec![start.clone()], |specs, key| {
@@ -183,9 +204,13 @@ impl Tuner<'_> {
         if size(&keys) <= MOST_EXHAUSTIVE {
             return self.best_of(combine(policy, &keys)).map(drop);
         }
-        // Coordinate descent. Neighbouring keys, such as a tile's size and depth, also move together.
-        let pairs = keys.windows(2).filter(|pair| size(pair) <= MOST_EXHAUSTIVE);
-        let moves: Vec<&[&Parameter]> = keys.chunks(1).chain(pairs).collect();
+        // Coordinate descent. Any two keys, such as a tile's size and order, also move together.
+        let pairs =
+            (0..keys.len()).flat_map(|second| (0..second).map(move |first| [first, second]));
+        let pairs = pairs.map(|pair| pair.map(|at| keys[at]).to_vec());
+        let moves =
+            keys.chunks(1).map(<[_]>::to_vec).chain(pairs.filter(|it| size(it) <= MOST_EXHAUSTIVE));
+        let moves: Vec<Vec<&Parameter>> = moves.collect();
         let mut best = policy.clone();
         for key in keys.iter().filter(|key| !key.candidates.contains(&key.default)) {
             best = best.with(&key.name, &key.candidates[0]);
@@ -233,7 +258,7 @@ impl Tuner<'_> {
     }
 
     fn trial(&self, policy: &Spec) -> Result<Trial> {
-        let mut reports = Vec::new();
+        let (mut reports, mut plan) = (Vec::new(), None);
         for subject in &self.subjects {
             let outcome = subject.run(policy, &self.search.devices)?;
             if let Some(observer) = &self.options.observer {
@@ -245,8 +270,16 @@ impl Tuner<'_> {
             }
             if outcome.error.is_some() {
                 let (policy, report, error) = (policy.clone(), outcome.report, outcome.error);
-                return Ok(Trial { policy, report, makespan_ns: None, speedup: None, error });
+                return Ok(Trial {
+                    policy,
+                    report,
+                    makespan_ns: None,
+                    speedup: None,
+                    error,
+                    plan: None,
+                });
             }
+            plan = plan.or(outcome.advice.map(|advice| advice.plan));
             reports.push(outcome.report);
         }
         let mean = |time: &dyn Fn(&Report) -> Option<f64>| {
@@ -261,6 +294,7 @@ impl Tuner<'_> {
             makespan_ns,
             speedup,
             error: None,
+            plan,
         })
     }
 }

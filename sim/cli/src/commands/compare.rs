@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use dovetail_engine::PolicyEntry;
 use dovetail_model::{Error, Result, Spec};
 use dovetail_study::{Report, applicable_policies, check_policy};
+use serde_json::Value;
 
 use crate::options::Scenario;
 use crate::outputs::{Format, Outputs, print_csv, print_json};
@@ -62,7 +63,13 @@ pub fn run(
     let drawn = outputs.plot(&plotted);
     match outputs.format {
         Format::Table => console::print(report::Comparison(&reports)),
-        Format::Json => print_json(&reports.iter().map(Report::to_json).collect()),
+        Format::Json => {
+            let mut all: Vec<Value> = reports.iter().map(Report::to_json).collect();
+            if let Some((fastest, why)) = Report::fastest(&reports) {
+                all[fastest]["why_fastest"] = why.into();
+            }
+            print_json(&all.into())
+        }
         Format::Csv => print_csv(&Vec::from_iter(reports.iter().map(Report::columns))),
     }?;
     written.and(drawn)?;

@@ -1,5 +1,6 @@
 //! One module per subcommand.
 
+mod advise;
 mod calibrate;
 #[cfg(unix)]
 mod capture;
@@ -49,6 +50,7 @@ pub struct Cli {
 enum Command {
     Run(run::Args),
     Compare(compare::Args),
+    Advise(advise::Args),
     List(list::Args),
     Deps(deps::Args),
     Sweep(sweep::Args),
@@ -84,6 +86,7 @@ impl Cli {
             Command::Capture(_) => unreachable!("it has run above"),
             Command::Compare(args) => return compare::run(args, policies),
             Command::Run(args) => run::run(args, policies),
+            Command::Advise(args) => advise::run(args, policies),
             Command::List(args) => list::run(args, policies),
             Command::Deps(args) => deps::run(args),
             Command::Sweep(args) => sweep::run(args, policies),

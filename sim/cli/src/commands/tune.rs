@@ -1,11 +1,14 @@
 //! `sim tune`.
 
+use std::path::PathBuf;
+
 use dovetail_engine::PolicyEntry;
 use dovetail_model::{Error, Result, Spec, Time};
 use dovetail_study::sweep::Axis;
 use dovetail_study::tune::{Search, Trial, tune};
 use serde_json::{Map, Value};
 
+use super::advise::{check_plan_path, write_plan};
 use crate::options::{Scenario, distinct_axes, named_values};
 use crate::outputs::{Format, print_csv, print_json};
 use crate::text_table::{TextTable, counted, wrapped};
@@ -14,6 +17,7 @@ use crate::{console, report};
 /// Find the best policy and parameters for a workload and device
 ///
 /// Trials are replays. The winner is then executed and checked, unless --replay is given.
+/// The policy `plan` stands for the search of `sim advise`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A policy to tune, whose given keys stay as they are [default: every policy that applies]
@@ -28,6 +32,9 @@ pub struct Args {
     /// Show this many of the best, and then the best of each other policy
     #[arg(long, value_name = "N", default_value = "5")]
     top: usize,
+    /// Write the plan that the policy `plan` found
+    #[arg(long, value_name = "PLAN.toml")]
+    out: Option<PathBuf>,
     /// The form of the ranking
     #[arg(long, value_enum, ignore_case = true, default_value = "table")]
     format: Format,
@@ -37,6 +44,15 @@ pub struct Args {
 
 pub fn run(args: Args, entries: &[PolicyEntry]) -> Result<()> {
     let options = args.scenario.options()?;
+    if let Some(path) = &args.out {
+        let searches = |policy: &Spec| policy.name == "plan" && policy.get("file").is_none();
+        if !args.policies.is_empty() && !args.policies.iter().any(searches) {
+            return Err(Error::input(
+                "--out writes a plan; add --policy plan, which searches for one",
+            ));
+        }
+        check_plan_path(path, &args.scenario)?;
+    }
     let axis = |(name, values): &(String, String)| {
         Axis::new(name, std::slice::from_ref(values), options.limits)
     };
@@ -48,6 +64,9 @@ pub fn run(args: Args, entries: &[PolicyEntry]) -> Result<()> {
         seeds: args.seeds,
     };
     let trials = tune(&search, entries, &options)?;
+    let plan = args.out.as_ref().zip(trials.iter().find_map(|trial| trial.plan.as_ref()));
+    // The ranking is worth printing even if the file cannot be written.
+    let written = plan.map_or(Ok(()), |(path, plan)| write_plan(path, plan));
     let mut shown: Vec<(usize, &Trial)> = Vec::new();
     for (rank, trial) in (1..).zip(&trials) {
         if rank <= args.top
@@ -62,6 +81,7 @@ pub fn run(args: Args, entries: &[PolicyEntry]) -> Result<()> {
         Format::Json => print_json(&records().collect()),
         Format::Csv => print_csv(&Vec::from_iter(records())),
     }?;
+    written?;
     report::warn_of_departure(&trials[0].report);
     trials[0].error.clone().map_or(Ok(()), |error: Error| Err(error.at("every trial failed")))
 }
@@ -97,7 +117,11 @@ fn ranking(shown: &[(usize, &Trial)], tried: usize) -> String {
         Some(_) => format!("{heading}\n\n{table}"),
         None => {
             let reason = wrapped(best.report.limit.as_deref().unwrap_or_default(), 0);
-            format!("{heading}\n\n{table}\nBest: --policy {}\n{reason}", best.policy)
+            let more = match best.plan {
+                Some(_) => "It makes a choice for each boundary, which `sim advise` shows.\n",
+                None => "",
+            };
+            format!("{heading}\n\n{table}\nBest: --policy {}\n{more}{reason}", best.policy)
         }
     }
 }

@@ -86,6 +86,12 @@ keys! {
         "flag_set_ns" flag_set: Time = Time::ZERO,
         /// From then until other units can see it, on average.
         "flag_hop_ns" flag_hop: Time = Time::ZERO,
+        /// `flag_poll_ns` between separate launches. With `unlimited` it is the same.
+        "launch_flag_poll_ns" launch_flag_poll: Time = Time::NEVER,
+        /// The same for `flag_set_ns`.
+        "launch_flag_set_ns" launch_flag_set: Time = Time::NEVER,
+        /// The same for `flag_hop_ns`.
+        "launch_flag_hop_ns" launch_flag_hop: Time = Time::NEVER,
         /// A slot's time to take work from a ready queue that all units share.
         "queue_take_ns" queue_take: Time = Time::ZERO,
         /// A slot's time to count down a group's consumers and queue the ready ones.

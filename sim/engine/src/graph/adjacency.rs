@@ -107,6 +107,23 @@ impl Graph {
         self.inputs(one.0) == self.inputs(other.0)
     }
 
+    /// Whether any of `consumers` waits directly for any of `producers`.
+    pub fn needs(&self, consumers: Range<u32>, producers: Range<u32>) -> bool {
+        let (mut joins, mut seen) = (Vec::new(), FxHashSet::default());
+        for consumer in consumers {
+            joins.push(consumer);
+            while let Some(node) = joins.pop() {
+                for &input in self.inputs(node) {
+                    if producers.contains(&input) {
+                        return true;
+                    }
+                    joins.extend((input >= self.groups && seen.insert(input)).then_some(input));
+                }
+            }
+        }
+        false
+    }
+
     /// Where its edges come from.
     pub fn source(&self) -> Dependences {
         self.source

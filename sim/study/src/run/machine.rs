@@ -35,6 +35,7 @@ pub(super) enum Stage<'a> {
     Reference,
     Baseline,
     Scaling,
+    Search,
     Policy(&'a str),
 }
 
@@ -154,6 +155,7 @@ impl Subject {
                 Stage::Reference => "reference",
                 Stage::Baseline => "baseline",
                 Stage::Scaling => "scaling",
+                Stage::Search => "search",
                 Stage::Policy(name) => name,
             }
             .to_owned();

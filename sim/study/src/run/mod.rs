@@ -1,5 +1,6 @@
 //! A run end to end: the reference, the chosen policy's pass, the check and the report.
 
+mod advising;
 mod explain;
 mod machine;
 mod report;
@@ -10,10 +11,14 @@ use std::sync::{Arc, Mutex, OnceLock};
 use dovetail_engine::{
     Dependences, Device, Graph, HostWaits, Pass, Policy, PolicyEntry, Recording, Schedule, Workload,
 };
-use dovetail_model::{Error, Limits, Memory, OutOfBounds, Result, Spec, suggest};
+use dovetail_model::{Error, Limits, Memory, OutOfBounds, Result, Settings, Spec, suggest};
+use dovetail_plan::Choice;
+use dovetail_policies::planned;
 use dovetail_workloads::Source;
 
 use self::machine::{Machine, Reference, Stage};
+use crate::advise::Advice;
+use crate::why::Breakdown;
 
 pub use self::report::{DeviceReport, Report, race_to_json};
 
@@ -82,6 +87,8 @@ pub struct Outcome {
     pub devices: Vec<Device>,
     /// The fault or the failed check, which give exit codes 3 and 4.
     pub error: Option<Error>,
+    /// The plan and its reasons, if the run searched for one.
+    pub advice: Option<Box<Advice>>,
 }
 
 /// The entry for `spec` among `policies`.
@@ -154,9 +161,19 @@ impl Subject {
         let entry = find_policy(&self.policies, policy)?;
         let chosen = entry.build(policy)?;
         let specs = if devices.is_empty() { default_devices(entry) } else { devices.to_vec() };
-        let machine = self.machine(&specs)?;
+        if entry.on_request
+            && entry.name == "plan"
+            && let (None, part) = planned::read(&mut Settings::new(policy.clone()))?
+        {
+            return self.run_advised(policy, (Choice::ALL, part), &specs);
+        }
+        self.run_built(policy, chosen, &specs)
+    }
+
+    fn run_built(&self, policy: &Spec, chosen: Box<dyn Policy>, specs: &[Spec]) -> Result<Outcome> {
+        let machine = self.machine(specs)?;
         let reference = &*machine.reference;
-        let mut report = Report::naming(&self.spec, policy, &specs, &self.options);
+        let mut report = Report::naming(&self.spec, policy, specs, &self.options);
         report.measure_against(&machine.barrier.makespan, &machine.baseline.makespan);
         let mut outcome = match (&reference.pass, reference.fatal_error()) {
             (Some(pass), Some(error)) => {
@@ -216,6 +233,7 @@ impl Subject {
                 shared_bound(pass.plan.spread)
             };
             report.add_success(&pass, comparison.as_ref(), bound, graph.edges());
+            report.breakdown = Some(Breakdown::of(&pass, &machine.devices));
             report.limit = Some(explain::limit(&pass, recording, &machine.devices, bound));
         }
         let mut outcome = self.outcome(report, &pass, machine, checked.err());
@@ -247,6 +265,7 @@ impl Subject {
             memory: None,
             devices: machine.devices.clone(),
             error,
+            advice: None,
         }
     }
 }

@@ -10,6 +10,7 @@ use serde_json::{Map, Value as Json, json};
 use super::Options;
 
 use crate::columns::{VERSION, is_result_column};
+use crate::why::Breakdown;
 
 /// The figures of a run. What is not known is `None`.
 #[derive(Clone, Debug, Default)]
@@ -57,6 +58,8 @@ pub struct Report {
     pub slot_time: Option<SlotTime>,
     /// One sentence on what limits the run.
     pub limit: Option<String>,
+    /// The parts of the makespan, which tell why one run is shorter than another.
+    pub breakdown: Option<Breakdown>,
     /// What each device did.
     pub per_device: Vec<DeviceReport>,
     /// Whether results can change with the order of groups.
@@ -311,6 +314,22 @@ impl Report {
             columns.insert(if is_taken { format!("report.{name}") } else { name.clone() }, value);
         }
         columns
+    }
+
+    /// The first of the fastest of `reports`, by index, with why it beats the baseline and the next
+    /// best.
+    pub fn fastest(reports: &[Report]) -> Option<(usize, String)> {
+        let finished = reports.iter().enumerate().filter(|(_, report)| report.makespan.is_some());
+        let mut ranked: Vec<(usize, &Report)> = finished.collect();
+        ranked.sort_by_key(|(_, report)| report.makespan);
+        let ((index, winner), rest) = ranked.split_first()?;
+        let baseline = rest.iter().skip(1).find(|(_, report)| report.policy == winner.baseline);
+        let reason = |(_, other): &(usize, &Report)| {
+            Some(winner.breakdown?.gain_over(&other.breakdown?, &other.policy))
+        };
+        let reasons: Vec<String> =
+            baseline.into_iter().chain(rest.first()).filter_map(reason).collect();
+        Some((*index, reasons.join(" ")))
     }
 
     /// The columns, with `devices` as a list, and the parts that are lists themselves.

@@ -188,6 +188,11 @@ impl Order {
             };
             if commands[task].early.is_none() {
                 commands.follow(before, task, link, rules);
+                if rules[commands[task].rule].one_ahead && commands[before].is_launch() {
+                    for awaited in commands[before].command.after.clone() {
+                        commands.link(self.tasks[awaited.index()], task, Link::Gate);
+                    }
+                }
                 continue;
             }
             let gate =

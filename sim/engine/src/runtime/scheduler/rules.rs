@@ -29,6 +29,7 @@ pub(crate) struct Rule {
     pub waits_for_producers: bool,
     pub waits_in_slot: bool,
     pub in_graph: bool,
+    pub one_ahead: bool,
     pub drops_wait: bool,
     pub host_time: Time,
     /// Whether its groups may be offered later than it arrives.
@@ -164,7 +165,7 @@ impl Rules {
         }
         let is_queued =
             |it: &Synchronisation| matches!(it.mechanism, Mechanism::Queue | Mechanism::OwnQueue);
-        let only_feeds_queues = own.mechanism != Mechanism::Flags
+        let only_feeds_queues = !(waits_for_producers && waits_in_slot)
             && !consumers.is_empty()
             && consumers.iter().copied().all(is_queued);
         self.rules.push(Rule {
@@ -172,6 +173,7 @@ impl Rules {
             waits_in_slot,
             offers_late: !waits_in_slot && (waits_for_producers || is_delayed),
             in_graph: own.in_graph || own.mechanism == Mechanism::GraphLaunch,
+            one_ahead: own.one_ahead,
             drops_wait: own.drops_wait,
             host_time: own.host_time,
             pays_by_tile: is_queued(own) || only_feeds_queues,

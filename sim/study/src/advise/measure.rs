@@ -1,0 +1,138 @@
+//! Shares the time of a pass out among the sites. All times are nanoseconds.
+
+use dovetail_engine::{Device, GraphUse, Pass, Schedule};
+use dovetail_model::Time;
+
+use super::sites::Sites;
+use crate::gaps::{Gap, idle_gaps};
+
+/// A site's part of a pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Share {
+    /// The time before its launches in which none runs.
+    pub idle: Gap,
+    /// Their part of the time in which some do.
+    pub running: f64,
+    /// That, with as much of the idle time as the mechanisms' prices can account for.
+    pub modelled: f64,
+    /// The idle slot time of the launches before them, over the slots.
+    pub tail: f64,
+    /// How long memory takes for their bytes.
+    pub memory: f64,
+}
+
+impl Share {
+    pub fn time(&self) -> f64 {
+        self.idle.total() + self.running
+    }
+}
+
+impl std::ops::AddAssign for Share {
+    fn add_assign(&mut self, other: Share) {
+        self.idle += other.idle;
+        self.running += other.running;
+        self.modelled += other.modelled;
+        self.tail += other.tail;
+        self.memory += other.memory;
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Measured {
+    pub makespan: Time,
+    /// From each launch until the host's next wait returns.
+    pub busy: Time,
+    pub graphs: GraphUse,
+    /// By site, and then for all other launches.
+    pub shares: Vec<Share>,
+}
+
+impl Measured {
+    pub fn new(pass: &Pass, sites: &Sites, devices: &[Device]) -> Measured {
+        let (schedule, others) = (&*pass.schedule, sites.all.len());
+        let (launches, work) = (schedule.launches(), schedule.group_times());
+        let (idle, running) = (idle_gaps(schedule, devices), running_times(schedule, &work));
+        let own = launches.partition_point(|launch| launch.parent.is_none());
+        let mut shares = vec![Share::default(); others + 1];
+        let mut site_of = Vec::with_capacity(launches.len());
+        for (number, launch) in launches.iter().enumerate() {
+            let recorded = pass.recording.launches().get(number).filter(|_| number < own);
+            let device = &devices[recorded.map_or(0, |it| it.device.device.index())];
+            site_of.push(match launch.parent {
+                Some(parent) => site_of[parent as usize],
+                None => sites.site_of.get(number).copied().unwrap_or(others),
+            });
+            let previous = sites.junctions.get(number).and_then(|it| it.previous);
+            let tail = previous.filter(|_| number < own).map_or(0.0, |previous| {
+                let before = &launches[previous];
+                let slots = f64::from(before.groups_per_unit) * f64::from(device.units);
+                // Slots that a small launch never had are lost only if another could use them.
+                let groups = before.range.groups() as f64;
+                let slots = if sites.is_independent[number] { slots } else { slots.min(groups) };
+                ((before.end - before.start).ns() - work[previous].ns() / slots.max(1.0)).max(0.0)
+            });
+            let longest_gap = (device.wait + device.enqueue + device.launch).ns();
+            shares[site_of[number]] += Share {
+                idle: idle[number],
+                running: running[number],
+                modelled: running[number] + idle[number].total().min(longest_gap),
+                tail,
+                memory: launch.traffic.memory as f64 / device.memory_gbps,
+            };
+        }
+        Measured {
+            makespan: schedule.makespan(),
+            busy: busy(schedule),
+            graphs: pass.graphs,
+            shares,
+        }
+    }
+}
+
+/// Each launch's part of the time in which any runs. Launches that overlap share that time by the
+/// slots that they fill on average.
+fn running_times(schedule: &Schedule, work: &[Time]) -> Vec<f64> {
+    let launches = schedule.launches();
+    let weight = |number: usize| {
+        let length = (launches[number].end - launches[number].start).0;
+        (work[number].0 as f64 / length as f64).max(1e-3)
+    };
+    let lasting = launches.iter().enumerate().filter(|(_, launch)| launch.end > launch.start);
+    let mut events =
+        Vec::from_iter(lasting.flat_map(|(at, it)| [(it.start, true, at), (it.end, false, at)]));
+    events.sort();
+    // The time so far for each unit of weight.
+    let (mut clock, mut now, mut weights, mut under_way) = (0.0, Time::ZERO, 0.0, 0);
+    let mut times = vec![0.0; launches.len()];
+    for (time, is_start, number) in events {
+        if under_way > 0 {
+            clock += (time - now).ns() / weights;
+        } else {
+            weights = 0.0;
+        }
+        let own = weight(number);
+        (times[number], weights, under_way) = match is_start {
+            true => (clock, weights + own, under_way + 1),
+            false => ((clock - times[number]) * own, weights - own, under_way - 1),
+        };
+        now = time;
+    }
+    times
+}
+
+fn busy(schedule: &Schedule) -> Time {
+    let spans = schedule.host();
+    let (mut busy, mut until) = (Time::ZERO, None);
+    for launch in schedule.launches().iter().filter(|launch| launch.parent.is_none()) {
+        if until.is_some_and(|until| launch.enqueued <= until) {
+            continue;
+        }
+        let rest = &spans[spans.partition_point(|span| span.end < launch.enqueued)..];
+        let call = rest.first().filter(|span| span.activity == "enqueue");
+        let wait = rest.iter().find(|it| it.activity == "wait" && it.end > launch.enqueued);
+        let end = wait.map_or(schedule.makespan(), |wait| wait.end);
+        busy += end - call.map_or(launch.enqueued, |call| call.start.min(launch.enqueued));
+        until = Some(end);
+    }
+    busy
+}
