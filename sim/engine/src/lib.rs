@@ -14,6 +14,7 @@ mod decision;
 mod device;
 mod error;
 mod evidence;
+mod flag_waits;
 mod footprints;
 mod forecast;
 mod graph;
@@ -41,6 +42,7 @@ pub use dovetail_model::{
     Area, DeviceId, Error, GroupId, Parameter, Result, Settings, Spec, Time, UnitId,
 };
 pub use error::{CallError, DispatchError, LimitError, PolicyError, Refusal, RunError};
+pub use flag_waits::{FlagWaits, flag_waits};
 pub use forecast::Forecast;
 pub use graph::{Dependences, Graph};
 pub use options::{HostWaits, Options};
