@@ -11,7 +11,9 @@ SHARED Angle<double> huge_angle(double x) {
   u64 digits = (word(x) & ((1ull << 52) - 1)) | 1ull << 52;
   unsigned first = unsigned(word(x) >> 52 & 2047) - 1013;
   const u64 *table = TWO_BY_PI_BITS + first / 64;
-  auto window = [&](int i) { return table[i] << first % 64 | table[i + 1] >> 1 >> (63 - first % 64); };
+  auto window = [&](int i) {
+    return table[i] << first % 64 | table[i + 1] >> 1 >> (63 - first % 64);
+  };
   u64 carried = __umul64hi(digits, window(2)), low = digits * window(1) + carried;
   u64 high = digits * window(0) + __umul64hi(digits, window(1)) + (low < carried);
   int quarters = (high + (1ull << 61)) >> 62;

@@ -33,7 +33,7 @@ INLINE double exp(double x) { return exp_of_pair(x, -0.0); }
 INLINE double exp2(double x) { return exp(pair<double>(LN_2) * x); }
 INLINE double exp10(double x) { return exp(pair<double>(LN_10) * x); }
 
-/* 2^(x factor), by the GPU's own instruction. What the exponent cannot hold stays in its operand. */
+/* 2^(x factor), by the GPU's instruction. What the exponent cannot hold stays in its operand. */
 INLINE float exp2_of_product(float x, Pair<float> factor) {
   constexpr float ZERO = ROUNDER<float> + BIAS<float>;
   float shifted = fminf(fmaxf(__nvvm_fma_rm_f(x, factor.high, ZERO), ZERO - 126), ZERO + 127);
@@ -75,7 +75,9 @@ GENERIC INLINE T natural_log(T exponent, Pair<T> terms) {
              terms.high + fma(exponent, pair<T>(LN_2).low, terms.low));
 }
 GENERIC INLINE T unless_special(T x, T logarithm) {
-  return x > 0 && x < T(INFINITY) ? logarithm : x == 0 ? -T(INFINITY) : x * T(INFINITY) + T(INFINITY);
+  return x > 0 && x < T(INFINITY) ? logarithm
+         : x == 0                 ? -T(INFINITY)
+                                  : x * T(INFINITY) + T(INFINITY);
 }
 /* The sum of `terms` times `factor`, plus something small. */
 GENERIC INLINE T in_base(Pair<T> terms, Pair<T> factor, T added) {

@@ -1,5 +1,5 @@
-/* The functions that Dovetail's executor provides, for a real GPU. scripts/rebuild-ptx compiles this
-   without contraction, so every rounding is one that the source shows. */
+/* The functions that Dovetail's executor provides, for a real GPU. scripts/rebuild-ptx compiles
+   this without contraction, so every rounding is one that the source shows. */
 
 namespace __dovetail::maths {
 #include "numbers.h"

@@ -45,8 +45,10 @@ __DT_DEVICE void grid_wait(unsigned before) {
 __DT_DEVICE void warps_sync(unsigned *counter, unsigned warps) {
   __syncwarp();
   if (lane() == 0) {
+    __threadfence_block();
     unsigned goal = (atomicAdd(counter, 1) / warps + 1) * warps;
     while (int(*(volatile unsigned *)counter - goal) < 0) {}
+    __threadfence_block();
   }
   __syncwarp();
 }

@@ -5,6 +5,8 @@ mod instructions;
 mod items;
 mod link;
 
+use std::sync::OnceLock;
+
 use dovetail_model::{Error, Result};
 
 use crate::device_code::{self, REFERENCE};
@@ -43,7 +45,7 @@ pub fn for_hardware(ptx: &str) -> Result<String> {
     let newest = modules.iter().map(|it| &*it.target).max_by_key(|it| (architecture(it), *it));
     let target = newest.filter(|_| !is_own).unwrap_or(TARGET).to_owned();
     let mut modules = Vec::from_iter(modules.into_iter().map(|it| it.items));
-    let supplied = if is_own { library()? } else { Vec::new() };
+    let supplied = if is_own { library()? } else { &[] };
     if is_own {
         let common = supplied.iter().filter(|it| !it.name.contains(RARE));
         let mut inliner = Inliner::new(common.map(|it| (&*it.name, &*it.text)).collect());
@@ -52,7 +54,7 @@ pub fn for_hardware(ptx: &str) -> Result<String> {
         }
     }
     let mut optional = Vec::from_iter(supplied.iter().map(|it| it.name.clone()));
-    modules.push(supplied);
+    modules.push(supplied.to_vec());
     let references = ptx.lines().filter_map(|line| line.strip_suffix(REFERENCE));
     let references =
         Vec::from_iter(references.filter_map(|it| items::tokens(it).find(|it| items::is_name(it))));
@@ -78,11 +80,16 @@ fn architecture(target: &str) -> u32 {
 }
 
 /// What the executor provides. A module's own definition of such a name comes first.
-fn library() -> Result<Vec<Item>> {
+fn library() -> Result<&'static [Item]> {
+    static LIBRARY: OnceLock<Vec<Item>> = OnceLock::new();
+    if let Some(items) = LIBRARY.get() {
+        return Ok(items);
+    }
     let modules = items::modules(&format!("{MATHS}.global .align 8 .u32 {GRID}[2];"))?;
     let items = modules.into_iter().flat_map(|it| it.items);
     let defined = items.filter(|it| it.linkage != Linkage::Declared);
-    Ok(defined.map(|item| Item { linkage: Linkage::Weak, ..item }).collect())
+    Ok(LIBRARY
+        .get_or_init(|| defined.map(|item| Item { linkage: Linkage::Weak, ..item }).collect()))
 }
 
 fn refusal(Used { item, user }: &Used<'_>, references: &[&str]) -> Option<String> {

@@ -1,6 +1,7 @@
 //! `sim cc`.
 
 mod builds;
+mod hardware;
 mod programs;
 mod refusals;
 
