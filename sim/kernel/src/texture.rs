@@ -1,6 +1,12 @@
 //! The descriptor of one of CUDA's textures or surfaces. It lies in global memory, and its address
 //! is the handle.
 
+use dovetail_ir::Ty;
+use half::f16;
+
+/// A filter's weights are whole numbers of this many steps between two texels.
+pub(crate) const WEIGHT_STEPS: u32 = 256;
+
 /// How the channels of a texel are read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -109,6 +115,28 @@ impl Texture {
 
     pub(crate) fn texel_bytes(&self) -> u32 {
         u32::from(self.channels * self.channel_bytes)
+    }
+
+    /// Whether a sample is interpolated, which one of plain integers never is.
+    pub(crate) fn filters(&self) -> bool {
+        self.linear_filter && (self.kind == Channels::Float || self.normalized_values)
+    }
+
+    /// What a kernel reads of a channel that holds `bits`.
+    #[inline(always)]
+    pub(crate) fn value(&self, bits: u64) -> u32 {
+        let ty = || Ty::of_bytes(self.channel_bytes.into()).unwrap_or(Ty::I32);
+        match (self.kind, self.normalized_values) {
+            (Channels::Float, _) if self.channel_bytes == 2 => {
+                f16::from_bits(bits as u16).to_f32().to_bits()
+            }
+            (Channels::Float, _) | (Channels::Unsigned, false) => bits as u32,
+            (Channels::Signed, false) => ty().signed(bits) as u32,
+            (Channels::Unsigned, true) => (bits as f32 / ty().mask() as f32).to_bits(),
+            (Channels::Signed, true) => {
+                (ty().signed(bits) as f32 / (ty().mask() / 2) as f32).max(-1.0).to_bits()
+            }
+        }
     }
 
     /// The offset from the first texel of the row `y` of the slice `z` of `layer`.

@@ -10,8 +10,7 @@ use super::pixels::Texel;
 use crate::fault::Cause;
 use crate::texture::{Addressing, Channels, Texture};
 
-/// The hardware keeps this many steps between two texels.
-const WEIGHT_STEPS: f32 = 256.0;
+const WEIGHT_STEPS: f32 = crate::texture::WEIGHT_STEPS as f32;
 
 /// The last handle of one instruction's work-items, and its descriptor.
 pub type LastTexture = Option<(u64, Texture)>;
@@ -158,8 +157,7 @@ impl Reader<'_> {
         if dimensions == 1 && texture.layers == 1 && texture.addressing[1] == Addressing::Border {
             dimensions = 2;
         }
-        let is_float = texture.kind == Channels::Float || texture.normalized_values;
-        let filters = (texture.linear_filter && is_float) || which.action != TextureAction::Sample;
+        let filters = texture.filters() || which.action != TextureAction::Sample;
         let axes = [0, 1, 2].map(|axis| match axis < dimensions {
             true => neighbours(&texture, axis, at[axis], filters),
             false => ([Some(0); 2], 0.0),
@@ -197,19 +195,9 @@ impl Reader<'_> {
         let at =
             self.call.touch(self.memory, (texture.address, offset), bytes, AccessKind::Read)?;
         self.pixel = Some(at.offset);
-        let ty = Ty::of_bytes(each).unwrap_or(Ty::I32);
         let mut texel = [0; 4];
         for (channel, value) in (0..texture.channels.into()).zip(&mut texel) {
-            let bits = self.memory.read(at.plus(channel * each), each);
-            *value = match (texture.kind, texture.normalized_values) {
-                (Channels::Float, _) if each == 2 => f16::from_bits(bits as u16).to_f32().to_bits(),
-                (Channels::Float, _) | (Channels::Unsigned, false) => bits as u32,
-                (Channels::Signed, false) => ty.signed(bits) as u32,
-                (Channels::Unsigned, true) => (bits as f32 / ty.mask() as f32).to_bits(),
-                (Channels::Signed, true) => {
-                    (ty.signed(bits) as f32 / (ty.mask() / 2) as f32).max(-1.0).to_bits()
-                }
-            };
+            *value = texture.value(self.memory.read(at.plus(channel * each), each));
         }
         Ok(texel)
     }

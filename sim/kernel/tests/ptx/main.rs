@@ -9,3 +9,4 @@ mod hardware_maths;
 mod machine;
 mod modules;
 mod shapes;
+mod textures;
