@@ -1,113 +1,85 @@
-//! What `sim apply` makes of a plan, with the host's time for its graphs.
+//! What `sim apply` makes of a plan.
 
-use std::hash::BuildHasher;
-use std::ops::Range;
-
-use dovetail_engine::{
-    self as engine, Dependences, Device, GroupId, RecordedLaunch, Recording, Time,
-};
+use dovetail_engine::{self as engine, Dependences, Device, GroupId, RecordedLaunch, Recording};
 use dovetail_plan::{Change, Choice, Plan};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
-use super::junction::{Junction, kernels};
+use super::junction::Junction;
 use super::mechanism::synchronisation;
+use super::sequences::{Identities, Replay};
 
-const LEAST_LAUNCHES: usize = 2;
-/// From so many launches on, a sequence ends where its first launch recurs, or that one's kernel.
-const CUT_AT_LAUNCH: usize = 32;
-const CUT_AT_KERNEL: usize = 64;
-const MOST_LAUNCHES: usize = 256;
-/// Occurrences of a sequence that are launched one by one, before it is known to repeat.
-const PLAIN_OCCURRENCES: u32 = 2;
 const MOST_PRODUCERS: usize = 32;
 
-// The host's time for each node, from results/hardware/launches-host.csv.
-const BUILD: Time = Time(8_000_000);
-const NEW_ARGUMENTS: Time = Time(1_000_000);
-const NEW_GRID: Time = Time(1_600_000);
+/// How `sim apply` is run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Application {
+    /// Whether it may drop needless waits.
+    pub drops_waits: bool,
+    /// The launches of the real run. With more than the workload has, the workload stands for a
+    /// part of a run whose loops go on for longer.
+    pub launches: u32,
+}
+
+impl Application {
+    /// A program is mostly captured with far fewer turns of its loops than it is run with.
+    pub const USUAL_LAUNCHES: u32 = 1000;
+}
 
 /// `changes` has what is applied before each launch.
 pub(super) fn engine_plan(
     (changes, junctions): (&[Change], &[Junction]),
-    drops_waits: bool,
+    application: Application,
     recording: &Recording,
     device: &Device,
 ) -> engine::Plan {
     let (launches, style) = (recording.launches(), Plan::default());
+    let of = |choice, graph| synchronisation(&style, Change::new(choice, graph, false));
     let mut applied = engine::Plan::host_order();
-    let mut continues_run = Vec::with_capacity(changes.len());
-    let mut choices = Vec::with_capacity(changes.len());
-    for ((change, junction), launch) in changes.iter().zip(junctions).zip(launches) {
+    let (mut continues_run, mut choices, mut drops) = (Vec::new(), Vec::new(), Vec::new());
+    for ((change, junction), RecordedLaunch { work, .. }) in
+        changes.iter().zip(junctions).zip(launches)
+    {
         let is_free = junction.previous.is_some() && !junction.has_commands;
-        let drops_wait = is_free && drops_waits && change.drop_wait && junction.has_needless_wait;
-        let is_joined =
-            is_free && (drops_wait || !junction.has_wait) && !launch.work.is_programmatic();
-        let polls = launch.work.shape().buffers.iter().any(|buffer| buffer.polled);
+        let drops_wait =
+            is_free && application.drops_waits && change.drop_wait && junction.has_needless_wait;
+        let is_joined = is_free && (drops_wait || !junction.has_wait) && !work.is_programmatic();
+        let polls = work.shape().buffers.iter().any(|buffer| buffer.polled);
         let choice = if is_joined && !polls { change.choice } else { Choice::Barrier };
-        let plain = if choice == Choice::Prelaunch { choice } else { Choice::Barrier };
-        let mut own = synchronisation(&style, Change::new(plain, false, false));
-        own.drops_wait = drops_wait;
-        applied.launches.push(own);
+        let outside_graphs = if choice == Choice::Prelaunch { choice } else { Choice::Barrier };
+        applied.launches.push(of(outside_graphs, false));
         continues_run.push(is_joined && change.graph && !junction.is_interrupted);
         choices.push(choice);
+        drops.push(drops_wait);
     }
-    let (_, kernel_of) = kernels(launches);
-    let identify = |(launch, kernel): (&RecordedLaunch, &usize)| {
-        let shape = launch.work.shape();
-        FxBuildHasher.hash_one((kernel, shape.range, shape.arguments_hash))
-    };
-    let exact = Vec::from_iter(launches.iter().zip(&kernel_of).map(identify));
-    let mut repeats: FxHashMap<&[u64], u32> = FxHashMap::default();
-    let mut seen: FxHashMap<&[usize], (u32, usize)> = FxHashMap::default();
-    let mut flagged: FxHashMap<_, bool> = FxHashMap::default();
-    for sequence in sequences(&continues_run, &kernel_of, &exact) {
-        let repeats = repeats.entry(&exact[sequence.clone()]).or_default();
-        *repeats += 1;
-        let (count, last) = seen.entry(&kernel_of[sequence.clone()]).or_default();
-        let before = &launches[std::mem::replace(last, sequence.start)..];
-        *count += 1;
-        if *count <= PLAIN_OCCURRENCES {
-            continue;
+    let identities = Identities::new(launches);
+    let replays = match u64::from(application.launches) {
+        total if total > launches.len() as u64 => {
+            identities.replays_in_longer_run(&continues_run, total)
         }
-        let own = &launches[sequence.clone()];
-        let update: Time = own.iter().zip(before).map(update_time).sum();
-        let first = &mut applied.launches[sequence.start];
-        let mut start = synchronisation(&style, Change::default());
-        (start.in_graph, start.drops_wait) = (true, first.drops_wait);
-        start.host_time = match *count == PLAIN_OCCURRENCES + 1 {
-            true => device.graph_build + BUILD.scaled(own.len() as f64),
-            false => update,
-        };
-        *first = start;
-        for (at, number) in sequence.clone().enumerate().skip(1) {
-            let key = (exact[sequence.start], exact[number - 1], exact[number]);
-            let has_flags = choices[number] == Choice::Flags
-                && *repeats > PLAIN_OCCURRENCES
-                && *flagged.entry(key).or_insert_with(|| has_few_producers(recording, &own[..=at]));
+        _ => identities.replays(&continues_run, device),
+    };
+    let mut may_poll = FxHashMap::default();
+    for Replay { launches: numbers, before, each, is_exact } in replays {
+        let first = &mut applied.launches[numbers.start];
+        *first = of(Choice::Barrier, false);
+        (first.in_graph, first.host_time) = (true, before + each);
+        for number in numbers.start + 1..numbers.end {
+            let key = [numbers.start, number - 1, number].map(|at| identities.exact[at]);
+            let has_few = || has_few_producers(recording, &launches[numbers.start..=number]);
             let choice = match choices[number] {
-                Choice::Flags if !has_flags => Choice::Graph,
+                Choice::Flags if is_exact && *may_poll.entry(key).or_insert_with(has_few) => {
+                    applied.graph.get_or_insert_with(|| recording.graph(Dependences::Static));
+                    Choice::Flags
+                }
+                Choice::Flags => Choice::Graph,
                 choice => choice,
             };
-            let drops_wait = applied.launches[number].drops_wait;
-            applied.launches[number] = synchronisation(&style, Change::new(choice, true, false));
-            applied.launches[number].drops_wait = drops_wait;
-            if has_flags {
-                applied.graph.get_or_insert_with(|| recording.graph(Dependences::Static));
-            }
+            applied.launches[number] = of(choice, true);
+            applied.launches[number].host_time = each;
         }
     }
+    applied.launches.iter_mut().zip(drops).for_each(|(own, drops)| own.drops_wait = drops);
     applied
-}
-
-fn update_time((now, before): (&RecordedLaunch, &RecordedLaunch)) -> Time {
-    let (now, before) = (now.work.shape(), before.work.shape());
-    if now.range != before.range {
-        NEW_GRID
-    } else if now.arguments_hash != before.arguments_hash {
-        NEW_ARGUMENTS
-    } else {
-        Time::ZERO
-    }
 }
 
 /// Whether each group of the last of `launches` could poll for its producers among the others.
@@ -117,21 +89,4 @@ fn has_few_producers(recording: &Recording, launches: &[RecordedLaunch]) -> bool
         let producers = graph.producers(GroupId(id));
         producers.iter().filter(|producer| producer.0 >= first).count() <= MOST_PRODUCERS
     })
-}
-
-/// The sequences of launches that could each be a graph. A long run is cut where it begins again.
-fn sequences(continues_run: &[bool], kernel_of: &[usize], exact: &[u64]) -> Vec<Range<usize>> {
-    let (mut sequences, mut start) = (Vec::new(), 0);
-    for number in 1..=continues_run.len() {
-        let len = number - start;
-        let ends = continues_run.get(number) != Some(&true)
-            || (len >= CUT_AT_LAUNCH && exact[number] == exact[start])
-            || (len >= CUT_AT_KERNEL && kernel_of[number] == kernel_of[start])
-            || len == MOST_LAUNCHES;
-        if ends {
-            sequences.extend((len >= LEAST_LAUNCHES).then_some(start..number));
-            start = number;
-        }
-    }
-    sequences
 }

@@ -3,10 +3,12 @@
 mod applied;
 mod junction;
 mod mechanism;
+mod sequences;
 mod whole;
 
 use std::path::Path;
 
+pub use applied::Application;
 use dovetail_engine::{
     self as engine, Decision, Device, Error, GroupId, Policy, Recording, Result, Settings, Spec,
     View,
@@ -18,26 +20,24 @@ pub use mechanism::is_available;
 use self::whole::Step;
 
 /// How much of a plan is carried out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     /// All of it.
     Whole,
     /// What `sim apply` does.
-    Applied,
-    /// What it does when it may also drop waits.
-    AppliedWithoutWaits,
+    Applied(Application),
 }
 
 /// The plan and the part of it that the keys name. Without a file there is no plan.
 pub fn read(settings: &mut Settings) -> Result<(Option<Plan>, Part)> {
     let help = "The plan's file; without one, a run takes the plan that sim advise finds";
     let file = settings.parsed("file", "none", help, |text| Ok(text.to_owned()))?;
-    let parts = [
-        ("whole", Part::Whole),
-        ("applied", Part::Applied),
-        ("applied-without-waits", Part::AppliedWithoutWaits),
-    ];
-    let part = settings.choice("part", "whole", &parts, "All of it, or what sim apply does")?;
+    let parts = [("whole", None), ("applied", Some(false)), ("applied-without-waits", Some(true))];
+    let applied = settings.choice("part", "whole", &parts, "All of it, or what sim apply does")?;
+    let help = "For sim apply: the launches of the real run, if that is longer";
+    let launches = settings.count("launches", Application::USUAL_LAUNCHES, help)?;
+    let part = applied
+        .map_or(Part::Whole, |drops_waits| Part::Applied(Application { drops_waits, launches }));
     Ok(((file != "none").then(|| Plan::read(Path::new(&file))).transpose()?, part))
 }
 
@@ -71,7 +71,7 @@ struct Planned {
     has_tiles: Vec<bool>,
 }
 
-/// Refuses a launch of a change that one of `devices` does not have.
+/// Refuses a change that one of `devices` does not have.
 fn check(change: Change, devices: &[Device]) -> Result<()> {
     for choice in [change.choice].into_iter().chain(change.graph.then_some(Choice::Graph)) {
         if let Some(device) = devices.iter().find(|device| !is_available(choice, device)) {
@@ -97,15 +97,14 @@ impl Policy for Planned {
         let found = boundaries(plan, recording.launches(), &junctions);
         let found = found.into_iter().map(|index| index.map(|index| &plan.boundaries[index]));
         let used = devices_in_use(recording, devices);
-        if self.part != Part::Whole {
+        if let Part::Applied(application) = self.part {
             let changes =
                 Vec::from_iter(found.map(|it| it.map(|it| it.applied()).unwrap_or_default()));
             changes.iter().try_for_each(|change| check(*change, &used))?;
-            let drops_waits = self.part == Part::AppliedWithoutWaits;
             let device = used.first().unwrap_or(&devices[0]);
             return Ok(applied::engine_plan(
                 (&changes, &junctions),
-                drops_waits,
+                application,
                 recording,
                 device,
             ));

@@ -93,13 +93,15 @@ impl Advised<'_> {
         if single != report.baseline {
             row(single, Some(single_time), "the best single policy");
         }
-        let lead = report.makespan.filter(|time| *time < single_time && single != report.baseline);
+        let lead = report
+            .makespan
+            .filter(|time| time.ns() < 0.9995 * single_time.ns() && single != report.baseline);
         let lead = lead.map(|time| {
             format!("{} faster than that", percent(single_time.ns() / time.ns() - 1.0))
         });
         row("plan", report.makespan, &lead.unwrap_or_default());
         if let Some([with_waits, without]) = advice.applied {
-            row("sim apply", Some(with_waits), "with the time to build its graphs");
+            row("sim apply", Some(with_waits), "what it can do, with its own costs");
             row("with --drop-waits", Some(without).filter(|time| *time != with_waits), "");
         }
         table

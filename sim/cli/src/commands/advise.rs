@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use dovetail_engine::PolicyEntry;
 use dovetail_model::{Error, Result};
-use dovetail_study::advise::{Choice, Plan};
+use dovetail_study::advise::{Choice, Plan, Request};
 use dovetail_study::{check_result_path, write_file};
 use serde_json::{Map, Value};
 
@@ -27,6 +27,9 @@ pub struct Args {
         default_value = "graph,prelaunch,flags,tiles,overlap"
     )]
     using: Vec<Choice>,
+    /// For `sim apply`: the launches of the real run, if the workload is a shorter one
+    #[arg(long, value_name = "N", default_value_t = Request::default().launches)]
+    launches: u32,
     /// Write the plan
     #[arg(long, value_name = "PLAN.toml")]
     out: Option<PathBuf>,
@@ -46,7 +49,8 @@ pub fn write_plan(path: &Path, plan: &Plan) -> Result<()> {
     write_file(path, |out| write!(out, "{plan}"))
 }
 
-pub fn run(Args { using, out, scenario, outputs }: Args, policies: &[PolicyEntry]) -> Result<()> {
+pub fn run(args: Args, policies: &[PolicyEntry]) -> Result<()> {
+    let Args { using, launches, out, scenario, outputs } = args;
     outputs.check(&scenario)?;
     if let Some(path) = &out {
         check_plan_path(path, &scenario)?;
@@ -58,7 +62,9 @@ pub fn run(Args { using, out, scenario, outputs }: Args, policies: &[PolicyEntry
         }
     }
     let subject = outputs.subject(&scenario, policies)?;
-    let mut outcome = subject.advise(&using, &scenario.devices)?;
+    let mut request = Request::default();
+    (request.using, request.launches) = (using, launches);
+    let mut outcome = subject.advise(&request, &scenario.devices)?;
     let Some(advice) = outcome.advice.take() else {
         let error = outcome.error.unwrap_or_else(|| Error::input("it does not always finish"));
         return Err(error.at("there is no plan for a workload that fails as it is"));

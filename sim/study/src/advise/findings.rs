@@ -3,7 +3,7 @@
 use dovetail_engine::{Pass, Recording};
 use dovetail_model::Result;
 use dovetail_plan::{Change, Choice, Deps, Order, Plan, TileSize, Tiles};
-use dovetail_policies::planned::{self, Part};
+use dovetail_policies::planned::{self, Application, Part};
 
 use super::candidate::{Candidate, Style};
 use super::measure::Measured;
@@ -161,7 +161,8 @@ fn search_applied(
     choices: &[Choice],
     barrier: &Measured,
 ) -> Result<(Option<Applied>, usize)> {
-    let mut trials = Trials::new(problem, sites, Part::AppliedWithoutWaits, APPLIED_BUDGET);
+    let part = |drops_waits| Part::Applied(Application { drops_waits, launches: problem.launches });
+    let mut trials = Trials::new(problem, sites, part(true), APPLIED_BUDGET);
     let unchanged = Candidate::uniform(Style::default(), sites);
     trials.add(unchanged.clone(), Some(barrier.clone()));
     let is_programmatic = problem.devices_in_use().iter().all(|it| it.programmatic_launch);
@@ -186,9 +187,9 @@ fn search_applied(
     };
     for trial in trials.ranked().into_iter().take(MOST_OFFERED) {
         // Waits are dropped only on request, so the plan must do no harm with them either.
-        let with_waits = audited(trial, Part::Applied)?;
+        let with_waits = audited(trial, part(false))?;
         if let Some(with_waits) = with_waits.filter(|it| it.makespan <= barrier.makespan)
-            && (!drops || audited(trial, Part::AppliedWithoutWaits)?.is_some())
+            && (!drops || audited(trial, part(true))?.is_some())
         {
             return Ok((Some(Applied { trial: trial.clone(), with_waits }), passes));
         }

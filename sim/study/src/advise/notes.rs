@@ -21,6 +21,7 @@ pub(super) fn notes(
         waits(findings, problem),
         sharing(findings, trial),
         graphs(findings, trial),
+        longer_run(findings, problem),
         footprints(trial, problem),
         programmatic(&findings.sites),
         lacking(findings),
@@ -113,6 +114,16 @@ fn graphs(findings: &Findings, trial: &Trial) -> Option<String> {
         _ => "They do not pay for that.".to_owned(),
     };
     Some(format!("The graphs take {build} to build, which is not in the makespan. {verdict}"))
+}
+
+fn longer_run(findings: &Findings, problem: &Problem) -> Option<String> {
+    let (recorded, real) = (findings.sites.site_of.len(), problem.launches);
+    let has_graphs = findings.applied.as_ref()?.trial.measured.graphs.replays > 0;
+    (has_graphs && recorded < real as usize).then(|| {
+        format!(
+            "For `sim apply`, these launches stand for a longer run of {real}, and bear their share of the time to build its graphs. If they are the whole run, add --launches {recorded}."
+        )
+    })
 }
 
 fn footprints(trial: &Trial, problem: &Problem) -> Option<String> {

@@ -24,6 +24,8 @@ pub(crate) struct Problem<'a> {
     pub devices: &'a [Device],
     /// Makes a pass, which is a replay where the workload allows one.
     pub run: &'a (dyn Fn(Box<dyn Policy>) -> Result<Pass> + Sync),
+    /// The launches of the real run under `sim apply`.
+    pub launches: u32,
     /// How many passes may be under way at once.
     pub jobs: usize,
 }

@@ -1,19 +1,19 @@
 //! Finds a subject's plan, and runs and checks it.
 
 use dovetail_model::{Result, Spec};
-use dovetail_plan::{Choice, Plan};
+use dovetail_plan::Plan;
 use dovetail_policies::planned::{self, Part};
 
 use super::machine::Stage;
 use super::{Outcome, Subject};
-use crate::advise::{Findings, Problem};
+use crate::advise::{Findings, Problem, Request};
 
 impl Subject {
-    /// Searches for the best plan that takes only the choices of `using`, and runs it as
+    /// Searches for the best plan that `request` allows, and runs it as
     /// [`Subject::run`] does. The outcome has [the advice](Outcome::advice), unless the workload
     /// fails as it is.
-    pub fn advise(&self, using: &[Choice], devices: &[Spec]) -> Result<Outcome> {
-        self.run_advised(&Spec::named("plan"), (using, Part::Whole), devices)
+    pub fn advise(&self, request: &Request, devices: &[Spec]) -> Result<Outcome> {
+        self.run_advised(&Spec::named("plan"), (request, Part::Whole), devices)
     }
 
     /// Runs `part` of `plan` under the name `policy`.
@@ -29,7 +29,7 @@ impl Subject {
     pub(super) fn run_advised(
         &self,
         policy: &Spec,
-        (using, part): (&[Choice], Part),
+        (Request { using, launches }, part): (&Request, Part),
         devices: &[Spec],
     ) -> Result<Outcome> {
         let machine = self.machine(&or_default(devices))?;
@@ -40,7 +40,8 @@ impl Subject {
         let room = (self.options.limits.groups / u64::from(groups)).max(1) as usize;
         let is_replayed = recording.can_replay_on(&machine.devices);
         let jobs = if is_replayed { self.options.jobs.min(room) } else { 1 };
-        let problem = Problem { recording, devices: &machine.devices, run: &run, jobs };
+        let problem =
+            Problem { recording, devices: &machine.devices, run: &run, launches: *launches, jobs };
         let findings = match machine.barrier.makespan {
             Ok(_) => Findings::search(&problem, using)?,
             Err(_) => None,

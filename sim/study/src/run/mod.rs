@@ -12,12 +12,11 @@ use dovetail_engine::{
     Dependences, Device, Graph, HostWaits, Pass, Policy, PolicyEntry, Recording, Schedule, Workload,
 };
 use dovetail_model::{Error, Limits, Memory, OutOfBounds, Result, Settings, Spec, suggest};
-use dovetail_plan::Choice;
-use dovetail_policies::planned;
+use dovetail_policies::planned::{self, Part};
 use dovetail_workloads::Source;
 
 use self::machine::{Machine, Reference, Stage};
-use crate::advise::Advice;
+use crate::advise::{Advice, Request};
 use crate::why::Breakdown;
 
 pub use self::report::{DeviceReport, Report, race_to_json};
@@ -165,7 +164,11 @@ impl Subject {
             && entry.name == "plan"
             && let (None, part) = planned::read(&mut Settings::new(policy.clone()))?
         {
-            return self.run_advised(policy, (Choice::ALL, part), &specs);
+            let mut request = Request::default();
+            if let Part::Applied(application) = part {
+                request.launches = application.launches;
+            }
+            return self.run_advised(policy, (&request, part), &specs);
         }
         self.run_built(policy, chosen, &specs)
     }

@@ -1,0 +1,128 @@
+//! The sequences of launches that `sim apply` replays as graphs, and the host's time for them.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use dovetail_engine::{Device, RecordedLaunch, Time};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+
+use super::junction::kernels;
+
+const LEAST_LAUNCHES: usize = 2;
+/// From so many launches on, a sequence ends where its first launch recurs, or that one's kernel.
+const CUT_AT_LAUNCH: usize = 32;
+const CUT_AT_KERNEL: usize = 64;
+const MOST_LAUNCHES: usize = 256;
+/// Occurrences of a sequence that are launched one by one, before it is known to repeat.
+const PLAIN_OCCURRENCES: u32 = 2;
+
+// The host's time for each node, from results/hardware/launches-host.csv.
+const BUILD: Time = Time(8_000_000);
+const NEW_ARGUMENTS: Time = Time(1_000_000);
+const NEW_GRID: Time = Time(1_600_000);
+
+/// One replay of a graph.
+pub(super) struct Replay {
+    pub launches: Range<usize>,
+    /// The host's time before its first launch, and for each of its launches.
+    pub before: Time,
+    pub each: Time,
+    /// Whether it repeats with the same arguments, as flags require.
+    pub is_exact: bool,
+}
+
+/// What tells launches apart, by number.
+pub(super) struct Identities<'a> {
+    launches: &'a [RecordedLaunch],
+    kernels: Vec<usize>,
+    /// Of the kernel with its grid and arguments.
+    pub exact: Vec<u64>,
+}
+
+impl<'a> Identities<'a> {
+    pub fn new(launches: &'a [RecordedLaunch]) -> Identities<'a> {
+        let (_, kernels) = kernels(launches);
+        let identify = |(launch, kernel): (&RecordedLaunch, &usize)| {
+            let shape = launch.work.shape();
+            FxBuildHasher.hash_one((kernel, shape.range, shape.arguments_hash))
+        };
+        let exact = launches.iter().zip(&kernels).map(identify).collect();
+        Identities { launches, kernels, exact }
+    }
+
+    /// The sequences that could each be a graph. A long run is cut where it begins again.
+    fn sequences(&self, continues_run: &[bool]) -> Vec<Range<usize>> {
+        let (mut sequences, mut start) = (Vec::new(), 0);
+        for number in 1..=continues_run.len() {
+            let len = number - start;
+            let ends = continues_run.get(number) != Some(&true)
+                || (len >= CUT_AT_LAUNCH && self.exact[number] == self.exact[start])
+                || (len >= CUT_AT_KERNEL && self.kernels[number] == self.kernels[start])
+                || len == MOST_LAUNCHES;
+            if ends {
+                sequences.extend((len >= LEAST_LAUNCHES).then_some(start..number));
+                start = number;
+            }
+        }
+        sequences
+    }
+
+    /// The host's time to turn the node of the launch `before` into that of `now`.
+    fn update_time(&self, now: usize, before: usize) -> Time {
+        let range = |number: usize| self.launches[number].work.shape().range;
+        if range(now) != range(before) {
+            NEW_GRID
+        } else if self.exact[now] != self.exact[before] {
+            NEW_ARGUMENTS
+        } else {
+            Time::ZERO
+        }
+    }
+
+    /// The replays in a run of just these launches.
+    pub fn replays(&self, continues_run: &[bool], device: &Device) -> Vec<Replay> {
+        let mut seen: FxHashMap<&[usize], (u32, usize)> = FxHashMap::default();
+        let mut repeats: FxHashMap<&[u64], u32> = FxHashMap::default();
+        let replay = |launches: Range<usize>| {
+            let repeats = repeats.entry(&self.exact[launches.clone()]).or_default();
+            let (count, last) = seen.entry(&self.kernels[launches.clone()]).or_default();
+            let last = std::mem::replace(last, launches.start);
+            (*count, *repeats) = (*count + 1, *repeats + 1);
+            let before = match count.checked_sub(PLAIN_OCCURRENCES + 1)? {
+                0 => device.graph_build + BUILD.scaled(launches.len() as f64),
+                _ => launches.clone().zip(last..).map(|(a, b)| self.update_time(a, b)).sum(),
+            };
+            let is_exact = *repeats > PLAIN_OCCURRENCES;
+            Some(Replay { launches, before, each: Time::ZERO, is_exact })
+        };
+        self.sequences(continues_run).into_iter().filter_map(replay).collect()
+    }
+
+    /// The same where these launches stand for a run of `total`, whose loops go on for longer. Every
+    /// sequence has its graph by then, and each launch bears its share of the time to build those.
+    pub fn replays_in_longer_run(&self, continues_run: &[bool], total: u64) -> Vec<Replay> {
+        let (sequences, updates) = (self.sequences(continues_run), self.usual_updates());
+        let distinct: FxHashSet<&[usize]> =
+            sequences.iter().map(|it| &self.kernels[it.clone()]).collect();
+        let nodes = distinct.iter().map(|it| it.len()).sum::<usize>().max(CUT_AT_KERNEL);
+        let build = BUILD.scaled(nodes as f64 / total as f64);
+        let replay = |launches: Range<usize>| {
+            let update: Time = self.kernels[launches.clone()].iter().map(|it| updates[*it]).sum();
+            let each = build + update.scaled(1.0 / launches.len() as f64);
+            Replay { launches, before: Time::ZERO, each, is_exact: update == Time::ZERO }
+        };
+        sequences.into_iter().map(replay).collect()
+    }
+
+    /// By kernel: the time to update its nodes, if most of its launches are new ones.
+    fn usual_updates(&self) -> Vec<Time> {
+        let mut numbers = vec![Vec::new(); self.kernels.iter().max().map_or(0, |last| last + 1)];
+        self.kernels.iter().enumerate().for_each(|(number, it)| numbers[*it].push(number));
+        let update = |own: Vec<usize>| {
+            let distinct: FxHashSet<u64> = own.iter().map(|it| self.exact[*it]).collect();
+            let times = own.windows(2).map(|two| self.update_time(two[1], two[0]));
+            times.max().filter(|_| 3 * distinct.len() > 2 * own.len()).unwrap_or_default()
+        };
+        numbers.into_iter().map(update).collect()
+    }
+}
