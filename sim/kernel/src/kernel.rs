@@ -3,8 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use dovetail_ir::analysis::Usage;
-use dovetail_ir::{Op, Parameter, ValueType, access};
+use dovetail_ir::analysis::{Origins, Usage};
+use dovetail_ir::{Op, Parameter, ParameterKind, ValueType, access};
 use dovetail_model::{Error, KernelInfo, Result, suggest};
 
 use crate::accelerators::{Accelerators, Execution, Executor};
@@ -134,6 +134,24 @@ impl Kernel {
     /// Whether it reads the device's clock, which only estimates the time.
     pub fn reads_clock(&self) -> bool {
         self.compiled().code.calls.iter().any(|call| call.op == Op::Clock)
+    }
+
+    /// The address and the size of its program's variables, once they are [placed](Program::placed_at).
+    pub fn variables(&self) -> Option<(u64, u32)> {
+        Some((self.program.variables_address()?, self.program.variables()?.len() as u32))
+    }
+
+    /// Whether it may wait in a loop for global memory to change.
+    pub fn polls(&self) -> bool {
+        self.usage.polled != Origins::NONE
+    }
+
+    /// The words of a CUDA kernel's arguments from which its addresses derive, where each argument
+    /// starts a word of 8 bytes. None if it also follows pointers that it finds in memory.
+    pub fn address_words(&self) -> Option<Vec<usize>> {
+        let inputs = &self.compiled().inputs;
+        let words = (0..inputs.len()).filter(|at| inputs[*at].kind == ParameterKind::Global);
+        (!self.usage.of(Origins::EARLIER).contains(&true)).then(|| words.collect())
     }
 
     /// The same kernel, whose accesses out of bounds go to `warnings` and end no run.

@@ -2,6 +2,7 @@
 //!
 //! [`read`] takes in the declarations, and links the modules of the text. A kernel's body is parsed
 //! and translated when it is first used, so that what one kernel lacks support for troubles no other.
+//! [`rewrite`] edits the text instead, so that launches may overlap on a real GPU.
 
 mod build;
 mod calls;
@@ -11,6 +12,7 @@ mod library;
 mod link;
 mod names;
 mod recursion;
+pub mod rewrite;
 mod shape;
 mod signature;
 mod syntax;
@@ -19,6 +21,7 @@ mod translate;
 use dovetail_ir::{BuildFlags, Function, Module, Parameter, ReadError, Reader, ValueType};
 
 use link::Program;
+pub use names::source_name;
 
 /// Reads one module, or several that follow each other, each from its `.version`.
 pub fn read(text: &str) -> Result<Module, ReadError> {

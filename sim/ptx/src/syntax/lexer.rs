@@ -28,6 +28,11 @@ pub struct Cursor {
 
 impl Cursor {
     pub const START: Cursor = Cursor { at: 0, line: 1 };
+
+    /// The bytes of the text before it.
+    pub fn offset(self) -> usize {
+        self.at
+    }
 }
 
 #[derive(Clone)]
@@ -53,6 +58,11 @@ impl<'t> Lexer<'t> {
 
     pub fn cursor(&self) -> Cursor {
         Cursor { at: self.start, line: self.line }
+    }
+
+    /// The bytes of the next token.
+    pub fn span(&self) -> std::ops::Range<usize> {
+        self.start..self.end
     }
 
     pub fn take(&mut self) -> Token<'t> {

@@ -50,6 +50,8 @@ pub struct Function {
     pub most_threads: Option<[u32; 3]>,
     /// A directive of its head that is not supported.
     pub refused: Option<String>,
+    /// Where its head goes on after `.entry` or `.func`.
+    pub head: Cursor,
     pub body: Option<Cursor>,
 }
 
@@ -139,6 +141,7 @@ impl Outline {
 
 fn function(lexer: &mut Lexer, unit: usize, linkage: Linkage, is_kernel: bool) -> Result<Function> {
     let mut function = Function {
+        head: lexer.cursor(),
         results: if is_kernel { Vec::new() } else { lexer.parameters()? },
         name: lexer.word()?.to_owned(),
         parameters: lexer.parameters()?,
