@@ -47,7 +47,7 @@ INLINE float exp10(float x) { return exp2_of_product(x, pair<float>(LOG2_10)); }
 GENERIC INLINE T expm1(T x) {
   if (x > (IS_SINGLE<T> ? 88 : 709)) return exp_of_pair(x, T(0));
   /* An exponent of 1 would cancel a bit of any result below a half. */
-  T shifted = fabs(x) < T(0.405) ? ROUNDER<T> : fma(x, T(LOG2_E.high), ROUNDER<T>);
+  T shifted = fabs(x) < T(0.4056) ? ROUNDER<T> : fma(x, T(LOG2_E.high), ROUNDER<T>);
   Exponential<T> e = exponential<T>({x, -T(0)}, shifted);
   T scale = power_of_two<T>(e.exponent);
   return x < -40 ? -1 : x == 0 ? x : fma(e.linear + e.tail, scale, scale - 1);
