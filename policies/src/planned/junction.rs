@@ -44,7 +44,12 @@ pub fn junctions(recording: &Recording) -> Vec<Junction> {
                 (waits, has_waited) = (waits + 1, true);
                 continue;
             }
-            Call::Observe | Call::SetEvent { .. } | Call::Store { .. } | Call::Sleep(_) => {
+            Call::Observe
+            | Call::LookAtRead(_)
+            | Call::LookAtBuffer(_)
+            | Call::SetEvent { .. }
+            | Call::Store { .. }
+            | Call::Sleep(_) => {
                 needs_waits |= !matches!(call, Call::Sleep(_));
                 steps += 1;
                 continue;

@@ -84,7 +84,7 @@ pub(crate) fn rows(
 }
 
 /// A set of bytes, as sorted, disjoint rows.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Bytes(Vec<(BufferId, Range<u32>)>);
 
 impl Bytes {
@@ -112,6 +112,10 @@ impl Bytes {
             );
         }
         Bytes(both)
+    }
+
+    pub fn each(&self) -> impl Iterator<Item = (BufferId, u32)> {
+        self.0.iter().flat_map(|(buffer, row)| row.clone().map(|byte| (*buffer, byte)))
     }
 
     /// The first row in each buffer.

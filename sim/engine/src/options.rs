@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use dovetail_model::{Limits, OutOfBounds};
 
+use crate::examination::Examination;
+
 /// Which of the host's waits are made.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum HostWaits {
@@ -39,6 +41,8 @@ pub struct Options {
     pub progress: Option<Arc<dyn Fn(u64, u64) + Send + Sync>>,
     /// Whether the pass leaves a recording. One that [`Host::open`](crate::Host::open) starts does not.
     pub(crate) records: bool,
+    /// Where a pass that is searched for hazards says what it does.
+    pub(crate) examination: Option<Arc<Examination>>,
 }
 
 impl Default for Options {
@@ -54,6 +58,7 @@ impl Default for Options {
             slice_instructions: 1 << 22,
             progress: None,
             records: true,
+            examination: None,
         }
     }
 }

@@ -197,6 +197,7 @@ fn accesses(
             Manner::NonCoherent => Manner::NonCoherent,
             _ if polls => Manner::Poll,
             _ if atomic.is_some() => Manner::Atomic,
+            Manner::Plain if place.volatile => Manner::Volatile,
             manner => manner,
         };
         let op = MemoryOp {

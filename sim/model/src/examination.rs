@@ -14,9 +14,11 @@ pub enum GridControl {
 /// How an access takes part in synchronisation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Manner {
-    /// It takes none. That holds for `volatile` too.
+    /// It takes none.
     #[default]
     Plain,
+    /// It is `volatile`, as the store to a flag may be.
+    Volatile,
     /// It goes through a cache that does not see the writes of others, as `ld.global.nc` does.
     NonCoherent,
     /// An atomic, or a load or store with a memory order.
@@ -25,13 +27,27 @@ pub enum Manner {
     Poll,
 }
 
+/// Whether an access comes after the wait of a programmatic launch.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Waited {
+    /// No work-item of its group has waited yet.
+    #[default]
+    No,
+    /// Some have, but not all that make it have heard of that.
+    Others,
+    /// Each work-item that makes it has waited, or has synchronised with one that has.
+    Yes,
+}
+
 /// Where an access stands among the synchronisation of its group.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Standing {
     /// How it is made.
     pub manner: Manner,
-    /// Whether each work-item that makes it has waited, or synchronised with one that has.
-    pub after_wait: bool,
+    /// The number of its instruction among the kernel's accesses, in the order of the code.
+    pub site: u32,
+    /// Whether it comes after the wait.
+    pub waited: Waited,
     /// Whether it is over when its group triggers, or ends without having triggered.
     pub before_trigger: bool,
     /// Whether a fence has made it visible to the device by then.
@@ -45,11 +61,11 @@ pub struct Standing {
 /// A poll of a [watched](crate::Buffer::watched) buffer, or a write to one.
 #[derive(Clone, Copy, Debug)]
 pub struct FlagUse<'a> {
-    /// Its number within its group. The turns of a loop that poll the same bytes share one.
+    /// Its number within its group. Polls with no other access between them share one.
     pub number: u32,
     /// Whether it polls. Its accesses say whether it writes.
     pub polls: bool,
-    /// As [`Standing::after_wait`].
+    /// Whether a work-item that makes it comes after the wait.
     pub after_wait: bool,
     /// What it touches.
     pub accesses: &'a [Access],
@@ -64,6 +80,8 @@ pub struct Controls {
     pub wait: Option<u32>,
     /// Whether any of its work-items triggered before it had waited.
     pub triggers_first: bool,
+    /// Its trigger, or without one its end, comes after so many of its [`FlagUse`]s.
+    pub after_flags: u32,
 }
 
 /// Hears what the groups of one launch do, in the order in which they do it.
@@ -71,6 +89,6 @@ pub trait Examiner: Send + Sync {
     /// The group with the linear id `group` has used a flag.
     fn flag(&self, group: u32, flag: FlagUse<'_>);
 
-    /// That group has ended. Its `accesses` are in the order in which it first made each.
+    /// That group has ended. Its `accesses` are in the order of the code.
     fn group(&self, group: u32, controls: Controls, accesses: &[(Access, Standing)]);
 }

@@ -28,7 +28,7 @@ pub use argument::{Argument, Image, ImageQuery};
 pub use counters::{Class, Counters};
 pub use device_queue::{Child, DeviceEvent, DeviceQueue, EnqueueError, NoDeviceQueue, WaitFlag};
 pub use error::{Error, Fault, FaultKind, Result, suggest};
-pub use examination::{Controls, Examiner, FlagUse, GridControl, Manner, Standing};
+pub use examination::{Controls, Examiner, FlagUse, GridControl, Manner, Standing, Waited};
 pub use footprint::{Access, AccessKind, Region, Span};
 pub use ids::{BufferId, CommandId, DeviceId, EventId, GroupId, QueueId, UnitId};
 pub use limits::Limits;

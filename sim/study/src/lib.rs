@@ -1,6 +1,7 @@
 //! Dovetail's studies: a run end to end, comparisons, sweeps, tuning, tables and plots.
 
 pub mod advise;
+mod check;
 mod columns;
 pub mod deps;
 pub mod export;
@@ -18,6 +19,7 @@ pub mod sweep;
 pub mod tune;
 mod why;
 
+pub use check::Check;
 pub use files::{abandon_files, check_result_path, write_file};
 pub use names::{applicable_policies, check_policy, host_waits};
 pub use run::{DeviceReport, Observer, Options, Outcome, Report, Subject, race_to_json};

@@ -137,6 +137,11 @@ fn calls(writer: &mut Writer) -> Result<()> {
                 writer.needs_version_2 = true;
                 "observe();".to_owned()
             }
+            Call::LookAtRead(event) => format!("observe({});", writer.event(*event)),
+            Call::LookAtBuffer(buffer) if writer.declared[buffer.index()] => {
+                format!("observe(b.{});", writer.memories.name(*buffer))
+            }
+            Call::LookAtBuffer(_) => continue,
             Call::Create(_) | Call::Finish(_) | Call::Release(_) | Call::Store { .. } => continue,
         };
         if idle_ns > 0 && !matches!(call, Call::Release(_)) {

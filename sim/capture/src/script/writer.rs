@@ -99,7 +99,7 @@ fn event_numbers(trace: &Trace) -> HashMap<EventId, usize> {
     for call in &trace.calls {
         match call {
             Call::Wait { events, .. } => used.extend(events),
-            Call::SetEvent { event, .. } => used.extend([event]),
+            Call::SetEvent { event, .. } | Call::LookAtRead(event) => used.extend([event]),
             _ => {}
         }
     }

@@ -6,6 +6,7 @@ mod calibrate;
 mod capture;
 #[cfg(unix)]
 mod cc;
+mod check;
 mod compare;
 mod completions;
 mod deps;
@@ -53,6 +54,7 @@ enum Command {
     Advise(advise::Args),
     List(list::Args),
     Deps(deps::Args),
+    Check(check::Args),
     Sweep(sweep::Args),
     Tune(tune::Args),
     Figures(figures::Args),
@@ -85,6 +87,7 @@ impl Cli {
             #[cfg(unix)]
             Command::Capture(_) => unreachable!("it has run above"),
             Command::Compare(args) => return compare::run(args, policies),
+            Command::Check(args) => return check::run(args),
             Command::Run(args) => run::run(args, policies),
             Command::Advise(args) => advise::run(args, policies),
             Command::List(args) => list::run(args, policies),

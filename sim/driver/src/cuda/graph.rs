@@ -182,7 +182,12 @@ impl Plan {
         });
         self.tails.resize(self.tails.len().max(lane + 1), at);
         self.tails[lane] = at;
-        self.steps.push(Planned { step: step.clone(), after, lane });
+        let mut step = step.clone();
+        // A root follows all that is in the stream, however it was launched when it was captured.
+        if let (Step::Kernel(call), []) = (&mut step, &after[..]) {
+            Rc::make_mut(call).programmatic = false;
+        }
+        self.steps.push(Planned { step, after, lane });
         at
     }
 }

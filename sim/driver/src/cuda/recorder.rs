@@ -52,6 +52,9 @@ pub struct Recorder {
     paused: Duration,
     groups: u64,
     data_bytes: u64,
+    /// Looks at memory that no wait has come before, each with its place among the calls. Those with
+    /// the address of that memory are taken back if the program does wait.
+    looks: Vec<(usize, Call, Option<u64>)>,
 }
 
 impl Recorder {
@@ -74,6 +77,7 @@ impl Recorder {
             paused: Duration::ZERO,
             groups: 0,
             data_bytes: 0,
+            looks: Vec::new(),
         }
     }
 
@@ -284,6 +288,37 @@ impl Recorder {
         self.trace.calls.extend(self.is_on().then_some(Call::Observe));
     }
 
+    /// The host may have read what `read` brings to `address`, though it has not waited for that.
+    pub fn look_at_read(&mut self, read: EventId, address: u64) {
+        self.look(self.events.get(&read).copied().map(Call::LookAtRead), address);
+    }
+
+    /// The same for shared memory.
+    pub fn look_at_buffer(&mut self, buffer: BufferId, address: u64) {
+        self.look(self.buffers.get(&buffer).copied().map(Call::LookAtBuffer), address);
+    }
+
+    fn look(&mut self, call: Option<Call>, address: u64) {
+        let place = self.trace.calls.len();
+        let is_known = |call: &Call| {
+            self.looks.iter().rev().take_while(|it| it.0 == place).any(|it| it.1 == *call)
+        };
+        let call = call.filter(|call| self.is_on() && !is_known(call));
+        self.looks.extend(call.map(|call| (place, call, Some(address))));
+    }
+
+    /// The program waits, so it may read only now.
+    pub fn take_back_looks(&mut self) {
+        self.looks.retain(|(.., address)| address.is_none());
+    }
+
+    /// The program frees these `addresses`, so it has read there all that it will.
+    pub fn confirm_looks(&mut self, addresses: Range<u64>) {
+        self.looks
+            .iter_mut()
+            .for_each(|(.., address)| _ = address.take_if(|it| addresses.contains(it)));
+    }
+
     /// The host has stored to memory that a running kernel uses.
     pub fn store(&mut self, to: Region, bytes: &[u8]) {
         if let Some(bytes) = self.is_on().then(|| self.data(bytes)).flatten() {
@@ -304,6 +339,9 @@ impl Recorder {
 impl Drop for Recorder {
     /// The process has gone, however it ended.
     fn drop(&mut self) {
+        for (place, call, _) in self.looks.drain(..).rev() {
+            self.trace.calls.insert(place, call);
+        }
         for (ptx, variables) in &self.programs {
             let (ptx, variables) =
                 (Some(ptx.to_string()), variables.and_then(|it| self.buffers.get(&it)));

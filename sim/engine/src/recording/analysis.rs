@@ -67,6 +67,8 @@ pub struct Recording {
     /// Why the calls or the costs may differ in another pass, whatever the footprints say.
     pub(crate) unrepeatable: Option<&'static str>,
     pub(crate) asked_about_devices: bool,
+    /// Whether the host reads or writes memory by itself, and not only through commands.
+    pub(crate) host_uses_memory: bool,
     order: OnceLock<HostOrder>,
     grids: OnceLock<Grids>,
     exact: OnceLock<(Arc<Graph>, Vec<Conflict>)>,

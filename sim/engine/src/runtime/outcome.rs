@@ -121,6 +121,7 @@ fn record(simulation: &mut Simulation, host: &mut Summary, failed: bool) -> Reco
     recording.buffers = std::mem::take(&mut host.buffers);
     recording.queues = std::mem::take(&mut host.queues);
     recording.asked_about_devices = host.asked_about_devices;
+    recording.host_uses_memory = host.uses_memory;
     recording.unrepeatable =
         remarks.unrepeatable.or(failed.then_some("its reference pass did not finish"));
     recording

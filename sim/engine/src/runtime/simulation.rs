@@ -20,6 +20,7 @@ use crate::cost::{Activity, Demand, Part, Profile, extents};
 use crate::decision::Dispatch;
 use crate::device::{CacheStrategy, Device};
 use crate::error::RunError;
+use crate::examination;
 use crate::options::Options;
 use crate::recording::Recording;
 
@@ -187,6 +188,11 @@ impl Simulation {
             Operation::Launch(_) | Operation::Marker | Operation::Barrier => {}
         }
         if let Some(to) = command.operation.areas().1 {
+            if let Some(own) =
+                self.options.examination.as_ref().filter(|_| memory[to.buffer].watched)
+            {
+                own.note(examination::Event::Transferred(commands[id].ids.start));
+            }
             self.hardware.transferred(commands.device_of(id), to);
             self.spinners.note_transfer(to.buffer, commands, memory, &mut self.remarks);
             self.spinners.wake(memory, clock);

@@ -4,10 +4,11 @@
 //! What a work-item has waited for is exact to the work-item. What a barrier, a fence or a flag comes
 //! after is exact to the warp.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use dovetail_ir::{Op, Rendezvous};
-use dovetail_model::{Access, Controls, Examiner, FlagUse, GridControl, Manner, Standing};
+use dovetail_model::{Access, Controls, Examiner, FlagUse, GridControl, Manner, Standing, Waited};
 use rustc_hash::FxHashMap;
 
 use super::active::Active;
@@ -47,8 +48,6 @@ struct Noted {
     warps: Warps,
     /// How often the group had synchronised by then.
     interval: u32,
-    /// Its place among the sites, by their first use.
-    rank: u32,
 }
 
 /// What is known of a site or a call.
@@ -56,8 +55,6 @@ struct Noted {
 struct Source {
     line: u32,
     manner: Manner,
-    /// 0 until it has been used.
-    rank: u32,
     /// Those that have used it since the footprint was last closed.
     warps: Warps,
 }
@@ -75,7 +72,6 @@ pub struct Examination {
     /// By trace.
     sources: Vec<Source>,
     used: Vec<u32>,
-    ranks: u32,
     noted: Vec<Noted>,
     /// Those of `noted` that no fence, and no write to a flag, has come after yet.
     unfenced: Vec<usize>,
@@ -92,8 +88,8 @@ pub struct Examination {
     /// The access that is being made, if it may be to a flag, with its work-items.
     candidate: Option<(MemoryOp, Active)>,
     flags: u32,
-    /// What the last use of a flag touched, if it only polled.
-    last_poll: Vec<Access>,
+    /// The part of `noted` that the last use of a flag added, if that was a poll.
+    last_poll: Option<Range<usize>>,
     closing: Vec<Access>,
 }
 
@@ -108,7 +104,6 @@ impl Examination {
             open: Knowledge::default(),
             sources: vec![Source::default(); code.traces() as usize],
             used: Vec::new(),
-            ranks: 0,
             noted: Vec::new(),
             unfenced: Vec::new(),
             unreleased: Vec::new(),
@@ -120,7 +115,7 @@ impl Examination {
             triggered: Vec::new(),
             candidate: None,
             flags: 0,
-            last_poll: Vec::new(),
+            last_poll: None,
             closing: Vec::new(),
         })
     }
@@ -175,6 +170,7 @@ impl Examination {
             }
             Instr::Sync(Rendezvous::Warp { .. }, _) => self.share_within_warps(active),
             Instr::Control(GridControl::Wait) => {
+                self.close(footprint);
                 self.controls.wait.get_or_insert(line);
                 self.learn(active, Knowledge { waited: true, flags: 0 });
             }
@@ -244,10 +240,7 @@ impl Examination {
             self.open = known;
         }
         let source = &mut self.sources[trace as usize];
-        if source.rank == 0 {
-            self.ranks += 1;
-            *source = Source { line, manner, rank: self.ranks, warps: 0 };
-        }
+        (source.line, source.manner) = (line, manner);
         self.used.extend((source.warps == 0).then_some(trace));
         source.warps |= warps_of(active);
     }
@@ -257,12 +250,18 @@ impl Examination {
         if self.used.is_empty() {
             return;
         }
+        let waited = match (self.open.waited, self.controls.wait) {
+            (true, _) => Waited::Yes,
+            (false, Some(_)) => Waited::Others,
+            (false, None) => Waited::No,
+        };
         footprint.finish(&mut self.closing);
         for access in self.closing.drain(..) {
-            let Source { line, manner, rank, warps } = self.sources[access.line as usize];
+            let Source { line, manner, warps } = self.sources[access.line as usize];
             let standing = Standing {
                 manner,
-                after_wait: self.open.waited,
+                site: access.line,
+                waited,
                 before_trigger: self.controls.trigger.is_none(),
                 after_flags: self.open.flags,
                 ..Standing::default()
@@ -270,7 +269,7 @@ impl Examination {
             self.unfenced.extend(access.kind.writes().then_some(self.noted.len()));
             self.unreleased.push(self.noted.len());
             let access = Access { line, ..access };
-            self.noted.push(Noted { access, standing, warps, interval: self.interval, rank });
+            self.noted.push(Noted { access, standing, warps, interval: self.interval });
         }
         self.used.drain(..).for_each(|trace| self.sources[trace as usize].warps = 0);
     }
@@ -278,9 +277,10 @@ impl Examination {
     /// A group has triggered once any of its work-items has, whatever the others are doing.
     fn trigger(&mut self, line: u32, active: &Active, footprint: &mut Footprint) {
         self.close(footprint);
+        self.last_poll = None;
         if self.controls.trigger.is_none() {
             (self.controls.trigger, self.trigger_interval) = (Some(line), self.interval);
-            self.triggered = vec![0; active.mask.len()];
+            (self.triggered, self.controls.after_flags) = (vec![0; active.mask.len()], self.flags);
         }
         let is_new = |lane: &usize| self.triggered[lane / WARP] >> (lane % WARP) & 1 == 0;
         if self.interval > self.trigger_interval || !active.lanes().any(|lane| is_new(&lane)) {
@@ -289,6 +289,8 @@ impl Examination {
         let has_waited = |lane: usize| self.each.get(lane).unwrap_or(&self.common).waited;
         self.controls.triggers_first |= !active.lanes().filter(is_new).all(has_waited);
         self.triggered.iter_mut().zip(&active.mask).for_each(|(all, more)| *all |= more);
+        self.controls.after_flags =
+            self.controls.after_flags.min(self.known(active, Knowledge::least).flags);
         let warps = warps_of(active);
         for noted in self.noted.iter_mut().rev().take_while(|it| it.interval == self.interval) {
             noted.standing.before_trigger &= noted.warps == warps && warps.is_power_of_two();
@@ -301,13 +303,18 @@ impl Examination {
         self.close(footprint);
         let accesses: Vec<Access> = self.noted[first..].iter().map(|it| it.access).collect();
         let polls = op.manner == Manner::Poll;
-        if polls && accesses == self.last_poll {
-            self.noted.truncate(first);
-            for list in [&mut self.unfenced, &mut self.unreleased] {
-                list.truncate(list.partition_point(|at| *at < first));
+        let mut own = first..self.noted.len();
+        match self.last_poll.take().filter(|last| polls && last.end == first) {
+            // A loop may poll for any number of turns, which then add nothing.
+            Some(last) if self.noted[last.clone()].iter().map(|it| &it.access).eq(&accesses) => {
+                self.noted.truncate(first);
+                for list in [&mut self.unfenced, &mut self.unreleased] {
+                    list.truncate(list.partition_point(|at| *at < first));
+                }
+                own = last;
             }
-        } else {
-            self.flags += 1;
+            Some(_) => {}
+            None => self.flags += 1,
         }
         let (number, after_wait) = (self.flags - 1, self.known(active, Knowledge::most).waited);
         if op.kind.writes() {
@@ -319,7 +326,7 @@ impl Examination {
             }
         }
         self.examiner.flag(self.group, FlagUse { number, polls, after_wait, accesses: &accesses });
-        self.last_poll = if polls { accesses } else { Vec::new() };
+        self.last_poll = polls.then_some(own);
         if polls {
             self.learn(active, Knowledge { waited: false, flags: self.flags });
         }
@@ -328,18 +335,20 @@ impl Examination {
     /// Adds to `plain` what the group has touched since the last call.
     pub fn hand_over(&mut self, footprint: &mut Footprint, plain: &mut Vec<Access>) {
         self.close(footprint);
-        // A later turn of a poll cannot be taken back once this has it.
-        self.last_poll.clear();
-        let new = self.noted[self.handed_over..]
-            .iter()
-            .map(|it| (it.rank, Standing::default(), it.access));
+        self.last_poll = None;
+        let of_site =
+            |it: &Noted| (it.access, Standing { site: it.standing.site, ..Standing::default() });
+        let new = self.noted[self.handed_over..].iter().map(of_site);
         plain.extend(joined(new).into_iter().map(|(access, _)| access));
         self.handed_over = self.noted.len();
     }
 
     /// The group has ended, and has handed over all.
-    pub fn report(self) {
-        let all = self.noted.iter().map(|it| (it.rank, it.standing, it.access));
+    pub fn report(mut self) {
+        if self.controls.trigger.is_none() {
+            self.controls.after_flags = self.flags;
+        }
+        let all = self.noted.iter().map(|it| (it.access, it.standing));
         self.examiner.group(self.group, self.controls, &joined(all));
     }
 }
@@ -351,19 +360,19 @@ impl Noted {
     }
 }
 
-/// The accesses by rank. Those of one site and standing that continue each other become one.
-fn joined(accesses: impl Iterator<Item = (u32, Standing, Access)>) -> Vec<(Access, Standing)> {
-    let (mut all, mut last) = (Vec::<(u32, Standing, Access)>::new(), FxHashMap::default());
-    for (rank, standing, access) in accesses {
-        let at = last.entry((rank, standing, access.buffer, access.kind)).or_insert(usize::MAX);
-        match all.get(*at).and_then(|run| run.2.span.union(access.span)) {
-            Some(both) => all[*at].2.span = both,
+/// The accesses by site. Those of one standing that continue each other become one.
+fn joined(accesses: impl Iterator<Item = (Access, Standing)>) -> Vec<(Access, Standing)> {
+    let (mut all, mut last) = (Vec::<(Access, Standing)>::new(), FxHashMap::default());
+    for (access, standing) in accesses {
+        let at = last.entry((standing, access.buffer, access.kind)).or_insert(usize::MAX);
+        match all.get(*at).and_then(|(run, _)| run.span.union(access.span)) {
+            Some(both) => all[*at].0.span = both,
             None => {
                 *at = all.len();
-                all.push((rank, standing, access));
+                all.push((access, standing));
             }
         }
     }
-    all.sort_by_key(|it| it.0);
-    all.into_iter().map(|(_, standing, access)| (access, standing)).collect()
+    all.sort_by_key(|(_, standing)| standing.site);
+    all
 }

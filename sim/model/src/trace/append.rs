@@ -76,9 +76,11 @@ impl Trace {
         }
         for call in &mut self.calls {
             match call {
-                Call::Create(id) | Call::Release(id) => buffer(id),
+                Call::Create(id) | Call::Release(id) | Call::LookAtBuffer(id) => buffer(id),
                 Call::Store { to, .. } => buffer(&mut to.buffer),
-                Call::Issue(id) | Call::SetEvent { event: id, .. } => event(id),
+                Call::Issue(id) | Call::SetEvent { event: id, .. } | Call::LookAtRead(id) => {
+                    event(id)
+                }
                 Call::Wait { events, .. } => events.iter_mut().for_each(event),
                 Call::Finish(id) => queue(id),
                 Call::Observe | Call::Sleep(_) => {}

@@ -83,7 +83,8 @@ impl Known<'_> {
         };
         match call {
             Call::Create(buffer) => once(self.created.get_mut(buffer.index())),
-            Call::Release(buffer) => self.bytes(*buffer, 0),
+            Call::Release(buffer) | Call::LookAtBuffer(buffer) => self.bytes(*buffer, 0),
+            Call::LookAtRead(event) => self.events(&[*event]),
             Call::Issue(event) => {
                 self.trace.commands.get(event.index()).map_or(Ok(()), |it| self.command(it))?;
                 once(self.issued.get_mut(event.index()))

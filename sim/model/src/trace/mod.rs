@@ -209,6 +209,10 @@ pub enum Call {
     Observe,
     /// Spends the host's own time.
     Sleep(Time),
+    /// Reads what a read command brings it, without waiting for that.
+    LookAtRead(EventId),
+    /// Reads a buffer that it shares with the device, without waiting for anything.
+    LookAtBuffer(BufferId),
 }
 
 impl Trace {

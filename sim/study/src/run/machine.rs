@@ -39,7 +39,7 @@ pub(super) enum Stage<'a> {
     Policy(&'a str),
 }
 
-fn barrier() -> Result<Box<dyn Policy>> {
+pub(super) fn barrier() -> Result<Box<dyn Policy>> {
     let spec = Spec::named("barrier");
     find_policy(&dovetail_policies::bundled(), &spec)?.build(&spec)
 }
@@ -117,7 +117,7 @@ impl Subject {
         Ok(Machine { devices, reference, barrier, baseline, bounds: Default::default() })
     }
 
-    fn record(&self, devices: &[Device]) -> Result<Arc<Reference>> {
+    pub(super) fn record(&self, devices: &[Device]) -> Result<Arc<Reference>> {
         if let Workload::Table(table) = &self.workload {
             return Ok(Arc::new(Reference {
                 recording: Arc::new(Recording::of_table(table)),
@@ -143,6 +143,10 @@ impl Subject {
         policy: Box<dyn Policy>,
         replay: bool,
     ) -> Result<Pass> {
+        Pass::run(&self.workload, reference, devices, policy, &self.pass_options(stage, replay))
+    }
+
+    pub(super) fn pass_options(&self, stage: Stage<'_>, replay: bool) -> dovetail_engine::Options {
         let Options { seed, jobs, host_waits, out_of_bounds, limits, .. } = self.options;
         let mut options = dovetail_engine::Options::default();
         (options.seed, options.jobs, options.replay) = (seed, jobs, replay);
@@ -162,7 +166,7 @@ impl Subject {
             options.progress =
                 Some(Arc::new(move |done, total| observer.progress(&stage, done, total)));
         }
-        Pass::run(&self.workload, reference, devices, policy, &options)
+        options
     }
 }
 

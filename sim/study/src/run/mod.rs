@@ -1,6 +1,7 @@
 //! A run end to end: the reference, the chosen policy's pass, the check and the report.
 
 mod advising;
+mod checking;
 mod explain;
 mod machine;
 mod report;

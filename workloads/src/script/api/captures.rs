@@ -3,12 +3,14 @@
 use dovetail_model::Result;
 use rhai::Dynamic;
 
+use super::buffers::BufferHandle;
+use super::events::Event;
 use super::programs::ProgramHandle;
 use crate::script::call::{Call, Function, Given};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function { usage: "link(units, options?, settings?)", run: link },
-    Function { usage: "observe()", run: observe },
+    Function { usage: "observe(what?)", run: observe },
 ];
 
 fn link(call: &Call) -> Result<Dynamic> {
@@ -24,6 +26,16 @@ fn link(call: &Call) -> Result<Dynamic> {
 
 fn observe(call: &Call) -> Result<Dynamic> {
     call.announce()?;
-    call.session.host.observe()?;
+    let host = &call.session.host;
+    match call.optional(0) {
+        None => host.observe()?,
+        Some(given) if given.value.is::<BufferHandle>() => {
+            host.look_at(BufferHandle::of(given)?.region()?)?
+        }
+        Some(given) => match given.value.read_lock::<Event>().filter(|event| event.is_read()) {
+            Some(read) => host.look_at_read(read.id)?,
+            None => return Err(given.refuse("a buffer, or the event of a read")),
+        },
+    }
     Ok(Dynamic::UNIT)
 }

@@ -256,6 +256,10 @@ fn enqueue(
     (entry, events): &mut (Vec<EventId>, Vec<EventId>),
 ) -> Outcome<Option<EventId>> {
     for Planned { step, after, lane } in plan.iter().skip(events.len()) {
+        let is_chain = matches!(after[..], [only] if plan[only].lane == *lane);
+        if matches!(step, Step::Kernel(call) if call.programmatic && !is_chain) {
+            rt.gpu.recorder.gap("which edges are programmatic where a graph forks or joins");
+        }
         let after = if after.is_empty() {
             entry.clone()
         } else {

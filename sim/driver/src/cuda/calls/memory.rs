@@ -145,7 +145,7 @@ fn free(rt: &mut Runtime, a: Arguments<'_>, otherwise: Stop, takes: fn(Kind) -> 
     }
     let kind = rt.gpu.kind_at(a[0]).filter(|kind| takes(*kind)).ok_or(otherwise)?;
     rt.outside_capture(a)?;
-    rt.gpu.wait_for_all()?;
+    rt.gpu.wait_to_free()?;
     if kind == Kind::Graph { free_graphs(rt, a[0]) } else { rt.gpu.free(a[0]) }
 }
 

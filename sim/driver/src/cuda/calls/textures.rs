@@ -21,7 +21,7 @@ pub const CALLS: Calls = &[
         if a[0] == 0 {
             return Ok(());
         }
-        array(rt, a[0]).and_then(|_| rt.outside_capture(a)).and_then(|()| rt.gpu.wait_for_all())?;
+        array(rt, a[0]).and_then(|_| rt.outside_capture(a)).and_then(|()| rt.gpu.wait_to_free())?;
         rt.objects.arrays.remove(&a[0]);
         rt.gpu.free(a[0])
     }),

@@ -79,6 +79,7 @@ impl Gpu {
                 let read =
                     self.transfer(&order, Operation::Read { from: from.clone() }, &[from])?;
                 self.session.deliver(read, *to);
+                self.deliveries.insert(read, to.address);
                 Ok(read)
             }
             (None, Some(to)) => {

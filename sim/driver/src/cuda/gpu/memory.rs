@@ -94,6 +94,7 @@ impl Gpu {
     /// Frees the allocation that starts at `address`. Commands so far keep its buffer.
     pub fn free(&mut self, address: u64) -> Outcome {
         let allocation = *self.allocations.get(&address).ok_or(INVALID_VALUE)?;
+        self.recorder.confirm_looks(address..address + allocation.len);
         if let Some(Region { buffer, .. }) = allocation.region {
             self.compare(buffer)?;
             self.session.release(buffer).map_err(|error| self.refused(&error))?;
@@ -118,7 +119,7 @@ impl Gpu {
     /// Waits for the device, or lets it recover from its fault, and frees all that the program has
     /// allocated. Managed variables stay, since the program holds their addresses.
     pub fn reset(&mut self) -> Outcome {
-        if let Err(stop) = self.wait_for_all() {
+        if let Err(stop) = self.wait_to_free() {
             require(self.session.failure().is_some(), stop)?;
             self.keep_up();
             self.session.recover().map_err(|error| self.refused(&error))?;

@@ -265,8 +265,33 @@ impl Gpu {
         }
     }
 
+    /// Has the script look at all that is on its way to the host, unless a wait follows. Nothing shows
+    /// when the host reads its own memory. But if it frees that memory or ends, and only a free has
+    /// waited for what writes there, then it has read too early whatever it has read there.
+    fn look_at_unawaited(&mut self) {
+        self.deliveries
+            .iter()
+            .for_each(|(read, address)| self.recorder.look_at_read(*read, *address));
+        for (buffer, mirror) in self.in_use.iter().map(|buffer| (*buffer, &self.mirrors[buffer])) {
+            if !self.unseen(mirror.users()).is_empty() {
+                self.recorder.look_at_buffer(buffer, mirror.address);
+            }
+        }
+    }
+
     /// The program waits for `events`.
     pub fn wait(&mut self, events: &[EventId]) -> Outcome {
+        self.recorder.take_back_looks();
+        self.complete(events)
+    }
+
+    /// Waits for the device, as CUDA does before it frees memory.
+    pub fn wait_to_free(&mut self) -> Outcome {
+        self.look_at_unawaited();
+        self.complete(&Vec::from_iter(self.tails.values().copied()))
+    }
+
+    fn complete(&mut self, events: &[EventId]) -> Outcome {
         let events = self.unseen(events.iter().copied());
         // Without a wait to make, a kernel that polls would see the host's stores no sooner.
         if !events.iter().all(|&event| self.session.is_complete(event)) {
@@ -315,6 +340,7 @@ impl Gpu {
 
     /// The program ends. What it has enqueued runs, for what it prints and for its faults.
     pub fn finish(&mut self) -> Outcome {
+        self.look_at_unawaited();
         let is_done = self.session.settle();
         self.session.flush();
         let buffers = Vec::from_iter(self.mirrors.keys().copied());

@@ -72,6 +72,8 @@ pub struct Gpu {
     pub(super) migrations: Option<QueueId>,
     /// The last command of each queue, unless the host has waited for it.
     pub(super) tails: BTreeMap<QueueId, EventId>,
+    /// The reads that the host may not have waited for, each with where its bytes go.
+    pub(super) deliveries: BTreeMap<EventId, u64>,
     /// The commands that the host has not waited for, and their queues.
     unseen: BTreeMap<EventId, QueueId>,
     by_queue: BTreeSet<(QueueId, EventId)>,
@@ -93,6 +95,7 @@ impl Gpu {
             in_use: BTreeSet::new(),
             migrations: None,
             tails: BTreeMap::new(),
+            deliveries: BTreeMap::new(),
             unseen: BTreeMap::new(),
             by_queue: BTreeSet::new(),
             spare_queues: Vec::new(),
@@ -142,6 +145,7 @@ impl Gpu {
         let Some(&queue) = self.unseen.get(&event) else { return };
         for (_, seen) in self.by_queue.extract_if((queue, EventId(0))..=(queue, event), |_| true) {
             self.unseen.remove(&seen);
+            self.deliveries.remove(&seen);
         }
         if self.tail(queue) == Some(event) {
             self.tails.remove(&queue);

@@ -14,6 +14,7 @@ use super::calls::{Calls, Summary, Value};
 use crate::command::Operation;
 use crate::device::{Device, SubDevice};
 use crate::error::{CallError, RunError};
+use crate::examination::HostUse;
 use crate::runtime::remarks::MOST_PRINTED;
 use crate::runtime::scheduler::Stage;
 use crate::runtime::simulation::Simulation;
@@ -181,6 +182,22 @@ impl Host {
         self.call(Calls::observe)
     }
 
+    /// The same where it reads the bytes that `read` brings it, without waiting for them.
+    pub fn look_at_read(&self, read: CommandId) -> Result<()> {
+        self.call(|calls| {
+            calls.order.task(read)?;
+            calls.observe().map(|()| calls.use_memory(HostUse::Result(read)))
+        })
+    }
+
+    /// The same where it reads `region` of memory that it shares with the devices.
+    pub fn look_at(&self, region: Region) -> Result<()> {
+        self.call(|calls| {
+            calls.buffers.alive(region.buffer)?;
+            calls.observe().map(|()| calls.use_memory(HostUse::Look(region)))
+        })
+    }
+
     /// The status of `event`, once it is complete. What the host does after seeing that is ordered
     /// after the event.
     pub fn status(&self, event: CommandId) -> Result<Option<i32>> {
@@ -226,6 +243,7 @@ impl Host {
             calls.buffers.check_visible(region, bytes.len())?;
             calls.observe()?;
             calls.log(|tracer| tracer.store(region, bytes));
+            calls.use_memory(HostUse::Store(region));
             let Simulation { scheduler, stores, remarks, memory, .. } = &mut *calls.turn;
             remarks.cannot_repeat("its host program stores to memory that kernels can see");
             if stores.store(region, bytes, &scheduler.commands, &scheduler.devices, &mut scheduler.clock) {
@@ -243,6 +261,7 @@ impl Host {
         self.call(|calls| {
             calls.buffers.check_visible(region, region.len as usize)?;
             calls.poll()?;
+            calls.use_memory(HostUse::Load(region));
             Ok(calls.turn.stores.load(region, &calls.turn.memory))
         })
     }

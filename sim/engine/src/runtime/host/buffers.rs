@@ -65,7 +65,10 @@ impl Buffers {
             released_hash: None,
         });
         self.released.push(false);
-        buffer.watched = buffer.host_visible;
+        let (id, examination) =
+            (BufferId(self.records.len() as u32 - 1), &simulation.options.examination);
+        buffer.watched =
+            buffer.host_visible || examination.as_ref().is_some_and(|it| it.polled.contains(&id));
         simulation.scheduler.transfers.add_buffer(&buffer.name);
         simulation.memory.add(buffer)
     }

@@ -16,6 +16,7 @@ use super::turn::Turn;
 use crate::command::{Command, Operation, Origin};
 use crate::device::SubDevice;
 use crate::error::{CallError, LimitError, RunError};
+use crate::examination::{Event, HostAccess, HostUse};
 use crate::options::HostWaits;
 use crate::recording::{BufferRecord, Recording};
 use crate::runtime::deadlock::deadlock_report;
@@ -59,6 +60,8 @@ pub(crate) struct Summary {
     pub graphs: GraphUse,
     pub departed: bool,
     pub asked_about_devices: bool,
+    /// Whether it has read or written memory outside a command.
+    pub uses_memory: bool,
     pub needless_waits: u64,
 }
 
@@ -200,6 +203,10 @@ impl Calls {
             false => {
                 self.driver.submit((queue, home.device), operation.clone(), rule, &mut self.turn)?
             }
+        };
+        let built = match &self.turn.options.examination {
+            Some(examination) => examination.examine(id, built),
+            None => built,
         };
         let command =
             Command { origin: Origin::Queue(queue), operation, after, place: self.place.clone() };
@@ -349,6 +356,20 @@ impl Calls {
         (self.attention.has_waited, self.attention.has_looked) = (false, true);
         self.block()?;
         self.turn.spend("wait", Time::ZERO)
+    }
+
+    /// The host reads or writes memory outside a command.
+    pub fn use_memory(&mut self, what: HostUse) {
+        self.summary.uses_memory = true;
+        if let Some(examination) = &self.turn.options.examination {
+            let (after, before) = (self.order.last_wait(), self.order.next_id());
+            examination.note(Event::Host(HostAccess {
+                what,
+                place: self.place.clone(),
+                after,
+                before,
+            }));
+        }
     }
 
     /// The host looks at something that changes by itself. A loop that does only that waits for the

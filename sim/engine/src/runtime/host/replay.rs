@@ -38,7 +38,9 @@ pub(super) fn replay(host: &Host, recording: &Recording) -> Result<()> {
             }
             Call::Wait { events, .. } => drop(host.wait(&ids(events))?),
             Call::Finish(queue) => host.finish(*queue)?,
-            Call::Observe => host.call(Calls::observe)?,
+            Call::Observe | Call::LookAtRead(_) | Call::LookAtBuffer(_) => {
+                host.call(Calls::observe)?
+            }
             Call::Sleep(duration) => host.sleep(*duration)?,
             // A replay has no values.
             Call::Release(_) | Call::Store { .. } => {}

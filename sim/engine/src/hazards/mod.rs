@@ -1,0 +1,87 @@
+//! The accesses of different commands, or of a command and the host, that nothing orders.
+//!
+//! A pass is examined for what each access follows and precedes within its group. `chains` adds what
+//! triggers and waits promise, and `flags` what polls do. `search` then takes each two parties that
+//! share bytes. No time of the schedule enters into that.
+
+mod chains;
+mod classes;
+mod finding;
+mod flags;
+mod history;
+mod placement;
+mod search;
+mod wording;
+
+use dovetail_model::{BufferId, Result, Time};
+use rustc_hash::FxHashSet;
+
+pub use self::finding::{Cause, Findings, Hazard, HazardKind, Party, Placement, TriggerAfter};
+use crate::conflicts::Conflict;
+use crate::device::Device;
+use crate::examination::Examination;
+use crate::options::Options;
+use crate::pass::{Pass, Workload};
+use crate::recording::Recording;
+use crate::runtime::Policy;
+
+impl Pass {
+    /// The hazards of `workload`, whose reference this is. Unless the recording rules them out, the
+    /// workload runs once more under `policy`, which must follow the host's order.
+    pub fn hazards(
+        &self,
+        workload: &Workload,
+        policy: Box<dyn Policy>,
+        options: &Options,
+    ) -> Result<Findings> {
+        let recording = &self.recording;
+        let suspects = suspects(recording);
+        let has_overlaps = recording.commands.iter().any(|recorded| recorded.overlaps.is_some());
+        let launches = recording.launches().len();
+        if suspects.as_ref().is_some_and(FxHashSet::is_empty)
+            && !has_overlaps
+            && !recording.host_uses_memory
+        {
+            return Ok(Findings { launches, error: self.error.clone(), ..Findings::default() });
+        }
+        let arguments = recording.launches().iter().flat_map(|launch| &launch.work.shape().buffers);
+        let polled = arguments.filter(|argument| argument.polled).map(|it| it.region.buffer);
+        let examination = Examination::new(polled.collect());
+        let (replay, keep_schedule) = (false, true);
+        let options = Options {
+            examination: Some(examination.clone()),
+            replay,
+            keep_schedule,
+            ..options.clone()
+        };
+        let devices: Vec<Device> = self.specs.iter().cloned().map(eager).collect();
+        let pass = Pass::run(workload, Some(recording), &devices, policy, &options)?;
+        let (hazards, placements) = search::search(&pass, examination.take(), suspects);
+        Ok(Findings { launches, hazards, placements, error: pass.error.or(self.error.clone()) })
+    }
+}
+
+/// The buffers on which commands meet that the host did not order, unless that is not known.
+fn suspects(recording: &Recording) -> Option<FxHashSet<BufferId>> {
+    let between_commands =
+        |conflict: &&Conflict| conflict.sides[0].command != conflict.sides[1].command;
+    let conflicts = recording.exact().1.iter().filter(between_commands);
+    let buffers: FxHashSet<BufferId> = conflicts.map(|conflict| conflict.bytes.buffer).collect();
+    // The reference keeps nothing of children, and another pass of a racy program may touch other bytes.
+    let has_children = recording.launches().iter().any(|it| it.work.shape().kernel.enqueues);
+    let is_unknown =
+        has_children || (!buffers.is_empty() && recording.obstacle_to_replay().is_some());
+    let order = recording.order();
+    let is_serial = order.sequence.windows(2).all(|pair| order.precedes(pair[0], pair[1]));
+    match is_serial {
+        true => Some(FxHashSet::default()),
+        false => (!is_unknown).then_some(buffers),
+    }
+}
+
+/// `device`, on which commands start as early as they may. A poll then ends with the first write that
+/// satisfies it, and is not credited with later ones.
+fn eager(mut device: Device) -> Device {
+    (device.enqueue, device.launch, device.prelaunch) = (Time::ZERO, Time::ZERO, Time::ZERO);
+    device
+}

@@ -1,0 +1,25 @@
+//! A subject's search for hazards.
+
+use dovetail_engine::{Device, Findings};
+use dovetail_model::{Result, Spec};
+
+use super::Subject;
+use super::machine::{Stage, barrier};
+use crate::check::Check;
+
+impl Subject {
+    /// The accesses that the program leaves unordered on `devices`, or with none on the default device.
+    /// The `Err` is bad input or a failure of the surroundings; a fault of the program is in the result.
+    pub fn check(&self, devices: &[Spec]) -> Result<Check> {
+        let default = [Spec::named("h100")];
+        let devices = Device::open_machine(if devices.is_empty() { &default } else { devices })?;
+        let reference = self.record(&devices)?;
+        let mut findings = Findings::default();
+        findings.launches = reference.recording.launches().len();
+        if let Some(pass) = &reference.pass {
+            let options = self.pass_options(Stage::Policy("check"), false);
+            findings = pass.hazards(&self.workload, barrier()?, &options)?;
+        }
+        Ok(Check::new(self.spec.to_string(), findings, reference.pass.as_ref()))
+    }
+}
