@@ -18,17 +18,20 @@ const OPENCL_VERSIONS: [&str; 7] = ["1.0", "1.1", "1.2", "2.0", "2.1", "2.2", "3
 fn main() -> Result {
     println!("cargo::rerun-if-changed=stub");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    library(&out, "stub/cuda/lib.rs", CUDA)?;
-    library(&out, "stub/cuda_driver.rs", "libcuda.so.1")?;
+    library(&out, "stub/cuda/lib.rs", CUDA, 0)?;
+    library(&out, "stub/cuda_driver.rs", "libcuda.so.1", 0)?;
+    // This one stands in the way of real launches.
+    library(&out, "stub/apply/lib.rs", "libdovetail_apply.so", 1)?;
     RUNTIMES.iter().try_for_each(|name| front(&out, name, &[(*name).to_owned()], CUDA))?;
-    library(&out, "stub/opencl/lib.rs", OPENCL)?;
+    library(&out, "stub/opencl/lib.rs", OPENCL, 0)?;
     front(&out, "libOpenCL.so.1", &OPENCL_VERSIONS.map(|it| format!("OPENCL_{it}")), OPENCL)
 }
 
-fn library(out: &Path, source: &str, name: &str) -> Result {
+fn library(out: &Path, source: &str, name: &str, optimisation: u32) -> Result {
     let mut rustc = Command::new(env::var("RUSTC")?);
     rustc.args([source, "--crate-name=dovetail_stub", "--crate-type=cdylib", "--edition=2024"]);
-    rustc.args(["-Copt-level=0", "-Cdebug-assertions=no", "-Cpanic=abort", "-Cstrip=symbols"]);
+    rustc.arg(format!("-Copt-level={optimisation}"));
+    rustc.args(["-Cdebug-assertions=no", "-Cpanic=abort", "-Cstrip=symbols"]);
     rustc.arg("--target").arg(env::var("TARGET")?);
     rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
     rustc.arg(format!("-Clink-arg=-Wl,-soname,{name}"));

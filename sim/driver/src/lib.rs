@@ -1,11 +1,13 @@
 //! Dovetail as a program's CUDA runtime or OpenCL platform.
 //!
 //! A stub library in the program forwards each call to a server in this process, which runs the
-//! kernels on a simulated device. On Windows the crate is empty.
+//! kernels on a simulated device. [`apply`] runs a program on a real GPU instead, under a plan.
+//! On Windows the crate is empty.
 
 #![cfg(unix)]
 
 mod api;
+pub mod apply;
 mod child;
 mod context;
 mod cuda;

@@ -21,6 +21,7 @@ const RUNTIME: [(&str, &[u8]); 4] = [
     built!("libcudart.so.12"),
     built!("libcudart.so.13"),
 ];
+const APPLY: (&str, &[u8]) = built!("libdovetail_apply.so");
 const DRIVER: (&str, &[u8]) = built!("libcuda.so.1");
 
 /// The stand-in CUDA runtime, as a shared library.
@@ -49,6 +50,14 @@ pub fn insert(
     extend(process, "LD_PRELOAD", |own| [own, preloaded.join(OsStr::new(":"))]);
     extend(process, "LD_LIBRARY_PATH", |own| [unpacked.folder().into(), own]);
     // AddressSanitizer would refuse to run behind any library.
+    extend(process, "ASAN_OPTIONS", |own| ["verify_asan_link_order=0".into(), own]);
+    Ok(unpacked)
+}
+
+/// Unpacks the library of `sim apply`, and puts it before the runtime of `process`.
+pub fn insert_apply(process: &mut Command) -> Result<Unpacked> {
+    let unpacked = Unpacked::new(&[APPLY])?;
+    extend(process, "LD_PRELOAD", |own| [unpacked.path(APPLY.0).into(), own]);
     extend(process, "ASAN_OPTIONS", |own| ["verify_asan_link_order=0".into(), own]);
     Ok(unpacked)
 }

@@ -20,7 +20,7 @@ use crate::session::{Halt, PAUSE, Session};
 use crate::wire;
 
 /// Readers and optimisers recurse. Only the part in use takes memory.
-const STACK_BYTES: usize = 64 << 20;
+pub const STACK_BYTES: usize = 64 << 20;
 
 /// Makes the interface with this name for a new process.
 pub type Interfaces = dyn Fn(&str, Session) -> Option<Box<dyn Api>> + Send + Sync;
@@ -34,26 +34,31 @@ pub struct Server {
     _folder: TempDir,
 }
 
+/// Listens in a folder that only this user can enter. `spare` is where it may make one.
+pub fn listen(spare: &Path) -> Result<(UnixListener, PathBuf, TempDir)> {
+    let within = |parent: &Path| -> io::Result<_> {
+        let mut builder = tempfile::Builder::new();
+        let folder = builder
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir_in(parent.canonicalize()?)?;
+        let socket = folder.path().join("socket");
+        Ok((UnixListener::bind(&socket)?, socket, folder))
+    };
+    // The path of a socket must be short.
+    within(&env::temp_dir())
+        .or_else(|_| within(Path::new("/tmp")))
+        .or_else(|_| within(spare))
+        .map_err(|cause| Error::writing(&env::temp_dir(), cause))
+}
+
 impl Server {
-    /// Listens in a folder that only this user can enter. `spare` is where it may make one.
+    /// `spare` is as for [`listen`].
     pub fn start(
         context: Arc<Context>,
         spare: &Path,
         interfaces: Arc<Interfaces>,
     ) -> Result<Server> {
-        let listen = |parent: &Path| -> io::Result<_> {
-            let mut builder = tempfile::Builder::new();
-            let folder = builder
-                .permissions(Permissions::from_mode(0o700))
-                .tempdir_in(parent.canonicalize()?)?;
-            let socket = folder.path().join("socket");
-            Ok((UnixListener::bind(&socket)?, socket, folder))
-        };
-        // The path of a socket must be short.
-        let (listener, socket, folder) = listen(&env::temp_dir())
-            .or_else(|_| listen(Path::new("/tmp")))
-            .or_else(|_| listen(spare))
-            .map_err(|cause| Error::writing(&env::temp_dir(), cause))?;
+        let (listener, socket, folder) = listen(spare)?;
         let threads = Arc::<Mutex<Vec<Serving>>>::default();
         let started = threads.clone();
         let accept = move || {

@@ -95,7 +95,7 @@ fn tell(summary: &Summary, status: ExitStatus) {
 }
 
 /// As a shell would give it.
-fn exit_code(status: ExitStatus) -> ExitCode {
+pub fn exit_code(status: ExitStatus) -> ExitCode {
     if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
         return ExitCode::from(128 + signal as u8);
     }

@@ -1,6 +1,8 @@
 //! One module per subcommand.
 
 mod advise;
+#[cfg(unix)]
+mod apply;
 mod calibrate;
 #[cfg(unix)]
 mod capture;
@@ -62,6 +64,8 @@ enum Command {
     Cc(cc::Args),
     #[cfg(unix)]
     Capture(capture::Args),
+    #[cfg(unix)]
+    Apply(apply::Args),
     Calibrate(calibrate::Args),
     Validate(validate::Args),
     Init(init::Args),
@@ -77,15 +81,17 @@ enum Command {
 impl Cli {
     pub fn run(self, policies: &[PolicyEntry]) -> Result<ExitCode> {
         let command = self.command.unwrap_or(Command::Run(self.run));
-        // A capture outlives its program, to keep what that did until it was interrupted.
+        // These pass signals on to their program, and outlive it to keep what it did.
         #[cfg(unix)]
-        if let Command::Capture(args) = command {
-            return capture::run(args);
+        match command {
+            Command::Capture(args) => return capture::run(args),
+            Command::Apply(args) => return apply::run(args),
+            _ => {}
         }
         signals::end_cleanly();
         match command {
             #[cfg(unix)]
-            Command::Capture(_) => unreachable!("it has run above"),
+            Command::Capture(_) | Command::Apply(_) => unreachable!("it has run above"),
             Command::Compare(args) => return compare::run(args, policies),
             Command::Check(args) => return check::run(args),
             Command::Run(args) => run::run(args, policies),

@@ -96,6 +96,16 @@ const FIELDS: [u32; 112] = [
 const SIZES: [u32; 9] = [8, 11, 9, 14, 51, 30, 81, 97, 111];
 const DROPPED: [u32; 8] = [13, 15, 17, 20, 69, 36, 87, 96];
 
+/// The offset, the size and the attribute of each of those fields in CUDA 12.
+pub fn layout() -> Vec<[u32; 3]> {
+    let place = |end: &mut u32, number| {
+        let bytes = if SIZES.contains(&number) { 8 } else { 4 };
+        *end = end.next_multiple_of(bytes) + bytes;
+        Some([*end - bytes, bytes, number])
+    };
+    FIELDS.into_iter().scan(296, place).collect()
+}
+
 /// A `cudaDeviceProp`.
 pub fn properties(device: &Device, memory_bytes: u64, version: Version) -> Fields {
     let mut fields = Fields(format!("Dovetail {}", device.name).into_bytes()).sized(255).sized(256);

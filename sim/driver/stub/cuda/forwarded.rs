@@ -1,8 +1,8 @@
-//! Every other function of CUDA 11, 12 and 13, whether the server has it or only says that it has not.
+//! Every other function of CUDA 11, 12 and 13, each handed to `forward` with its name.
 //!
 //! Each takes at most ten words. Reading more than the caller passed gives words that nothing uses.
 
-use super::registration::forward;
+use super::forward;
 
 macro_rules! forward {
     ($suffixes:tt $($name:ident)*) => { $(export!($name $suffixes);)* };

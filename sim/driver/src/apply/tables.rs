@@ -1,0 +1,171 @@
+//! The tables from which blocks learn whose flags to poll, for one sequence with its arguments.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use dovetail_engine::flag_waits;
+use dovetail_kernel::{Allocations, Grid, Kernel, ParameterKind};
+use dovetail_model::{BufferId, Region, Work};
+use dovetail_ptx::rewrite::NO_PRODUCER;
+
+use super::messages::{Allocation, Bytes, Described, Sequence, Table};
+use crate::context::Messages;
+
+/// One warp polls them all at once.
+const MOST_PRODUCERS: usize = 32;
+const MOST_BLOCKS: u64 = 1 << 21;
+/// Where the analysis has the variables of modules. No GPU puts memory there.
+const VARIABLES: u64 = 1 << 56;
+
+/// `kernels` has the code of each launch that may have flags.
+pub fn tables(
+    sequence: &Sequence,
+    kernels: &[Option<Kernel>],
+    messages: &Messages,
+) -> Vec<Option<Table>> {
+    let launches = &sequence.launches;
+    let takes_part =
+        |at: usize| launches[at].polls || launches.get(at + 1).is_some_and(|it| it.polls);
+    let parts = Vec::from_iter(
+        (0..launches.len()).map(|at| kernels[at].as_ref().filter(|_| takes_part(at))),
+    );
+    let taking_part =
+        || launches.iter().zip(&parts).filter_map(|(it, kernel)| Some((it, (*kernel)?)));
+    let mut tables = vec![None; launches.len()];
+    if taking_part().map(|(launch, _)| grid(launch).range().groups()).sum::<u64>() > MOST_BLOCKS {
+        messages.warn(&format!(
+            "a sequence of more than {MOST_BLOCKS} blocks has barriers in place of flags"
+        ));
+        return tables;
+    }
+    let mut memory = Memory::new(&sequence.allocations, taking_part());
+    let mut bound: Vec<(&Described, Option<Arc<dyn Work>>)> = Vec::new();
+    for (launch, kernel) in launches.iter().zip(parts) {
+        let is_same = |other: &Described| {
+            (other.kernel, grid(other), &other.words)
+                == (launch.kernel, grid(launch), &launch.words)
+        };
+        let known = bound.iter().find(|(other, work)| work.is_some() && is_same(other));
+        let work = kernel.and_then(|kernel| {
+            known.map_or_else(|| memory.bind(kernel, launch), |it| it.1.clone())
+        });
+        bound.push((launch, work));
+    }
+
+    let (mut at, mut first_flag) = (0, 0);
+    for run in bound.chunk_by(|before, next| next.0.polls && before.1.is_some() && next.1.is_some())
+    {
+        let works = Vec::from_iter(run.iter().filter_map(|(_, work)| work.clone()));
+        let (waits, run_flag) = (flag_waits(&works, MOST_PRODUCERS), first_flag);
+        for (index, (work, rows)) in works.iter().zip(&waits).enumerate() {
+            if index > 0 && rows.is_none() {
+                messages.warn(&format!(
+                    "a launch of `{}` has a barrier in place of flags: a block would wait for more \
+                     than {MOST_PRODUCERS} others",
+                    work.shape().kernel.name
+                ));
+            }
+            if rows.is_some() || waits.get(index + 1).is_some_and(Option::is_some) {
+                tables[at + index] =
+                    Some(table(rows.as_deref().unwrap_or_default(), first_flag, run_flag));
+            }
+            first_flag += work.shape().range.groups() as u32;
+        }
+        at += run.len();
+    }
+    tables
+}
+
+/// The numbers in `rows` count from `run_flag`.
+fn table(rows: &[Vec<u32>], first: u32, run_flag: u32) -> Table {
+    let width = rows.iter().map(|row| row.len().max(1)).max().unwrap_or(0);
+    let mut bytes = Vec::with_capacity(4 * width * rows.len());
+    for row in rows {
+        for at in 0..width {
+            bytes.extend_from_slice(
+                &row.get(at).map_or(NO_PRODUCER, |it| run_flag + it).to_le_bytes(),
+            );
+        }
+    }
+    Table { first, width: width as u32, rows: Bytes(bytes) }
+}
+
+fn grid(launch: &Described) -> Grid {
+    Grid { blocks: launch.blocks, threads: launch.threads, shared_bytes: launch.shared_bytes }
+}
+
+/// The program's memory, as the analysis sees it.
+struct Memory {
+    allocations: Allocations,
+    buffers: u32,
+    /// The ranges that are too large to analyse, by their starts.
+    unknown: BTreeMap<u64, u64>,
+}
+
+impl Memory {
+    fn new<'a>(
+        all: &[Allocation],
+        launches: impl Iterator<Item = (&'a Described, &'a Kernel)>,
+    ) -> Memory {
+        let mut addresses = launches.flat_map(|(launch, kernel)| addresses(launch, kernel));
+        // Such a pointer may derive from a neighbour, as `a - 1` does. So neighbours count as one.
+        let is_inner = |word: u64| {
+            all.iter().any(|it| word > it.address && word <= it.address + it.bytes)
+                && all.iter().all(|it| it.address != word)
+        };
+        let joins = addresses.any(is_inner);
+        let mut ranges: Vec<(u64, u64)> = Vec::new();
+        for &Allocation { address, bytes } in all {
+            match ranges.last_mut() {
+                Some((_, end)) if joins && address - *end < 1 << 30 => *end = address + bytes,
+                _ => ranges.push((address, address + bytes)),
+            }
+        }
+        let mut memory =
+            Memory { allocations: Allocations::default(), buffers: 0, unknown: BTreeMap::new() };
+        for (start, end) in ranges {
+            match u32::try_from(end - start) {
+                Ok(len) if Allocations::admits(start) => memory.add(start, len),
+                _ => _ = memory.unknown.insert(start, end),
+            }
+        }
+        memory
+    }
+
+    fn add(&mut self, address: u64, len: u32) {
+        self.allocations.insert(address, Region { buffer: BufferId(self.buffers), start: 0, len });
+        self.buffers += 1;
+    }
+
+    fn bind(&mut self, kernel: &Kernel, launch: &Described) -> Option<Arc<dyn Work>> {
+        let is_unknown =
+            |word| self.unknown.range(..=word).next_back().is_some_and(|(_, end)| word <= *end);
+        if addresses(launch, kernel).any(is_unknown) {
+            return None;
+        }
+        if let Some((address, len)) =
+            kernel.variables().filter(|(at, _)| self.allocations.find(*at).is_none())
+        {
+            self.add(address, len);
+        }
+        let bytes = Vec::from_iter(launch.words.iter().flat_map(|word| word.to_le_bytes()));
+        let mut rest = &bytes[..];
+        let arguments = kernel.parameters().iter().map(|parameter| {
+            let ParameterKind::Value(ty) = &parameter.kind else { return None };
+            let size = ty.size() as usize;
+            Some(rest.split_off(..size.next_multiple_of(8))?[..size].to_vec())
+        });
+        kernel
+            .bind_grid(grid(launch), &arguments.collect::<Option<Vec<_>>>()?, &self.allocations)
+            .ok()
+    }
+}
+
+/// Where the analysis has the variables of the module whose first kernel has this number.
+pub fn variables_address(number: u32) -> u64 {
+    VARIABLES + (u64::from(number) << 33)
+}
+
+fn addresses<'a>(launch: &'a Described, kernel: &Kernel) -> impl Iterator<Item = u64> + use<'a> {
+    kernel.address_words().into_iter().flatten().filter_map(|at| launch.words.get(at).copied())
+}
