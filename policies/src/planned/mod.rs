@@ -41,6 +41,11 @@ pub fn read(settings: &mut Settings) -> Result<(Option<Plan>, Part)> {
     Ok(((file != "none").then(|| Plan::read(Path::new(&file))).transpose()?, part))
 }
 
+/// The file that `policy` reads, if it is `plan` and names one.
+pub fn file(policy: &Spec) -> Option<&Path> {
+    policy.get("file").filter(|file| policy.name == "plan" && *file != "none").map(Path::new)
+}
+
 pub(crate) fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
     let (plan, part) = read(settings)?;
     policy(plan.unwrap_or_default(), part)

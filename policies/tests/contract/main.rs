@@ -4,6 +4,7 @@ mod graphs;
 mod instances;
 mod laws;
 mod per_launch;
+mod plans;
 mod preemption;
 mod queues;
 mod random_programs;

@@ -54,12 +54,6 @@ fn run_each(workload: &Workload, launches: Vec<Synchronisation>) -> Pass {
     checked(workload, planned(|it| it, plan), "per launch", &machine(&[DEVICE]))
 }
 
-/// Launches of one group of 1,000 ns, each of which needs the one before.
-fn chain(launches: usize) -> Workload {
-    let group = |at: usize| (vec![1000], Vec::from_iter(at.checked_sub(1).map(|it| need(it, 0))));
-    table((0..launches).map(|at| (format!("k{at}"), 32, vec![group(at)])))
-}
-
 /// Each launch has its queue, whether the host copies a byte before it, and for each group its
 /// instructions and the byte that it reads.
 type Launches = Vec<(usize, bool, Vec<(u64, u32)>)>;

@@ -14,7 +14,7 @@ const BUFFERS: u32 = 2;
 const BYTES: u32 = 1400;
 
 #[derive(Clone, Debug)]
-struct Step {
+pub struct Step {
     queue: usize,
     /// How many commands back each event of its wait list is.
     after: Vec<usize>,
@@ -40,7 +40,7 @@ fn access() -> impl Strategy<Value = Access> {
 }
 
 /// Queue 2 is out of order.
-fn steps(queues: usize) -> impl Strategy<Value = Vec<Step>> {
+pub fn steps(queues: usize) -> impl Strategy<Value = Vec<Step>> {
     let group = || (1..40u64, prop::collection::vec(access(), 0..3));
     let groups = prop_oneof![3 => prop::collection::vec(group(), 1..4), 1 => prop::collection::vec(group(), 10..14)];
     let step = (
@@ -83,7 +83,7 @@ fn long_histories() -> impl Strategy<Value = Vec<Step>> {
     prop::collection::vec(step, 100..128)
 }
 
-fn workload(steps: &[Step]) -> Workload {
+pub fn workload(steps: &[Step]) -> Workload {
     let steps = steps.to_vec();
     program(move |host| {
         for index in 0..BUFFERS {

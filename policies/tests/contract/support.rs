@@ -66,6 +66,12 @@ pub fn flat(groups: usize, cost_ns: u64) -> Workload {
     table([("flat".to_owned(), 32, vec![(vec![cost_ns], Vec::new()); groups])])
 }
 
+/// Launches of one group of 1,000 ns, each of which needs the one before.
+pub fn chain(launches: usize) -> Workload {
+    let group = |at: usize| (vec![1000], Vec::from_iter(at.checked_sub(1).map(|it| need(it, 0))));
+    table((0..launches).map(|at| (format!("k{at}"), 32, vec![group(at)])))
+}
+
 pub fn need(launch: usize, group: usize) -> Need {
     Need::Group { launch: launch as u32, group: group as u32, transfer: Time::ZERO }
 }

@@ -1,5 +1,6 @@
 //! A host's commands in the order that it gave them, and whether they are still the recording's.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use dovetail_model::{Access, CommandId, QueueId};
@@ -12,7 +13,7 @@ use crate::device::SubDevice;
 use crate::error::CallError;
 use crate::recording::Recording;
 use crate::runtime::ids::TaskId;
-use crate::runtime::scheduler::{Commands, Issue, Link, Scheduler, Stage};
+use crate::runtime::scheduler::{Commands, Issue, Link, Rules, Scheduler, Stage};
 
 /// How far back an unpredicted command looks for commands that it may overtake.
 const LOOK_BACK: usize = 64;
@@ -31,6 +32,8 @@ pub(super) struct Order {
     /// So many of the first commands are known to be complete.
     complete: usize,
     last_wait: Option<CommandId>,
+    /// For each queue that the host has waited for, the last such wait.
+    waits_by_queue: BTreeMap<QueueId, TaskId>,
     /// Failures of commands below this id are known to the host, and spare their queue's successors.
     forgiven: CommandId,
 }
@@ -47,6 +50,7 @@ impl Order {
             seen,
             complete: 0,
             last_wait: None,
+            waits_by_queue: BTreeMap::new(),
             forgiven,
         }
     }
@@ -178,6 +182,7 @@ impl Order {
         }
         for earlier in after {
             let before = self.tasks[earlier.index()];
+            self.keep_queues_apart(before, task, commands, rules);
             let spared = earlier < self.forgiven
                 && commands[before].status < 0
                 && !wait_list.contains(&earlier);
@@ -206,6 +211,29 @@ impl Order {
             self.gate_by_arguments(task, commands);
         }
         task
+    }
+
+    /// A wait that is put off may be all that orders two queues. Groups that wait in their slots
+    /// could keep out those of the other queue, so they wait for those outside.
+    fn keep_queues_apart(
+        &mut self,
+        before: TaskId,
+        task: TaskId,
+        commands: &mut Commands,
+        rules: &Rules,
+    ) {
+        match (commands[before].command.origin, commands[task].command.origin) {
+            (Origin::Queue(queue), Origin::HostWait) => {
+                drop(self.waits_by_queue.insert(queue, task))
+            }
+            (Origin::HostWait, Origin::Queue(own)) if rules[commands[task].rule].waits_in_slot => {
+                self.waits_by_queue.retain(|_, wait| commands[*wait].stage != Stage::Complete);
+                for (_, &wait) in self.waits_by_queue.iter().filter(|(queue, _)| **queue != own) {
+                    commands.link(wait, task, Link::Gate);
+                }
+            }
+            _ => {}
+        }
     }
 
     /// Makes a command that the graph knows nothing of wait for the unfinished commands before it
