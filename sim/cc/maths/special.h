@@ -40,8 +40,12 @@ GENERIC SHARED Pair<T> large_log_gamma(T x) {
   Pair<T> logarithm = precise_log(x), constant = pair<T>(LN_ROOT_2_PI_BY_E);
   constant.low = fma(inverse, stirling(inverse * inverse), constant.low);
   logarithm.high -= 1;
-  Pair<T> large = logarithm * (x - T(0.5)), all = large + constant;
-  return is_finite(large.high) ? ordered_sum(all.high, all.low) : Pair<T>{large.high, 0};
+  /* At this scale nothing overflows, which would turn the low part into a NaN. */
+  constexpr T DOWN = 0x1p-10, UP = 0x1p10;
+  Pair<T> all = logarithm * fma(x, DOWN, -DOWN / 2) +
+                Pair<T>{constant.high * DOWN, constant.low * DOWN};
+  all = ordered_sum(all.high, all.low);
+  return {all.high * UP, all.low * UP};
 }
 
 GENERIC SHARED T positive_gamma(T x) {

@@ -120,6 +120,17 @@ fn operands(ty: Type) -> Vec<[f64; 2]> {
     all.map(|pair| pair.map(|it| ty.value(ty.bits(it)))).collect()
 }
 
+/// The numbers around the first above 2 for which `function` has no finite result.
+fn around_overflow(ty: Type, function: Reference) -> Vec<[f64; 2]> {
+    let (mut finite, mut past) = (ty.bits(2.0), ty.bits(f64::INFINITY));
+    while past - finite > 1 {
+        let middle = finite.midpoint(past);
+        let result = ty.value(ty.bits(function(ty.value(middle), 3.0)));
+        *(if result.is_finite() { &mut finite } else { &mut past }) = middle;
+    }
+    (past - THREADS as u64 / 2..).take(THREADS).map(|bits| [ty.value(bits), 3.0]).collect()
+}
+
 /// A module that calls the function as clang does. `types` has its result and then its operands.
 fn calling(name: &str, types: &[Type]) -> String {
     let each = |text: &dyn Fn(usize, &str) -> String, between: &str| {
@@ -164,8 +175,9 @@ fn on_hardware(name: &str, types: &[Type], operands: &[[f64; 2]]) -> Vec<f64> {
 #[test]
 fn each_function_is_within_cudas_bound() {
     for ty in [Single, Double] {
-        let operands = operands(ty);
+        let common = operands(ty);
         for (name, arity, bounds, reference) in ROUNDED {
+            let operands = [&common[..], &around_overflow(ty, *reference)].concat();
             // In double precision, the reference has an error of its own.
             let bound = bounds[ty as usize] + u64::from(ty == Double);
             // CUDA promises nothing around the negative zeros of lgamma.
