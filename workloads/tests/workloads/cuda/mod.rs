@@ -3,6 +3,7 @@
 mod arguments;
 mod faults;
 mod memories;
+mod programmatic;
 mod random;
 mod twins;
 mod waits;
