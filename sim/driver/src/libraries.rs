@@ -56,7 +56,9 @@ pub fn insert(
 
 /// Unpacks the library of `sim apply`, and puts it before the runtime of `process`.
 pub fn insert_apply(process: &mut Command) -> Result<Unpacked> {
-    let unpacked = Unpacked::new(&[APPLY])?;
+    let unpacked = Unpacked::new(&[APPLY, RUNTIME[0]])?;
+    // A program of `sim cc` needs the stand-in in order to load, and may come from another machine.
+    extend(process, "LD_LIBRARY_PATH", |own| [own, unpacked.folder().into()]);
     extend(process, "LD_PRELOAD", |own| [unpacked.path(APPLY.0).into(), own]);
     extend(process, "ASAN_OPTIONS", |own| ["verify_asan_link_order=0".into(), own]);
     Ok(unpacked)

@@ -14,20 +14,64 @@ const BUDGET: Budget = Budget(1 << 30);
 /// A group with so many producers has too many, even without those that others wait for.
 const MOST_BEFORE_REDUCTION: usize = 4096;
 
-/// The producers of each group of a launch. None if the launch waits for all that comes before it.
-pub type FlagWaits = Option<Vec<Vec<u32>>>;
+/// The producers of each group of a launch, in rows of one length.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FlagWaits {
+    /// The length of a row. It is 0 if the launch waits for all that comes before it.
+    pub width: usize,
+    /// The rows, each filled up with `u32::MAX`.
+    pub producers: Vec<u32>,
+}
+
+const NONE: u32 = u32::MAX;
+
+impl FlagWaits {
+    fn new(rows: &[Vec<u32>]) -> FlagWaits {
+        let width = rows.iter().map(|row| row.len().max(1)).max().unwrap_or(0);
+        let mut producers = Vec::with_capacity(width * rows.len());
+        for row in rows {
+            producers.extend(row.iter().chain(std::iter::repeat(&NONE)).take(width));
+        }
+        FlagWaits { width, producers }
+    }
+
+    fn row(&self, group: u32) -> &[u32] {
+        &self.producers[group as usize * self.width..][..self.width]
+    }
+
+    fn shifted(&self, by: u32) -> FlagWaits {
+        let producers = self.producers.iter().map(|it| it.saturating_add(by)).collect();
+        FlagWaits { width: self.width, producers }
+    }
+}
 
 /// Orders every two groups of different `launches` whose static footprints conflict, directly or
-/// through others. Groups are numbered through all launches. The first launch waits for all before
-/// it, as does one in which a group would have more than `most` producers.
-pub fn flag_waits(launches: &[Arc<dyn Work>], most: usize) -> Vec<FlagWaits> {
+/// through others. Groups are numbered through all launches, from `first`. The first launch waits for
+/// all before it, as does one in which a group would have more than `most` producers.
+pub fn flag_waits(launches: &[Arc<dyn Work>], first: u32, most: usize) -> Vec<FlagWaits> {
     let mut known = FxHashMap::default();
     let footprints = launches.iter().map(|work| {
         let groups = work.shape().range.groups() as u32;
         let of = || Footprints::collect(groups, |group, all| work.static_footprint(group, all));
         known.entry(Arc::as_ptr(work).cast::<()>()).or_insert_with(|| Arc::new(of())).clone()
     });
-    of_footprints(&Vec::from_iter(footprints), most)
+    of_loop(&Vec::from_iter(footprints), most).iter().map(|it| it.shifted(first)).collect()
+}
+
+/// In a loop a group needs only the turn before its own, so the second turn stands for all later
+/// ones. A program runs without its flags until they are found.
+fn of_loop(launches: &[Arc<Footprints>], most: usize) -> Vec<FlagWaits> {
+    let is_period =
+        |it: &usize| launches.iter().zip(&launches[*it..]).all(|(a, b)| Arc::ptr_eq(a, b));
+    if let Some(period) = (1..launches.len().div_ceil(2)).find(is_period) {
+        let mut all = of_footprints(&launches[..2 * period], most);
+        if all[1..].iter().all(|it| it.width > 0) {
+            let groups = launches[..period].iter().map(|it| it.groups()).sum();
+            (2 * period..launches.len()).for_each(|at| all.push(all[at - period].shifted(groups)));
+            return all;
+        }
+    }
+    of_footprints(launches, most)
 }
 
 fn of_footprints(launches: &[Arc<Footprints>], most: usize) -> Vec<FlagWaits> {
@@ -38,7 +82,7 @@ fn of_footprints(launches: &[Arc<Footprints>], most: usize) -> Vec<FlagWaits> {
     let builder = GraphBuilder::new(firsts[launches.len()], Vec::new());
     let scanned = Cells::within(BUDGET, launches)
         .and_then(|cells| scan(&cells, &HostOrder::new(&after), &firsts, builder, BUDGET));
-    let Ok((graph, _)) = scanned else { return vec![None; launches.len()] };
+    let Ok((graph, _)) = scanned else { return vec![FlagWaits::default(); launches.len()] };
 
     let mut all: Vec<FlagWaits> = Vec::new();
     // Groups below this one are complete.
@@ -46,7 +90,7 @@ fn of_footprints(launches: &[Arc<Footprints>], most: usize) -> Vec<FlagWaits> {
     for ids in firsts.windows(2) {
         let waits_of = |group: u32| {
             let launch = firsts.partition_point(|first| *first <= group) - 1;
-            all[launch].as_ref().map_or(&[][..], |rows| &rows[(group - firsts[launch]) as usize])
+            all[launch].row(group - firsts[launch])
         };
         let row = |group| {
             let producers = graph.producers(GroupId(group));
@@ -61,11 +105,12 @@ fn of_footprints(launches: &[Arc<Footprints>], most: usize) -> Vec<FlagWaits> {
             }
             None
         };
-        let waits = if all.is_empty() { None } else { (ids[0]..ids[1]).map(row).collect() };
-        if waits.is_none() {
+        let rows: Option<Vec<_>> =
+            if all.is_empty() { None } else { (ids[0]..ids[1]).map(row).collect() };
+        if rows.is_none() {
             floor = ids[0];
         }
-        all.push(waits);
+        all.push(FlagWaits::new(&rows.unwrap_or_default()));
     }
     all
 }
@@ -90,16 +135,19 @@ mod tests {
             }))
         };
         let steps = [step(0), step(1), step(0)];
-        let last = vec![vec![5, 4], vec![6, 5, 4], vec![7, 6, 5], vec![7, 6]];
-        assert_eq!(of_footprints(&steps, 3)[2], Some(last));
-        assert_eq!(of_footprints(&steps, 2), [None, None, None]);
+        let producers = vec![5, 4, NONE, 6, 5, 4, 7, 6, 5, 7, 6, NONE];
+        assert_eq!(of_footprints(&steps, 3)[2], FlagWaits { width: 3, producers });
+        assert!(of_footprints(&steps, 2).iter().all(|launch| launch.width == 0));
+        let turns = Vec::from_iter(steps[..2].iter().cycle().take(9).cloned());
+        assert_eq!(of_loop(&turns, 3), of_footprints(&turns, 3));
     }
 
     proptest! {
-        #![proptest_config(config(150))]
+        #![proptest_config(config(60))]
 
         #[test]
-        fn groups_that_share_a_written_byte_are_ordered(launches in commands(), most in 1..9usize) {
+        fn groups_that_share_a_written_byte_are_ordered(turn in commands(), turns in 1..4usize, most in 1..16usize) {
+            let launches = Vec::from_iter(turn.iter().cycle().take(turns * turn.len()).cloned());
             let bytes = |launch: &Footprints, group, writes: bool| -> BTreeSet<(BufferId, u32)> {
                 let accesses = launch.of(group).iter().filter(|it| !writes || it.kind.writes());
                 accesses.flat_map(|it| it.span.rows().flatten().map(|at| (it.buffer, at))).collect()
@@ -107,13 +155,13 @@ mod tests {
             // Of each group so far: what it touches, what it writes, and all that it follows.
             let mut groups: Vec<(BTreeSet<_>, BTreeSet<_>, BTreeSet<u32>)> = Vec::new();
             let mut complete = 0;
-            for (launch, waits) in launches.iter().zip(of_footprints(&launches, most)) {
+            for (launch, waits) in launches.iter().zip(of_loop(&launches, most)) {
                 let earlier = groups.len() as u32;
-                complete = if waits.is_none() { earlier } else { complete };
+                complete = if waits.width == 0 { earlier } else { complete };
                 for group in 0..launch.groups() {
-                    let row = waits.as_ref().map_or(&[][..], |rows| &rows[group as usize]);
+                    let row = Vec::from_iter(waits.row(group).iter().copied().filter(|it| *it != NONE));
                     prop_assert!(row.len() <= most && row.iter().all(|it| *it < earlier));
-                    let mut follows = BTreeSet::from_iter((0..complete).chain(row.to_vec()));
+                    let mut follows = BTreeSet::from_iter((0..complete).chain(row.clone()));
                     row.iter().for_each(|it| follows.extend(&groups[*it as usize].2));
                     let [touched, written] = [false, true].map(|it| bytes(launch, group, it));
                     for (id, other) in (0..earlier).zip(&groups) {

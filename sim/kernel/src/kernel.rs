@@ -141,6 +141,11 @@ impl Kernel {
         Some((self.program.variables_address()?, self.program.variables()?.len() as u32))
     }
 
+    /// Does now the part of the access analysis that is the same for all launches.
+    pub fn summarise(&self) {
+        self.summary();
+    }
+
     /// Whether it may wait in a loop for global memory to change.
     pub fn polls(&self) -> bool {
         self.usage.polled != Origins::NONE

@@ -168,6 +168,8 @@ impl Kernels {
                 usable.filter(|_| wanted.flags).and_then(|it| flags_obstacle(it, features));
             flags_bar.into_iter().for_each(|cause| says("has barriers in place of flags", cause));
             let with_flags = usable.filter(|_| wanted.flags && flags_bar.is_none());
+            // What can be done beforehand does not keep a running program from its flags.
+            with_flags.into_iter().for_each(Kernel::summarise);
             let early = if wanted.waits { Variant::Prelaunch } else { Variant::Trigger };
             let early = usable.filter(|_| wanted.waits || wanted.triggers).map(|_| early);
             let variants = [early, with_flags.map(|_| Variant::Flags)];

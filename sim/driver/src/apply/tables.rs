@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dovetail_engine::flag_waits;
+use dovetail_engine::{FlagWaits, flag_waits};
 use dovetail_kernel::{Allocations, Grid, Kernel, ParameterKind};
 use dovetail_model::{BufferId, Region, Work};
-use dovetail_ptx::rewrite::NO_PRODUCER;
 
 use super::messages::{Allocation, Bytes, Described, Sequence, Table};
 use crate::context::Messages;
@@ -56,38 +55,25 @@ pub fn tables(
     for run in bound.chunk_by(|before, next| next.0.polls && before.1.is_some() && next.1.is_some())
     {
         let works = Vec::from_iter(run.iter().filter_map(|(_, work)| work.clone()));
-        let (waits, run_flag) = (flag_waits(&works, MOST_PRODUCERS), first_flag);
-        for (index, (work, rows)) in works.iter().zip(&waits).enumerate() {
-            if index > 0 && rows.is_none() {
+        let waits = flag_waits(&works, first_flag, MOST_PRODUCERS);
+        for (index, (work, FlagWaits { width, producers })) in works.iter().zip(&waits).enumerate()
+        {
+            if index > 0 && *width == 0 {
                 messages.warn(&format!(
                     "a launch of `{}` has a barrier in place of flags: a block would wait for more \
                      than {MOST_PRODUCERS} others",
                     work.shape().kernel.name
                 ));
             }
-            if rows.is_some() || waits.get(index + 1).is_some_and(Option::is_some) {
-                tables[at + index] =
-                    Some(table(rows.as_deref().unwrap_or_default(), first_flag, run_flag));
+            if *width > 0 || waits.get(index + 1).is_some_and(|next| next.width > 0) {
+                let rows = Bytes(bytemuck::cast_slice(producers).to_vec());
+                tables[at + index] = Some(Table { first: first_flag, width: *width as u32, rows });
             }
             first_flag += work.shape().range.groups() as u32;
         }
         at += run.len();
     }
     tables
-}
-
-/// The numbers in `rows` count from `run_flag`.
-fn table(rows: &[Vec<u32>], first: u32, run_flag: u32) -> Table {
-    let width = rows.iter().map(|row| row.len().max(1)).max().unwrap_or(0);
-    let mut bytes = Vec::with_capacity(4 * width * rows.len());
-    for row in rows {
-        for at in 0..width {
-            bytes.extend_from_slice(
-                &row.get(at).map_or(NO_PRODUCER, |it| run_flag + it).to_le_bytes(),
-            );
-        }
-    }
-    Table { first, width: width as u32, rows: Bytes(bytes) }
 }
 
 fn grid(launch: &Described) -> Grid {
@@ -168,4 +154,54 @@ pub fn variables_address(number: u32) -> u64 {
 
 fn addresses<'a>(launch: &'a Described, kernel: &Kernel) -> impl Iterator<Item = u64> + use<'a> {
     kernel.address_words().into_iter().flatten().filter_map(|at| launch.words.get(at).copied())
+}
+
+#[cfg(test)]
+mod tests {
+    use dovetail_kernel::Program;
+
+    use super::*;
+
+    /// Block b writes the word b + 1 of its first argument, from the same word of its second.
+    const COPY: &str = ".version 7.8 .target sm_90 .address_size 64
+        .entry copy(.param .u64 to, .param .u64 from) {
+            .reg .b32 block, value; .reg .b64 a, b;
+            mov.u32 block, %ctaid.x;
+            ld.param.u64 a, [to]; ld.param.u64 b, [from];
+            mad.wide.u32 a, block, 4, a; mad.wide.u32 b, block, 4, b;
+            ld.global.u32 value, [b + 4]; st.global.u32 [a + 4], value;
+            ret;
+        }";
+    const START: u64 = 0x7f00_0000_0000;
+
+    /// The second launch's row for each of its two blocks, where allocations of 16 bytes touch.
+    fn rows(arguments: [[u64; 2]; 2], last_bytes: u64) -> Option<Vec<u32>> {
+        let kernel = Program::from_ptx(COPY).unwrap().kernel("copy").ok();
+        let launch = |(offsets, polls): ([u64; 2], bool)| {
+            let words = offsets.map(|offset| START + offset).into();
+            Described { blocks: [2, 1, 1], threads: [1; 3], words, polls, ..Described::default() }
+        };
+        let sizes = [16, 16, 16, last_bytes].into_iter().zip(0..);
+        let sequence = Sequence {
+            allocations: sizes
+                .map(|(bytes, at)| Allocation { address: START + 16 * at, bytes })
+                .collect(),
+            launches: arguments.into_iter().zip([false, true]).map(launch).collect(),
+        };
+        let table =
+            tables(&sequence, &[kernel.clone(), kernel], &Messages::new(|_| ())).pop()??;
+        Some(table.rows.0.as_chunks().0.iter().map(|it| u32::from_ne_bytes(*it)).collect())
+    }
+
+    #[test]
+    fn a_pointer_may_lie_in_the_allocation_before_its_own() {
+        assert_eq!(rows([[16, 0], [32, 16]], 16), Some(vec![0, 1]));
+        // The first launch writes the words 0 and 1 of the second allocation, and the other reads 1 and 2.
+        assert_eq!(rows([[12, 48], [32, 16]], 16), Some(vec![1, u32::MAX]));
+    }
+
+    #[test]
+    fn an_allocation_too_large_to_analyse_gets_a_barrier() {
+        assert_eq!(rows([[16, 48], [32, 16]], 5 << 30), None);
+    }
 }

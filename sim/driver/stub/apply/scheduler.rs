@@ -320,7 +320,7 @@ impl Scheduler {
             let wait = || runtime::call("cudaStreamSynchronize", &[stream]);
             runtime::on_device(self.device.unwrap_or(0), wait);
             self.report.dropped_waits -= u64::from(std::mem::take(&mut self.follows_dropped_wait));
-            self.busy.wait_ends(false);
+            self.busy.wait_ends(self.unseen.is_some_and(|it| it.covers_device));
         }
     }
 }

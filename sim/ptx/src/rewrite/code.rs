@@ -5,9 +5,9 @@
 //! consumer's own. A replay therefore needs neither a reset nor new arguments.
 
 /// The bytes from one flag to the next, so that no two share a sector of the cache.
-pub const FLAG_BYTES: u64 = 32;
+const FLAG_BYTES: u64 = 32;
 /// Fills the row of a block that has fewer producers than the others.
-pub const NO_PRODUCER: u32 = u32::MAX;
+const NO_PRODUCER: u32 = u32::MAX;
 /// No block has more threads, so each can add its own share.
 const BLOCK_DONE: u32 = 1024;
 

@@ -10,7 +10,6 @@ use std::ops::Range;
 use dovetail_ir::ReadError;
 use rustc_hash::FxHashMap;
 
-pub use code::{FLAG_BYTES, NO_PRODUCER};
 pub use scan::Features;
 
 use crate::signature;
@@ -31,8 +30,8 @@ pub enum Variant {
     /// Each block waits for the flags of its producers, and sets its own. Its loads are coherent.
     ///
     /// It has four more parameters of 8 bytes: the address of flag 0, that of its first block's flag,
-    /// that of a table with a row of flags' numbers for each block, and the length of a row. With rows
-    /// of length 0 it waits for the whole launch before.
+    /// that of a table with a row of flags' numbers for each block, and the length of a row. Flags are
+    /// 32 bytes apart, and `u32::MAX` is none. With rows of length 0 it waits for the whole launch before.
     Flags,
 }
 

@@ -8,8 +8,11 @@ use dovetail_testing::{Run, Scratch};
 use crate::support::{report, subject};
 
 /// Whether an address or a guard depends on data, and a small size with ragged edges.
-const WORKLOADS: [(bool, &str); 16] = [
+const WORKLOADS: [(bool, &str); 20] = [
+    (false, "acoustic:n=32,steps=3"),
     (true, "bfs:nodes=3000"),
+    (false, "bitonic:n=8192"),
+    (false, "decoder:width=256,layers=2"),
     (false, "fdtd:width=100,height=50,steps=3"),
     (false, "fft_batch:n=8192,signals=2"),
     (false, "gaussian:n=70"),
@@ -20,6 +23,7 @@ const WORKLOADS: [(bool, &str); 16] = [
     (true, "image:width=100,height=50,frames=2"),
     (false, "jacobi:n=100,steps=5"),
     (false, "lu:n=192"),
+    (false, "nbody:bodies=256,systems=3,steps=2"),
     (false, "nw:n=256"),
     (false, "pathfinder:columns=3000,rows=50"),
     (false, "scan:n=1100000"),

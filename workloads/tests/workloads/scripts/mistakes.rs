@@ -109,6 +109,7 @@ fn limits_end_a_runaway_script() {
         let run =
             scratch.run("s.rhai").limit("script_operations", 3_000_000).limit("launches", 1000);
         let run = run.limit("script_bytes", 1_000_000).limit("buffer_bytes", 9_000_000);
+        let run = run.limit("recorded_bytes", 100_000_000);
         holds(&run.refusal(), &[message]);
     }
 }

@@ -1,7 +1,7 @@
 //! Programs that `sim cc` builds, under `sim capture`.
 
 mod endings;
-mod programs;
+pub mod programs;
 
 use programs::{Captured, program};
 

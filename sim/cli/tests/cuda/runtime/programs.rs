@@ -6,13 +6,18 @@ use std::sync::Mutex;
 
 use crate::support::{Ran, Scratch, repository};
 
-/// The path of the program of `name.cu`, which is built once for all tests.
+/// The path of the program of `name.cu` beside this file.
 pub fn program(name: &str) -> String {
+    program_in("runtime", name)
+}
+
+/// The same for another `folder`. It is built once for all tests.
+pub fn program_in(folder: &str, name: &str) -> String {
     static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("runtime-{name}"));
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("{folder}-{name}"));
     let mut built = BUILT.lock().unwrap();
     if built.insert(name.to_owned()) {
-        let source = repository(&format!("sim/cli/tests/cuda/runtime/{name}.cu"));
+        let source = repository(&format!("sim/cli/tests/cuda/{folder}/{name}.cu"));
         Ran::of(Scratch::new().command("cc -w -arch=sm_90 -o").arg(&path).arg(source)).exits(0);
     }
     shlex::try_quote(path.to_str().unwrap()).unwrap().into_owned()
