@@ -1,7 +1,7 @@
 /* Functions whose results are exact, and roots. */
 
 GENERIC SHARED Split<T> parts(T x) {
-  if (x == 0 || !is_finite(x)) return {x, 0};
+  if (!is_positive(fabs(x))) return {x, 0};
   Split<T> size = split(fabs(x), T(0.5));
   return {copysign(size.fraction, x), size.exponent};
 }
@@ -81,7 +81,7 @@ GENERIC INLINE T hypot(T x, T y) {
 }
 
 GENERIC INLINE T cbrt(T x) {
-  if (x == 0 || !is_finite(x)) return x + x;
+  if (!is_positive(fabs(x))) return x + x;
   Split<T> size = split(fabs(x), T(1));
   int third = size.exponent / 3;
   T cube = size.fraction * power_of_two<T>(size.exponent - 3 * third);

@@ -75,9 +75,9 @@ GENERIC INLINE T natural_log(T exponent, Pair<T> terms) {
              terms.high + fma(exponent, pair<T>(LN_2).low, terms.low));
 }
 GENERIC INLINE T unless_special(T x, T logarithm) {
-  return x > 0 && x < T(INFINITY) ? logarithm
-         : x == 0                 ? -T(INFINITY)
-                                  : x * T(INFINITY) + T(INFINITY);
+  T infinite_or_nan = fma(x, T(INFINITY), T(INFINITY));
+  T special = x == 0 ? -T(INFINITY) : infinite_or_nan;
+  return is_positive(x) ? logarithm : special;
 }
 /* The sum of `terms` times `factor`, plus something small. */
 GENERIC INLINE T in_base(Pair<T> terms, Pair<T> factor, T added) {
@@ -127,7 +127,7 @@ GENERIC INLINE T pow(T x, T y) {
   Pair<T> logarithm = precise_log(size);
   logarithm.high = unless_special(size, logarithm.high);
   T power = exp(logarithm * y);
-  if (x > 0 && size < T(INFINITY) && is_finite(y)) return power;
+  if (is_positive(x) && is_finite(y)) return power;
   if (y == 0 || x == 1 || (x == -1 && fabs(y) == T(INFINITY))) return 1;
   if (y != trunc(y)) return x < 0 && is_finite(x) ? T(NAN) : power;
   return y * T(0.5) != trunc(y * T(0.5)) ? copysign(power, x) : power;

@@ -20,6 +20,22 @@ GENERIC INLINE T power_of_two(int n) { return bits<T>(Word<T>(n + BIAS<T>) << FR
 GENERIC INLINE bool is_finite(T x) { return fabs(x) < T(INFINITY); }
 GENERIC INLINE bool is_negative(T x) { return word(x) < 0; }
 
+/* clang makes six instructions of C's function. */
+INLINE float copysign(float size, float sign) {
+  asm("copysign.f32 %0, %1, %2;" : "=f"(size) : "f"(sign), "f"(size));
+  return size;
+}
+INLINE double copysign(double size, double sign) {
+  asm("copysign.f64 %0, %1, %2;" : "=d"(size) : "d"(sign), "d"(size));
+  return size;
+}
+
+/* Whether x is finite and above 0, in one comparison. */
+GENERIC INLINE bool is_positive(T x) {
+  using Unsigned = std::make_unsigned_t<Word<T>>;
+  return Unsigned(word(x)) - 1 < Unsigned(word(T(INFINITY))) - 1;
+}
+
 /* x 2^n, for n up to twice the range of exponents. Only the second product rounds. */
 GENERIC INLINE T scaled(T x, int n) {
   return x * power_of_two<T>(n >> 1) * power_of_two<T>(n - (n >> 1));
