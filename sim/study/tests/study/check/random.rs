@@ -199,5 +199,5 @@ fn the_hazards_are_those_of_the_oracle_and_no_run_fails_its_audit() {
             if seed % 2 == 0 { &["barrier", "prelaunch", "dag", "spin"][..] } else { &["barrier"] };
         run.policy(policies[(seed / 2) as usize % policies.len()]).passes();
     }
-    assert!((seeds / 20..PROGRAMS / 2).contains(&clean), "{clean} programs have no hazard");
+    assert!((PROGRAMS / 20..PROGRAMS / 2).contains(&clean), "{clean} programs have no hazard");
 }
