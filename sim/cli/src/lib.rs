@@ -3,6 +3,8 @@
 //! Such a crate depends on this one alone, and its `main` calls [`main_with`].
 
 mod advice;
+#[cfg(unix)]
+mod applied;
 mod commands;
 mod console;
 mod options;

@@ -23,5 +23,5 @@ mod wire;
 
 pub use cuda::cuobjdump;
 pub use cuda::linkage::RUNTIME_NAME;
-pub use libraries::runtime_library;
+pub use libraries::{has_nvidia_driver, runtime_library};
 pub use run::{Driver, Finished, Options, Written, run};

@@ -21,6 +21,8 @@ pub fn run() -> Result<()> {
         ("sim cc, and your own .cu kernels", dovetail_cc::compiler().map_err(|it| it.to_string())),
         #[cfg(unix)]
         ("capture of programs that nvcc built", cuobjdump()),
+        #[cfg(unix)]
+        ("sim apply", gpu()),
         ("the cache of compiled kernels", cache(compiler.as_ref().ok())),
         ("calibrate, validate, and capture on a real OpenCL driver", opencl()),
         ("sweep --slurm", tool("sbatch", "it is on the login node of a Slurm cluster")),
@@ -50,6 +52,13 @@ fn cuobjdump() -> Finding {
         "{}\nbuild with nvcc -cudart shared, and with an -arch that keeps the PTX",
         found.display()
     ))
+}
+
+#[cfg(unix)]
+fn gpu() -> Finding {
+    let advice = "it needs a GPU of NVIDIA's and its driver. Under sim capture it runs without";
+    let found = dovetail_driver::has_nvidia_driver().then_some("NVIDIA's driver is loaded");
+    Ok(found.ok_or(advice)?.to_owned())
 }
 
 fn programs(compiler: &Compiler) -> String {

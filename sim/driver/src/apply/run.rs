@@ -1,6 +1,8 @@
 //! One run of a program with the library of `sim apply` in it.
 
 use std::ffi::OsString;
+use std::fs::File;
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
@@ -44,6 +46,8 @@ pub struct Counts {
     pub in_graphs: u64,
     /// Those that kept their barrier, since the plan lacks their boundary or it could not be changed.
     pub departed: u64,
+    /// Those for which the plan has flags, and that had a barrier, as before their flags were found.
+    pub lacking_flags: u64,
     /// The host's waits that were left out.
     pub dropped_waits: u64,
     /// The time to rewrite and load the kernels.
@@ -64,8 +68,9 @@ pub(super) struct Mode {
     pub scope: Scope,
     pub measures_time: bool,
     pub hashes_reads: bool,
-    /// Whether the program has this process's input and output.
+    /// Whether the program has this process's output.
     pub is_shown: bool,
+    pub is_repeated: bool,
 }
 
 /// Whether this process runs under `sim capture`, which then stands in for the GPU.
@@ -77,7 +82,13 @@ pub(super) fn is_simulated() -> bool {
 /// `signals` is passed on to it.
 pub fn apply(command: &[OsString], options: &Options, signals: &AtomicI32) -> Result<Applied> {
     let scope = Scope { changes_launches: true, drops_waits: options.drops_waits };
-    let mode = Mode { scope, measures_time: false, hashes_reads: false, is_shown: true };
+    let mode = Mode {
+        scope,
+        measures_time: false,
+        hashes_reads: false,
+        is_shown: true,
+        is_repeated: false,
+    };
     let messages = Arc::new(Messages::new(options.say));
     run(command, options, mode, &messages, signals).map(|(applied, _)| applied)
 }
@@ -118,8 +129,13 @@ pub(super) fn run(
     let unpacked = libraries::insert_apply(process.args(arguments))?;
     let service = Service::start(shared.clone(), unpacked.folder())?;
     process.envs([service.variable()]);
+    if mode.is_repeated {
+        // Only a file can give each run the same input.
+        let input = Some(Path::new("/proc/self/fd/0")).filter(|it| it.is_file());
+        process.stdin(input.and_then(|it| File::open(it).ok()).map_or(Stdio::null(), Stdio::from));
+    }
     if !mode.is_shown {
-        process.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        process.stdout(Stdio::null()).stderr(Stdio::null());
     }
     let status = child::wait(process.spawn().map_err(failed)?, None, signals).map_err(failed)?;
 
@@ -148,6 +164,7 @@ fn counts(reports: &[Report]) -> Counts {
         with_flags: sum(|it| it.with_flags),
         in_graphs: sum(|it| it.in_graphs),
         departed: sum(|it| it.departed),
+        lacking_flags: sum(|it| it.lacking_flags),
         dropped_waits: sum(|it| it.dropped_waits),
         loading: Duration::from_nanos(sum(|it| it.loading_ns)),
     }

@@ -1,6 +1,7 @@
 //! Runs a program with and without a plan, and compares what the host reads and how long the device works.
 
 use std::ffi::OsString;
+use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI32;
@@ -15,6 +16,8 @@ use crate::context::Messages;
 
 /// Two runs without the plan show which reads differ anyway.
 const LEAST_ROUNDS: u32 = 2;
+/// SIGHUP, SIGINT, SIGQUIT, SIGKILL and SIGTERM.
+const REQUESTS_TO_END: [i32; 5] = [1, 2, 3, 9, 15];
 
 /// What the runs with and without a plan gave.
 pub struct Verified {
@@ -74,9 +77,20 @@ pub fn verify(
         for (way, (changes_launches, drops_waits)) in ways.filter(|(way, _)| *way != 1 || waits) {
             let scope = Scope { changes_launches, drops_waits };
             let is_shown = changes_launches && round == 0;
-            let mode = Mode { scope, measures_time: !is_simulated(), hashes_reads, is_shown };
+            let mode = Mode {
+                scope,
+                measures_time: !is_simulated(),
+                hashes_reads,
+                is_shown,
+                is_repeated: true,
+            };
             let (applied, reports) = run(command, options, mode, &messages, signals)?;
             let status = applied.status;
+            if status.signal().is_some_and(|signal| REQUESTS_TO_END.contains(&signal)) {
+                return Err(Error::System(format!(
+                    "nothing was verified: the program ended with {status}"
+                )));
+            }
             if way == 0 && (status.code().is_none() || reports.is_empty()) {
                 return Err(Error::input(format!(
                     "even without the plan, the program ends with {status} and no result"
@@ -133,8 +147,6 @@ fn compare(plain: &[Outcome], planned: &[Outcome]) -> Comparison {
 
 #[cfg(test)]
 mod tests {
-    use std::os::unix::process::ExitStatusExt;
-
     use super::*;
 
     fn outcome(code: i32, hashes: &[u64]) -> Outcome {

@@ -70,6 +70,11 @@ pub fn forward(name: &'static str, given: &[u64]) -> u64 {
             }
             make(scheduler, name, base, a).1
         }
+        "cudaFuncSetAttribute" | "cudaFuncSetCacheConfig" | "cudaFuncSetSharedMemConfig" => {
+            let mut scheduler = scheduler();
+            scheduler.set_attribute(name, a);
+            make(scheduler, name, base, a).1
+        }
         // The handle of a kernel is its address, until it is launched.
         "__cudaGetKernel" => {
             write(a[0], a[1]);
@@ -192,10 +197,9 @@ fn command(name: &'static str, base: &'static str, a: Words) -> u64 {
         "cudaDeviceReset" | "cudaThreadExit" => {
             record_shared(&mut scheduler, None);
             (scheduler.replays, scheduler.memory) = (Replays::default(), Default::default());
-            scheduler.modules.kernels.iter_mut().for_each(|kernel| kernel.valid_blocks.clear());
-        }
-        "cudaFuncSetAttribute" | "cudaFuncSetCacheConfig" | "cudaFuncSetSharedMemConfig" => {
-            scheduler.set_attribute(name, a);
+            for kernel in &mut scheduler.modules.kernels {
+                (kernel.valid_blocks, kernel.attributes) = Default::default();
+            }
         }
         _ => {}
     }

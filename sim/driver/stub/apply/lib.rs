@@ -3,7 +3,7 @@
 //! `build.rs` compiles it on its own, with only the standard library. A launch takes a few
 //! microseconds, so all that happens at each is decided here. A module may use those before it in this
 //! order: `messages`, `link`, `runtime`, `versions`, `memory`, `modules`, `launch`, `graph`, `flags`,
-//! `replay`, `reads`, `busy`, `scheduler`, `state`, `handles`, `calls`, `registration`.
+//! `replay`, `reads`, `busy`, `pauses`, `scheduler`, `state`, `handles`, `calls`, `registration`.
 
 #![allow(unsafe_code, non_snake_case)]
 
@@ -21,6 +21,7 @@ mod link;
 mod memory;
 mod messages;
 mod modules;
+mod pauses;
 mod reads;
 mod registration;
 mod replay;

@@ -23,6 +23,8 @@ pub struct Memory {
     pub shared: Ranges,
     /// The addresses of those, in the order in which they were allocated.
     order: Vec<u64>,
+    /// Whether another process can reach some of the device's.
+    is_exported: bool,
 }
 
 impl Memory {
@@ -42,6 +44,10 @@ impl Memory {
                 return self.share(read(a[0]), a[1]);
             }
             "cudaHostRegister" => return self.share(a[0], a[1]),
+            "cudaIpcGetMemHandle" | "cudaIpcOpenMemHandle" | "cudaMemPoolExportPointer" => {
+                self.is_exported = true;
+                None
+            }
             _ => None,
         };
     }
@@ -79,6 +85,6 @@ impl Memory {
             Some(_) => self.resolves(kernel, words),
             None => self.shared.0.is_empty(),
         };
-        kernel.is_silent && is_private
+        kernel.is_silent && is_private && !self.is_exported
     }
 }

@@ -253,6 +253,8 @@ messages! {
         in_graphs: u64,
         /// Launches that kept their barrier, since the plan lacks their boundary or it could not be changed.
         departed: u64,
+        /// Launches for which the plan has flags, and that had a barrier.
+        lacking_flags: u64,
         dropped_waits: u64,
         busy_ns: u64,
         loading_ns: u64,

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use super::messages::Image;
 use super::modules::Module;
 use super::runtime::{self, read, text};
-use super::state::{record_shared, scheduler};
+use super::state::{is_forked, record_shared, scheduler};
 use super::versions::FOLLOWS_12;
 
 const FAT_BINARY: u32 = 0xBA55_ED50;
@@ -55,6 +55,10 @@ registrations! {
 
 #[unsafe(no_mangle)]
 extern "C" fn __cudaUnregisterFatBinary(handle: u64) {
+    // The lock may have been taken when the process was copied.
+    if is_forked() {
+        return;
+    }
     let mut scheduler = scheduler();
     let module = scheduler.modules.find(handle);
     let (is_text, managed) =

@@ -89,7 +89,7 @@ impl Replays {
             }
         }
         context.report.prelaunched += launches.iter().filter(|it| it.is_early).count() as u64;
-        context.report.departed += launches.iter().filter(|it| it.wants_flags).count() as u64;
+        context.report.lacking_flags += launches.iter().filter(|it| it.wants_flags).count() as u64;
         let codes = launches.iter().map(|it| it.send(&context.kernels[it.kernel].facts, stream));
         codes.fold(0, |first, code| if first == 0 { code } else { first })
     }
@@ -170,7 +170,7 @@ impl Replays {
         report.in_graphs += launches.len() as u64;
         report.prelaunched += count(launches, |it| it.is_early);
         report.with_flags += with_flags;
-        report.departed += count(launches, |it| it.wants_flags) - with_flags;
+        report.lacking_flags += count(launches, |it| it.wants_flags) - with_flags;
         Ok(true)
     }
 

@@ -10,6 +10,7 @@ use super::link;
 use super::memory::Memory;
 use super::messages::{Change, Report, kind};
 use super::modules::Modules;
+use super::pauses::Pauses;
 use super::replay::{Context, Replays};
 use super::runtime::{self, Code, Words, address};
 use super::versions::FOLLOWS_12;
@@ -62,6 +63,7 @@ pub struct Scheduler {
     pub stream: u64,
     held: Vec<Launch>,
     held_since: Option<Instant>,
+    pauses: Pauses,
     /// The stream of a dropped wait, which any other work must still follow.
     owed: Option<u64>,
     follows_dropped_wait: bool,
@@ -174,6 +176,10 @@ impl Scheduler {
                 (launch.is_early, launch.wants_flags, self.held_since) = (false, false, Some(now));
             }
             self.held.push(launch);
+            if self.pauses.is_expected_after(index) {
+                self.flush();
+            }
+            self.pauses.host_leaves();
             return Some(0);
         }
         let kernel = &mut self.modules.kernels[index];
@@ -189,6 +195,7 @@ impl Scheduler {
 
     /// Counts a launch, and gives the latest one before it in its stream.
     fn enter(&mut self, stream: u64, now: Instant) -> Option<Latest> {
+        self.pauses.host_returns(patience() / 10, true);
         self.report.launches += 1;
         self.busy.launch(now);
         if stream != self.stream {
@@ -304,16 +311,19 @@ impl Scheduler {
         // Libraries set the same again before each launch.
         let (key, value) =
             if name == "cudaFuncSetAttribute" { (a[1] as u32, a[2]) } else { (0, a[1]) };
-        let kernel = &mut self.modules.kernels[index];
-        kernel.handles().for_each(|handle| _ = runtime::own(name, &[handle, a[1], a[2]]));
-        if kernel.attributes.insert((name, key), value as u32) != Some(value as u32) {
-            kernel.valid_blocks.clear();
+        let attributes = &mut self.modules.kernels[index].attributes;
+        if attributes.insert((name, key), value as u32) != Some(value as u32) {
+            self.flush();
             self.replays.forget_graphs();
+            let kernel = &mut self.modules.kernels[index];
+            kernel.handles().for_each(|handle| _ = runtime::own(name, &[handle, a[1], a[2]]));
+            kernel.valid_blocks.clear();
         }
     }
 
     /// Leaves the device as if no launch had been held back and no wait dropped.
     pub fn settle(&mut self) {
+        self.pauses.host_returns(patience() / 10, false);
         self.flush();
         if let Some(stream) = self.owed.take() {
             // A fault stays, for the program's next call.

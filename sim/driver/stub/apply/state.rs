@@ -23,6 +23,10 @@ pub fn scheduler() -> MutexGuard<'static, Scheduler> {
 static OWNER: OnceLock<u32> = OnceLock::new();
 static WATCHER: OnceLock<Thread> = OnceLock::new();
 
+pub fn is_forked() -> bool {
+    OWNER.get().is_some_and(|owner| *owner != std::process::id())
+}
+
 /// To be called after each call of the program.
 pub fn attend(scheduler: &Scheduler) {
     static AFTER_LAUNCH: Once = Once::new();
@@ -97,7 +101,7 @@ pub fn record_shared(scheduler: &mut Scheduler, address: Option<u64>) {
 
 extern "C" fn conclude() {
     static ONCE: Once = Once::new();
-    if OWNER.get() == Some(&std::process::id()) {
+    if !is_forked() {
         ONCE.call_once(report);
     }
 }

@@ -118,6 +118,11 @@ fn launches_that_are_held_back_run_without_another_call() {
 }
 
 #[test]
+fn a_launch_after_which_the_host_pauses_is_not_held_back() {
+    applied(&everywhere(GRAPH), "", "pausing").says("Of 12 launches, 0 ran in graphs");
+}
+
+#[test]
 fn an_added_trigger_does_not_reach_the_programs_own_programmatic_launch() {
     applied(&everywhere(PRELAUNCH), "", "own_overlap").says("1 were prelaunched");
 }
@@ -126,7 +131,8 @@ fn an_added_trigger_does_not_reach_the_programs_own_programmatic_launch() {
 fn verify_compares_what_the_host_reads() {
     let (scratch, flags) = (Scratch::new(), "--verify --runs 2 --report found.json");
     let ran = simulated(&scratch, &everywhere(PRELAUNCH), flags, "own_overlap").exits(0);
-    assert_eq!(ran.says("the same 1,228 bytes in 1 read").stdout, "own_overlap is right\n");
+    let printed = ran.prints("the same 1,228 bytes in 1 read").stdout;
+    assert_eq!(printed.matches("own_overlap is right").count(), 1);
     let report: serde_json::Value = serde_json::from_str(&scratch.read("found.json")).unwrap();
     assert_eq!((&report["launches"], &report["reads_compared"]), (&3.into(), &1.into()));
     simulated(&scratch, &everywhere(PRELAUNCH), flags, "alternating")

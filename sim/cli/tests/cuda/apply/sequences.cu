@@ -1,5 +1,7 @@
 // Sequences of launches for `sim apply`, each of which the host computes too. A second argument
 // gives the number of blocks, and a third the rounds, for a run on a real GPU.
+#include <unistd.h>
+
 #include <vector>
 
 #include "../runtime/check.h"
@@ -89,11 +91,15 @@ void mirror_into(const Array &from, Array &to, unsigned salt) {
   mirror<<<dim3(1, blocks), dim3(16, THREADS / 16)>>>(from.device, to.device, count, salt);
 }
 
-// One loop, with no other call in it.
+// One loop, with no call in it that could notice a launch.
 void stencil() {
   Array a(1), b(2);
   int turns = 16 * rounds;
-  for (int turn = 0; turn < turns; turn++) smooth_into(a, b), smooth_into(b, a);
+  for (int turn = 0; turn < turns; turn++) {
+    OK(cudaFuncSetAttribute(smooth, cudaFuncAttributeMaxDynamicSharedMemorySize, 1024));
+    smooth_into(a, b), smooth_into(b, a);
+    OK(cudaGetLastError());
+  }
   OK(cudaDeviceSynchronize());
   for (int turn = 0; turn < turns; turn++) b.host = smoothed(a.host), a.host = smoothed(b.host);
   a.check(), b.check();
@@ -217,6 +223,17 @@ void silent_host() {
   CHECK(*flag == 3);
 }
 
+// The device could work while the host does.
+void pausing() {
+  Array a(1), b(2);
+  for (int round = 0; round < rounds; round++) {
+    smooth_into(a, b);
+    usleep(70000);
+    smooth_into(b, a);
+    a.host = smoothed(smoothed(a.host)), a.check();
+  }
+}
+
 // The program's own programmatic launch relies on there being no early trigger before it.
 void own_overlap() {
   Array a(1), b(2), last(3);
@@ -251,6 +268,7 @@ int main(int arguments, char **words) {
   PART(waits);
   PART(managed);
   PART(silent_host);
+  PART(pausing);
   PART(own_overlap);
   PART(alternating);
 }
