@@ -18,6 +18,8 @@ pub struct Junction {
     /// Whether the host has waited since its last launch in any queue, and has neither looked at
     /// data nor moved any of its own.
     pub has_needless_wait: bool,
+    /// Whether it has waited in that time and looked at no data, but has moved some or set a marker.
+    pub has_transfer_wait: bool,
     /// Whether the host has slept or enqueued anything since the launch before.
     pub is_interrupted: bool,
 }
@@ -36,7 +38,9 @@ pub fn junctions(recording: &Recording) -> Vec<Junction> {
     let trace = recording.trace();
     let mut tails = vec![Tail::default(); trace.queues.len()];
     let mut junctions = Vec::with_capacity(recording.launches().len());
-    let (mut waits, mut steps, mut has_waited, mut needs_waits) = (0, 0, false, false);
+    let (mut waits, mut steps) = (0, 0);
+    // What the host has done since its last launch.
+    let [mut has_waited, mut has_looked, mut has_moved] = [false; 3];
     for call in &trace.calls {
         let command = match call {
             Call::Issue(event) => &trace.commands[event.index()],
@@ -50,7 +54,7 @@ pub fn junctions(recording: &Recording) -> Vec<Junction> {
             | Call::SetEvent { .. }
             | Call::Store { .. }
             | Call::Sleep(_) => {
-                needs_waits |= !matches!(call, Call::Sleep(_));
+                has_looked |= !matches!(call, Call::Sleep(_));
                 steps += 1;
                 continue;
             }
@@ -59,18 +63,20 @@ pub fn junctions(recording: &Recording) -> Vec<Junction> {
         let mut nowhere = Tail::default();
         let tail = command.queue.map_or(&mut nowhere, |queue| &mut tails[queue.index()]);
         if let Operation::Launch(_) = command.operation {
+            let has_idle_wait = has_waited && !has_looked && !junctions.is_empty();
             junctions.push(Junction {
                 previous: tail.launch,
                 has_commands: tail.has_commands || !command.after.is_empty(),
                 has_wait: tail.waits != waits,
-                has_needless_wait: has_waited && !needs_waits && !junctions.is_empty(),
+                has_needless_wait: has_idle_wait && !has_moved,
+                has_transfer_wait: has_idle_wait && has_moved,
                 is_interrupted: tail.steps != steps,
             });
-            (steps, has_waited, needs_waits) = (steps + 1, false, false);
+            (steps, [has_waited, has_looked, has_moved]) = (steps + 1, [false; 3]);
             *tail = Tail { launch: Some(junctions.len() - 1), has_commands: false, waits, steps };
         } else {
             // The host's memory is in use until a wait returns, and a marker may be read as a timer.
-            needs_waits |=
+            has_moved |=
                 !matches!(command.operation, Operation::Copy { .. } | Operation::Fill { .. });
             (steps, tail.has_commands) = (steps + 1, true);
         }

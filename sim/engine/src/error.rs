@@ -75,6 +75,8 @@ pub enum CallError {
     Refused { kernel: String, cause: Refusal },
     #[error("only a user event can be set, only once, and only to complete or to a negative code")]
     CannotSetEvent,
+    #[error("only the event of a read has bytes to look at")]
+    NotARead,
     #[error("the table has costs for {given} devices, and the run has {devices}")]
     TooFewCosts { given: usize, devices: usize },
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use dovetail_model::{DeviceId, GroupId, KernelInfo, NdRange, QueueId, Time, UnitId};
+use rustc_hash::FxHashMap;
 
 use crate::cost::Traffic;
 use crate::decision::Unit;
@@ -15,6 +16,8 @@ pub struct Schedule {
     /// These two are in order of id. A preempted group's own stay reaches from its first part to its last.
     pub(crate) discarded: Vec<(GroupId, Stay)>,
     pub(crate) parts: Vec<(GroupId, Stay)>,
+    /// From when to when groups stood at the wait of a programmatic launch.
+    pub(crate) waits: FxHashMap<GroupId, [Time; 2]>,
     pub(crate) launches: Vec<LaunchRun>,
     pub(crate) transfers: Vec<TransferRun>,
     pub(crate) host: Vec<HostSpan>,
@@ -77,6 +80,8 @@ pub struct GroupRun {
     pub start: Time,
     /// When that ended, or when a fault ended the run.
     pub end: Time,
+    /// From when to when in between it stood at the wait of a programmatic launch. If it did not, both are `end`.
+    pub wait: [Time; 2],
     /// Whether another device had started it first, so that this execution changed nothing.
     pub discarded: bool,
     /// Whether it ended because the group was preempted.
@@ -171,6 +176,9 @@ impl Schedule {
                         let preempted = !discarded && end < { own.end };
                         let [ready, dispatch, start, end] =
                             [ready, dispatch, start, end].map(|time| time.min(self.makespan));
+                        let wait = self.waits.get(&id).filter(|_| !discarded);
+                        let wait =
+                            wait.map_or([end; 2], |it| it.map(|time| time.max(start).min(end)));
                         Some(GroupRun {
                             id,
                             launch,
@@ -181,6 +189,7 @@ impl Schedule {
                             dispatch,
                             start,
                             end,
+                            wait,
                             discarded,
                             preempted,
                         })

@@ -6,6 +6,10 @@ use serde_json::{Value, json};
 /// How scripts that were captured begin a remark on what they lack.
 const GAP: &str = "not captured: ";
 
+const UNSEEN_READS: &str = "A capture does not show when the program reads its own memory. A read that comes \
+    before an asynchronous copy or a kernel has written there is found only in a CUDA program that never \
+    waits for that result.";
+
 /// The hazards of a workload, with what the search could not see.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -49,14 +53,7 @@ fn notes(reference: &Pass) -> Vec<String> {
     let mut notes =
         Vec::from_iter(reference.notes.iter().filter(|it| it.starts_with(GAP)).cloned());
     if reference.reports.iter().any(|(name, _)| name == "driver_reads") {
-        let found = match launches.iter().any(|launch| launch.work.symbol().is_some()) {
-            true => "found only if the program never waits for that result",
-            false => "not found",
-        };
-        notes.push(format!(
-            "A capture does not show when the program reads its own memory. So a read that comes before an \
-             asynchronous copy or a kernel has written there is {found}."
-        ));
+        notes.push(UNSEEN_READS.to_owned());
     }
     // The blocks of a kernel that polls order each other, and the list of races does not know how.
     let polls = launches.iter().flat_map(|launch| &launch.work.shape().buffers).any(|it| it.polled);

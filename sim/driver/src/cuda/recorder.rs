@@ -266,8 +266,9 @@ impl Recorder {
 
     pub fn wait(&mut self, events: &[EventId]) {
         let events = if self.is_on() { self.known(events) } else { Vec::new() };
-        let is_last =
-            |event| self.paused.is_zero() && self.trace.calls.last() == Some(&Call::Issue(event));
+        let has_looked = self.looks.last().is_some_and(|look| look.0 == self.trace.calls.len());
+        let is_idle = self.paused.is_zero() && !has_looked;
+        let is_last = |event| is_idle && self.trace.calls.last() == Some(&Call::Issue(event));
         match events[..] {
             [] => {}
             [event]
@@ -293,17 +294,17 @@ impl Recorder {
         self.look(self.events.get(&read).copied().map(Call::LookAtRead), address);
     }
 
-    /// The same for shared memory.
+    /// The same for shared memory. A call that has to wait says so again and again.
     pub fn look_at_buffer(&mut self, buffer: BufferId, address: u64) {
-        self.look(self.buffers.get(&buffer).copied().map(Call::LookAtBuffer), address);
+        let is_new = |call: &Call| self.looks.iter().all(|(_, known, _)| known != call);
+        self.look(
+            self.buffers.get(&buffer).copied().map(Call::LookAtBuffer).filter(is_new),
+            address,
+        );
     }
 
     fn look(&mut self, call: Option<Call>, address: u64) {
-        let place = self.trace.calls.len();
-        let is_known = |call: &Call| {
-            self.looks.iter().rev().take_while(|it| it.0 == place).any(|it| it.1 == *call)
-        };
-        let call = call.filter(|call| self.is_on() && !is_known(call));
+        let (place, call) = (self.trace.calls.len(), call.filter(|_| self.is_on()));
         self.looks.extend(call.map(|call| (place, call, Some(address))));
     }
 

@@ -1,6 +1,7 @@
 //! The accesses of a command, put together where only their groups and their bytes differ.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use dovetail_model::{Access, BufferId, Manner, Region, Standing};
@@ -44,6 +45,13 @@ impl Class {
         let has = |member: &&Member| member.access.contains(bytes.buffer, bytes.start);
         self.members.iter().find(has).unwrap_or(&self.members[0])
     }
+}
+
+/// A stretch of a buffer that holds all that somebody reads there, or all that it writes.
+#[derive(Clone, Copy)]
+pub(super) struct Use {
+    pub bytes: Region,
+    pub writes: bool,
 }
 
 /// Those of a command, by rising buffer.
@@ -92,10 +100,20 @@ impl Classes {
             .flat_map(|group| footprints.of(group).iter().map(move |it| (group, it)))
     }
 
-    /// Its buffers, each with whether it is written.
-    pub fn buffers(&self) -> impl Iterator<Item = (BufferId, bool)> {
-        let runs = self.0.chunk_by(|a, b| a.buffer == b.buffer);
-        runs.map(|run| (run[0].buffer, run.iter().any(|class| class.writes)))
+    /// What it reads of each buffer and what it writes, each from the first byte to the last.
+    pub fn uses(&self) -> Vec<Use> {
+        let mut all = BTreeMap::new();
+        for class in &self.0 {
+            for span in class.members.iter().map(|member| member.access.span) {
+                let (start, end) = all.entry((class.buffer, class.writes)).or_insert((u32::MAX, 0));
+                (*start, *end) = (span.start.min(*start), span.end().max(*end));
+            }
+        }
+        let bounds = |((buffer, writes), (start, end))| Use {
+            bytes: Region { buffer, start, len: end - start },
+            writes,
+        };
+        all.into_iter().map(bounds).collect()
     }
 
     /// Where it meets `later`, but for atomics among themselves and for stores to `flags`.

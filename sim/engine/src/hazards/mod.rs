@@ -47,6 +47,10 @@ impl Pass {
         let arguments = recording.launches().iter().flat_map(|launch| &launch.work.shape().buffers);
         let polled = arguments.filter(|argument| argument.polled).map(|it| it.region.buffer);
         let examination = Examination::new(polled.collect());
+        let mut devices = self.specs.to_vec();
+        if !examination.polled.is_empty() || recording.host_uses_memory {
+            devices.iter_mut().for_each(make_eager);
+        }
         let (replay, keep_schedule) = (false, true);
         let options = Options {
             examination: Some(examination.clone()),
@@ -54,7 +58,6 @@ impl Pass {
             keep_schedule,
             ..options.clone()
         };
-        let devices: Vec<Device> = self.specs.iter().cloned().map(eager).collect();
         let pass = Pass::run(workload, Some(recording), &devices, policy, &options)?;
         let (hazards, placements) = search::search(&pass, examination.take(), suspects);
         Ok(Findings { launches, hazards, placements, error: pass.error.or(self.error.clone()) })
@@ -79,9 +82,8 @@ fn suspects(recording: &Recording) -> Option<FxHashSet<BufferId>> {
     }
 }
 
-/// `device`, on which commands start as early as they may. A poll then ends with the first write that
+/// Lets commands start on `device` as early as they may. A poll then ends with the first write that
 /// satisfies it, and is not credited with later ones.
-fn eager(mut device: Device) -> Device {
+fn make_eager(device: &mut Device) {
     (device.enqueue, device.launch, device.prelaunch) = (Time::ZERO, Time::ZERO, Time::ZERO);
-    device
 }

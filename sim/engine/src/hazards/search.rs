@@ -421,6 +421,9 @@ impl Search<'_> {
                 (&self.recording.commands, |id| self.placements.get(self.kernel(id)?));
             (around.own, around.previous) =
                 (placement(later), commands[later.index()].overlaps.and_then(placement));
+            let shape = commands[later.index()].command.operation.shape();
+            around.polls = self.flags.orders_any
+                && shape.is_some_and(|it| it.buffers.iter().any(|it| it.polled));
             around.is_same_queue =
                 commands[earlier.index()].command.origin == commands[later.index()].command.origin;
         }

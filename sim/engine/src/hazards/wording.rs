@@ -20,18 +20,26 @@ impl fmt::Display for Party {
     }
 }
 
+impl Party {
+    /// Its whole command, and where the host issued that.
+    fn command(&self) -> String {
+        match self.launch {
+            Some(launch) => format!("launch {launch} ({})", self.issued),
+            None => format!("the {} at {}", self.name, self.issued),
+        }
+    }
+}
+
 impl fmt::Display for Hazard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Hazard { party, other, buffer, bytes, .. } = self;
         let verb = |party: &Party| if party.writes { "writes" } else { "reads" };
-        let does = match (
-            party.name == HOST && other.launch.is_none() && other.name == "read" && other.writes,
-            self.kind,
-        ) {
-            (true, _) => "brings them to it",
-            (_, HazardKind::WriteAfterWrite) => "writes them too",
-            _ if other.writes => "writes them",
-            _ => "reads them",
+        let does = match (other.writes, party.writes) {
+            // All that a read writes is the host's copy.
+            (true, _) if other.launch.is_none() && other.name == "read" => "brings them to it",
+            (true, true) => "writes them too",
+            (true, false) => "writes them",
+            (false, _) => "reads them",
         };
         write!(f, "{party} {} bytes {bytes:?} of `{buffer}` at {}, ", verb(party), party.line)?;
         write!(f, "and {other} {does} at {}", other.line)
@@ -64,6 +72,8 @@ pub(super) struct Circumstances {
     /// Whether the earlier party is the launch directly before.
     pub is_adjacent: bool,
     pub is_same_queue: bool,
+    /// Whether the later party polls flags.
+    pub polls: bool,
 }
 
 /// Why nothing orders `hazard`, and what to change.
@@ -74,6 +84,7 @@ pub(super) fn fix(hazard: &Hazard, around: &Circumstances) -> String {
     let wait =
         own.and_then(|it| it.wait.as_ref()).map_or(String::new(), |line| format!(" at {line}"));
     let previous = around.previous.as_ref().map_or("", |it| &it.kernel);
+    let earlier = other.launch.unwrap_or_default();
     let mut sentences = vec![match cause {
         Cause::BeforeWait => {
             format!("`{name}` gets there before its wait{wait}. Move the wait before {first}.")
@@ -88,9 +99,8 @@ pub(super) fn fix(hazard: &Hazard, around: &Circumstances) -> String {
             "Only some threads of the block have run the wait{wait}. Make all wait before {first}, or put a barrier after the wait."
         ),
         Cause::EarlyTrigger => format!(
-            "`{previous}` triggers before its own wait, so `{}` may still run when `{name}` starts. Make `{name}` wait before \
-             {first}, or move the trigger of `{previous}` after its wait.",
-            other.name
+            "The launch before (`{previous}`) triggers before its own wait, so launch {earlier} may still be running. Make \
+             `{name}` wait before {first}, or move the trigger of `{previous}` after its wait."
         ),
         Cause::BrokenChain => {
             let (launch, kernel) = around.breaker.clone().unwrap_or_default();
@@ -100,29 +110,36 @@ pub(super) fn fix(hazard: &Hazard, around: &Circumstances) -> String {
                 String::new()
             };
             format!(
-                "Launch {launch} (`{kernel}`) never waits, so `{}` may outlast it, and no later wait covers that. Put a wait \
-                 anywhere in `{kernel}`{also}.",
-                other.name
+                "Launch {launch} (`{kernel}`) never waits, so launch {earlier} may outlast it, and no later wait covers that. Put a \
+                 wait anywhere in `{kernel}`{also}."
             )
         }
         Cause::NonCoherent => "The two launches overlap.".to_owned(),
         Cause::MissingEvent => format!(
-            "{}, and nothing orders them. Make the command at {} wait for an event of the one at {}.",
+            "{}, and nothing orders them. Make {} wait for an event after {}.",
             if around.is_same_queue {
                 "Their queue is out of order"
             } else {
                 "They are in different streams"
             },
-            party.issued,
-            other.issued
+            party.command(),
+            other.command()
         ),
         Cause::MissingHostWait => {
             format!(
-                "The host has not waited for the command at {}. Wait for it, or for its stream, before {}.",
-                other.issued, party.line
+                "The host has not waited for {}. Wait for it, or for its stream, before {}.",
+                other.command(),
+                party.line
             )
         }
     }];
+    if around.polls && *cause != Cause::NonCoherent {
+        sentences.push(
+            "Polls do not cover these bytes: the flag must be set after the one access and a barrier, and seen \
+             before a barrier and the other."
+                .to_owned(),
+        );
+    }
     if around.is_non_coherent {
         sentences.push(
             "The load is non-coherent (`ld.global.nc`, or a texture), so it may be moved above a wait or hit a stale line. \

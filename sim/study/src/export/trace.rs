@@ -207,6 +207,9 @@ impl Trace<'_> {
             let name =
                 if group.discarded { "\"discarded\"" } else { &kernels[group.launch as usize] };
             self.slice(track, ("group", &name), (group.start, group.end), details)?;
+            if group.wait[0] < group.wait[1] {
+                self.slice(track, ("slot", &"\"waiting\""), group.wait.into(), details)?;
+            }
             if !group.discarded {
                 kept.push((group, track));
             }

@@ -32,7 +32,7 @@ fn observe(call: &Call) -> Result<Dynamic> {
         Some(given) if given.value.is::<BufferHandle>() => {
             host.look_at(BufferHandle::of(given)?.region()?)?
         }
-        Some(given) => match given.value.read_lock::<Event>().filter(|event| event.is_read()) {
+        Some(given) => match given.value.read_lock::<Event>() {
             Some(read) => host.look_at_read(read.id)?,
             None => return Err(given.refuse("a buffer, or the event of a read")),
         },

@@ -59,10 +59,6 @@ impl Event {
         Event { id, kind: Kind::Read(Rc::new(Read { element, bytes: OnceCell::new() })) }
     }
 
-    pub(super) fn is_read(&self) -> bool {
-        matches!(self.kind, Kind::Read(_))
-    }
-
     /// What a read gave, once it is complete.
     pub fn bytes(&self, session: &Session) -> Result<Option<Rc<Vec<u8>>>> {
         let Kind::Read(read) = &self.kind else { return Ok(None) };

@@ -79,6 +79,9 @@ fn work_before_the_wait_overlaps_the_launch_before() {
     let each = added("programmatic=false") / 4.0;
     assert!(each > 2000.0, "{each}");
     assert_near(added("programmatic=true"), each);
+    let [first, second, ..] = chain(&scratch, "before=1000").groups()[..] else { unreachable!() };
+    assert_near((second.wait[0] - second.start).ns(), each);
+    assert_near(second.wait[1].ns(), first.end.ns() + 600.0);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Programs that `sim cc` builds, under `sim capture`.
 
 mod endings;
+mod hazards;
 pub mod programs;
 
 use programs::{Captured, program};

@@ -93,6 +93,8 @@ impl Gpu {
 
     /// Has the host run `callback` at `order`. Later commands of the queue wait for it to return.
     pub fn host_function(&mut self, order: &Order, callback: Callback) -> Outcome<EventId> {
+        // The function is where the program waits for the reads before it.
+        self.deliveries.clear();
         let before = self.marker(order)?;
         let gate = self.session.user_event().map_err(|error| self.refused(&error))?;
         self.session.call_back(Some(before), Callback { then: Some(gate), ..callback });
@@ -269,9 +271,9 @@ impl Gpu {
     /// when the host reads its own memory. But if it frees that memory or ends, and only a free has
     /// waited for what writes there, then it has read too early whatever it has read there.
     fn look_at_unawaited(&mut self) {
-        self.deliveries
-            .iter()
-            .for_each(|(read, address)| self.recorder.look_at_read(*read, *address));
+        for (read, address) in std::mem::take(&mut self.deliveries) {
+            self.recorder.look_at_read(read, address);
+        }
         for (buffer, mirror) in self.in_use.iter().map(|buffer| (*buffer, &self.mirrors[buffer])) {
             if !self.unseen(mirror.users()).is_empty() {
                 self.recorder.look_at_buffer(buffer, mirror.address);

@@ -185,7 +185,10 @@ impl Host {
     /// The same where it reads the bytes that `read` brings it, without waiting for them.
     pub fn look_at_read(&self, read: CommandId) -> Result<()> {
         self.call(|calls| {
-            calls.order.task(read)?;
+            let task = &calls.turn.scheduler.commands[calls.order.task(read)?];
+            if !matches!(task.command.operation, Operation::Read { .. }) {
+                return Err(CallError::NotARead.into());
+            }
             calls.observe().map(|()| calls.use_memory(HostUse::Result(read)))
         })
     }

@@ -419,6 +419,7 @@ impl Scheduler {
         for (id, since) in self.controls.release(task) {
             if self.residents.is_current(id) {
                 self.residents.set_stalled(id, self.clock.now() - since);
+                self.timeline.note_wait(self.residents[id].group, since, self.clock.now());
                 self.clock.after(Time::ZERO, Event::Resident(id, Step::Elapsed));
             }
         }

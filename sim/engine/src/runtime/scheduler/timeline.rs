@@ -33,6 +33,11 @@ impl Timeline {
         &self.schedule.stays[node.index()]
     }
 
+    /// `group` has stood at the wait of a programmatic launch.
+    pub(super) fn note_wait(&mut self, group: GroupId, from: Time, to: Time) {
+        self.schedule.waits.insert(group, [from, to]);
+    }
+
     #[inline]
     pub fn makespan(&self) -> Time {
         self.schedule.makespan

@@ -76,6 +76,9 @@ impl Boxes {
             let colour = if group.discarded { DISCARDED } else { colours[group.launch as usize] };
             let (body, name) = (span(group.start, group.end), group.group.to_string());
             picture.fill(body, colour);
+            if group.wait[0] < group.wait[1] {
+                picture.fill(span(group.wait[0], group.wait[1]), WAITING);
+            }
             if row >= 12.0 && Pen::SMALL.width(&name) + 4.0 < body.width() {
                 picture.text(&name, body.centre(), Pen::SMALL.centred().coloured(colour.legible()));
             }

@@ -105,7 +105,9 @@ impl Colours {
             legend.push((name, Swatch::Blocks((0..launches(None)).map(Colour::series).collect())));
         }
         let groups = || tracks.iter().flat_map(|track| track.schedule.groups());
-        if groups().any(|group| group.dispatch < group.start) {
+        if groups().any(|group| group.wait[0] < group.wait[1]) {
+            legend.push(("in a slot, waiting".to_owned(), Swatch::Blocks(vec![WAITING])));
+        } else if groups().any(|group| group.dispatch < group.start) {
             legend.push(("in a slot, not yet running".to_owned(), Swatch::Blocks(vec![WAITING])));
         }
         if groups().any(|group| group.discarded) {

@@ -33,9 +33,9 @@ impl Residents {
         };
         for group in track.schedule.groups() {
             let running = if group.discarded { discarded } else { bands[group.launch as usize] };
-            for (band, from, to) in
-                [(waiting, group.dispatch, group.start), (running, group.start, group.end)]
-            {
+            let times = [group.dispatch, group.start, group.wait[0], group.wait[1], group.end];
+            for (at, band) in [waiting, running, waiting, running].into_iter().enumerate() {
+                let (from, to) = (times[at], times[at + 1]);
                 if from < to {
                     step(&mut devices[group.device.index()][band], from, 1.0);
                     step(&mut devices[group.device.index()][band], to, -1.0);
