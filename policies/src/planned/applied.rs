@@ -1,6 +1,8 @@
 //! What `sim apply` makes of a plan.
 
-use dovetail_engine::{self as engine, Dependences, Device, GroupId, RecordedLaunch, Recording};
+use dovetail_engine::{
+    self as engine, Dependences, Device, Graph, GroupId, RecordedLaunch, Recording,
+};
 use dovetail_plan::{Change, Choice, Plan};
 use rustc_hash::FxHashMap;
 
@@ -18,11 +20,18 @@ pub struct Application {
     /// The launches of the real run. With more than the workload has, the workload stands for a
     /// part of a run whose loops go on for longer.
     pub launches: u32,
+    /// Where its flags come from. They are static, and traced ones show quickly what they gain at most.
+    pub flags: Dependences,
 }
 
 impl Application {
     /// A program is mostly captured with far fewer turns of its loops than it is run with.
     pub const USUAL_LAUNCHES: u32 = 1000;
+
+    /// A run of so many `launches`, as `sim apply` makes it.
+    pub fn new(drops_waits: bool, launches: u32) -> Application {
+        Application { drops_waits, launches, flags: Dependences::Static }
+    }
 }
 
 /// `changes` has what is applied before each launch.
@@ -65,10 +74,15 @@ pub(super) fn engine_plan(
         (first.in_graph, first.host_time) = (true, before + each);
         for number in numbers.start + 1..numbers.end {
             let key = [numbers.start, number - 1, number].map(|at| identities.exact[at]);
-            let has_few = || has_few_producers(recording, &launches[numbers.start..=number]);
+            let has_few = || {
+                has_few_producers(
+                    &recording.graph(application.flags),
+                    &launches[numbers.start..=number],
+                )
+            };
             let choice = match choices[number] {
                 Choice::Flags if is_exact && *may_poll.entry(key).or_insert_with(has_few) => {
-                    applied.graph.get_or_insert_with(|| recording.graph(Dependences::Static));
+                    applied.graph.get_or_insert_with(|| recording.graph(application.flags));
                     Choice::Flags
                 }
                 Choice::Flags => Choice::Graph,
@@ -83,8 +97,8 @@ pub(super) fn engine_plan(
 }
 
 /// Whether each group of the last of `launches` could poll for its producers among the others.
-fn has_few_producers(recording: &Recording, launches: &[RecordedLaunch]) -> bool {
-    let (graph, first) = (recording.graph(Dependences::Static), launches[0].ids.start);
+fn has_few_producers(graph: &Graph, launches: &[RecordedLaunch]) -> bool {
+    let first = launches[0].ids.start;
     launches[launches.len() - 1].ids.clone().all(|id| {
         let producers = graph.producers(GroupId(id));
         producers.iter().filter(|producer| producer.0 >= first).count() <= MOST_PRODUCERS

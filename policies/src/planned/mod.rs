@@ -37,7 +37,7 @@ pub fn read(settings: &mut Settings) -> Result<(Option<Plan>, Part)> {
     let help = "For sim apply: the launches of the real run, if that is longer";
     let launches = settings.count("launches", Application::USUAL_LAUNCHES, help)?;
     let part = applied
-        .map_or(Part::Whole, |drops_waits| Part::Applied(Application { drops_waits, launches }));
+        .map_or(Part::Whole, |drops_waits| Part::Applied(Application::new(drops_waits, launches)));
     Ok(((file != "none").then(|| Plan::read(Path::new(&file))).transpose()?, part))
 }
 

@@ -62,7 +62,7 @@ proptest! {
         plan in any_plan(),
         drops_waits: bool,
     ) {
-        let applied = Part::Applied(Application { drops_waits, launches: 1000 });
+        let applied = Part::Applied(Application::new(drops_waits, 1000));
         for part in [Part::Whole, applied] {
             run_plan(&workload(&steps), plan.clone(), part, HOST);
         }
@@ -157,7 +157,7 @@ fn only_a_needless_wait_is_dropped() {
         let pass = run_plan(&turns(2, looks), parsed(plan), part, HOST);
         pass.schedule.launches()[2].start - pass.schedule.launches()[1].end
     };
-    let applied = |drops_waits| Part::Applied(Application { drops_waits, launches: 1 });
+    let applied = |drops_waits| Part::Applied(Application::new(drops_waits, 1));
     assert_eq!([gap(false, Part::Whole), gap(false, applied(true))], [ns(30); 2]);
     // The wait returns, the host enqueues, and the launch arrives.
     let kept = [gap(true, Part::Whole), gap(true, applied(true)), gap(false, applied(false))];
@@ -169,7 +169,7 @@ const FLAGS: &str = "[[boundary]]\nfrom = 'a'\nto = 'b'\nchoice = 'flags'\ngraph
 #[test]
 fn apply_builds_a_graph_the_third_time_and_a_longer_run_shares_that_time() {
     let run = |launches| {
-        let part = Part::Applied(Application { drops_waits: false, launches });
+        let part = Part::Applied(Application::new(false, launches));
         let pass = run_plan(&turns(4, true), parsed(FLAGS), part, "graph_build_ns=500");
         let host = pass.schedule.host().iter().filter(|span| span.activity == "enqueue");
         let pairs = pass.schedule.launches().chunks(2);
@@ -195,7 +195,7 @@ fn apply_polls_at_most_32_producers() {
             }
             Ok(())
         });
-        let part = Part::Applied(Application { drops_waits: false, launches: 1_000_000 });
+        let part = Part::Applied(Application::new(false, 1_000_000));
         let pass = run_plan(&workload, parsed(FLAGS), part, "groups_per_unit=16");
         pass.schedule.launches()[1].start - pass.schedule.launches()[0].end
     };

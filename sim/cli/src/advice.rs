@@ -12,7 +12,7 @@ use crate::text_table::{TextTable, counted, grouped, wrapped};
 
 /// Boundaries that get a row of their own. The others share one for each choice.
 const MOST_ROWS: usize = 10;
-const MOST_NAME_LETTERS: usize = 22;
+const MOST_NAME_LETTERS: usize = 29;
 
 /// What `sim advise` prints. `path` is where it has written the plan.
 pub struct Advised<'a> {
@@ -57,21 +57,21 @@ fn signed(ns: f64) -> String {
     format!("{}{}", if ns <= -0.5 { "-" } else { "" }, Time::from_ns(ns.abs().round()))
 }
 
+/// Kernels of one family differ at either end of their names.
 fn shortened(name: &str) -> String {
-    match name.char_indices().nth(MOST_NAME_LETTERS) {
-        Some(_) => name.chars().take(MOST_NAME_LETTERS - 3).chain("...".chars()).collect(),
-        None => name.to_owned(),
+    let (letters, kept) = (Vec::from_iter(name.chars()), (MOST_NAME_LETTERS - 3) / 2);
+    if letters.len() <= MOST_NAME_LETTERS {
+        return name.to_owned();
     }
+    letters[..kept].iter().chain(&['.'; 3]).chain(&letters[letters.len() - kept..]).collect()
 }
 
-/// `change` in a few words, with the `size` of its tiles.
-fn words(change: Change, size: &str) -> String {
-    let own = match change.choice {
-        Choice::Tiles => format!("tiles {size}"),
-        choice => choice.to_string(),
-    };
+/// `change` in a few words, where `name` stands for its choice and it drops so many `waits`.
+fn words(change: Change, name: &str, waits: u64) -> String {
     let graph = if change.graph && change.choice != Choice::Graph { " + graph" } else { "" };
-    format!("{own}{graph}{}", if change.drop_wait { ", no wait" } else { "" })
+    let drops =
+        (change.drop_wait && waits > 0).then(|| format!(", drop {}", counted(waits, "wait")));
+    format!("{name}{graph}{}", drops.unwrap_or_default())
 }
 
 impl Advised<'_> {
@@ -110,7 +110,12 @@ impl Advised<'_> {
     /// The cells of `advice` for its choice, and for what `sim apply` does there.
     fn choice(&self, advice: &BoundaryAdvice) -> [String; 2] {
         let boundary = &advice.boundary;
-        let size = boundary.size.unwrap_or(self.advice.plan.tiles.size).to_string();
+        let plan = &self.advice.plan;
+        let name = match boundary.change.choice {
+            Choice::Tiles => format!("tiles {}", boundary.size.unwrap_or(plan.tiles.size)),
+            Choice::Flags if plan.fused_flags => "fused flags".to_owned(),
+            choice => choice.to_string(),
+        };
         let applied = match boundary.applied() {
             _ if self.advice.applied.is_none()
                 || advice.changes.is_empty() && advice.is_applied() =>
@@ -119,10 +124,13 @@ impl Advised<'_> {
             }
             _ if advice.is_applied() => "yes".to_owned(),
             applied if applied == Change::default() => "no".to_owned(),
-            applied if applied.choice == Choice::Barrier => "only the wait".to_owned(),
-            applied => format!("as {}", words(Change { drop_wait: false, ..applied }, "")),
+            applied if Change { drop_wait: true, ..applied } == boundary.change => {
+                "but for waits".to_owned()
+            }
+            applied if applied.choice == Choice::Barrier => "only waits".to_owned(),
+            applied => format!("as {}", words(applied, applied.choice.name(), 0)),
         };
-        [words(boundary.change, &size), applied]
+        [words(boundary.change, &name, advice.needless_waits), applied]
     }
 
     fn boundaries(&self) -> TextTable {

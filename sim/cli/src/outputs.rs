@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use dovetail_engine::PolicyEntry;
-use dovetail_model::{Error, Result};
+use dovetail_model::{Error, Result, Spec};
+use dovetail_policies::planned;
 use dovetail_study::plot::{Picture, Track, timeline};
 use dovetail_study::{Outcome, Sheet, Subject, check_result_path, export};
 use serde_json::{Map, Value};
@@ -80,6 +81,13 @@ impl Outputs {
         paths
             .filter(|path| !is_made(path))
             .try_for_each(|path| check_result_path(path, inputs.clone()))
+    }
+
+    /// Refuses to write over the plan of one of `policies`.
+    pub fn protect_plans(&self, policies: &[Spec]) -> Result<()> {
+        let plans = || policies.iter().filter_map(planned::file);
+        let mut existing = self.files().filter(|path| path.exists());
+        existing.try_for_each(|path| check_result_path(path, plans()))
     }
 
     /// The workload of `scenario`, set to keep what these files need.

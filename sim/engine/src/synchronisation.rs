@@ -202,7 +202,11 @@ impl Synchronisation {
     pub(crate) fn prices_on(&self, index: usize, device: &Device) -> Prices {
         let own = self.prices.as_ref().and_then(|all| all.get(index));
         let usual = if self.in_graph { Prices::in_graph } else { Prices::of };
-        own.copied().unwrap_or_else(|| usual(self.mechanism, device))
+        let mut usual = usual(self.mechanism, device);
+        if self.one_ahead {
+            usual.gap = usual.gap.max(device.prelaunch_dispatch);
+        }
+        own.copied().unwrap_or(usual)
     }
 
     pub(crate) fn has_own_prices(&self) -> bool {

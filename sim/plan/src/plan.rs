@@ -110,6 +110,9 @@ pub struct Predicted {
     pub applied_ns: Option<f64>,
     /// The same if it also drops waits.
     pub applied_without_waits_ns: Option<f64>,
+    /// How much longer that would be with a plain graph in place of all flags.
+    #[serde(default)]
+    pub flags_gain_ns: f64,
     /// The [digest](Plan::digest) of the plan for which they were predicted.
     pub digest: String,
 }

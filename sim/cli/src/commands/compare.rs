@@ -31,6 +31,7 @@ pub fn run(
     entries: &[PolicyEntry],
 ) -> Result<ExitCode> {
     outputs.check(&scenario)?;
+    outputs.protect_plans(&asked)?;
     asked.iter().try_for_each(|policy| check_policy(entries, policy).map(drop))?;
     let policies = if asked.is_empty() {
         applicable_policies(entries, &scenario.devices)?

@@ -21,6 +21,7 @@ pub struct Args {
 
 pub fn run(Args { policy, scenario, outputs }: Args, policies: &[PolicyEntry]) -> Result<()> {
     outputs.check(&scenario)?;
+    outputs.protect_plans(std::slice::from_ref(&policy))?;
     let subject = outputs.subject(&scenario, policies)?;
     let outcome = subject.run(&policy, &scenario.devices)?;
     // The result is worth printing even if a file cannot be written.

@@ -128,12 +128,12 @@ fn changes(boundary: &Boundary, plan: &Plan) -> Vec<(String, String)> {
         ),
     };
     let graph = "Capture the launches in a graph once, and replay it.";
-    let wait = "Remove the host's wait before the second launch.";
+    let wait = "Remove the host's waits before the second launch, where it looks at no data.";
     let named = |name: &str, text: &str| (name.to_owned(), text.to_owned());
     let all = [
         own.map(|text| named(boundary.change.choice.name(), &text)),
         boundary.change.graph.then(|| named("graph", graph)),
-        boundary.change.drop_wait.then(|| named("no wait", wait)),
+        boundary.change.drop_wait.then(|| named("waits", wait)),
     ];
     all.into_iter().flatten().collect()
 }
@@ -201,6 +201,7 @@ impl Findings {
             plan_ns: trial.measured.busy.ns(),
             applied_ns: applied.map(|it| it.with_waits.busy.ns()),
             applied_without_waits_ns: applied.map(|it| it.trial.measured.busy.ns()),
+            flags_gain_ns: applied.map_or(0.0, |it| it.flags_gain),
             digest: plan.digest(),
         });
         let gain = (self.barrier.makespan - trial.measured.makespan).ns();

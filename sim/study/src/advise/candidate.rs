@@ -46,6 +46,13 @@ impl Candidate {
         self.style.others.choice == choice || self.picks.iter().any(|it| it.change.choice == choice)
     }
 
+    /// The same with `change` made to every choice, which must not add or remove tiles.
+    pub fn changed(&self, change: impl Fn(Change) -> Change) -> Candidate {
+        let picks = self.picks.iter().map(|pick| Pick { change: change(pick.change), ..*pick });
+        let style = Style { others: change(self.style.others), ..self.style };
+        Candidate { style, picks: picks.collect() }
+    }
+
     /// The same without what has no effect, so that equal plans are equal candidates.
     pub fn normalised(mut self, sites: &Sites) -> Candidate {
         for (pick, site) in self.picks.iter_mut().zip(&sites.all) {

@@ -1,29 +1,25 @@
 //! The whole search: the single policies, the best plan, and the best of what `sim apply` can do.
 
-use dovetail_engine::{Pass, Recording};
+use dovetail_engine::Pass;
 use dovetail_model::Result;
 use dovetail_plan::{Change, Choice, Deps, Order, Plan, TileSize, Tiles};
-use dovetail_policies::planned::{self, Application, Part};
+use dovetail_policies::planned::{self, Part};
 
+use super::applied::{Applied, can_apply, search_applied};
 use super::candidate::{Candidate, Style};
 use super::measure::Measured;
 use super::search::search;
 use super::sites::Sites;
-use super::trials::{Problem, Trial, Trials};
+use super::trials::{MOST_OFFERED, Problem, Trial, Trials};
 
-/// Trials where each costs as much as a run, and the most where replays are far cheaper.
-const BUDGET: (usize, usize) = (26, 120);
+/// Trials of a table and of a program, where each costs as much as a run, and the most of either.
+const TABLE_BUDGET: f64 = 15.0;
+const PROGRAM_BUDGET: f64 = 22.0;
+const MOST_TRIALS: usize = 120;
 /// Executing so many warp instructions takes about as long as replaying a group.
-const INSTRUCTIONS_PER_REPLAY: f64 = 300.0;
-const APPLIED_BUDGET: usize = 20;
-/// If the best plans fail their checks, so many are tried in all.
-const MOST_OFFERED: usize = 4;
-
-/// What `sim apply` should do, with how that does when the host keeps its waits.
-pub(super) struct Applied {
-    pub trial: Trial,
-    pub with_waits: Measured,
-}
+const INSTRUCTIONS_PER_REPLAY: f64 = 200.0;
+/// Replaying so many groups takes a few times as long as starting the process.
+const FREE_GROUPS: f64 = 20_000.0;
 
 pub(crate) struct Findings {
     pub(super) sites: Sites,
@@ -61,23 +57,13 @@ fn budget(problem: &Problem, barrier: &Pass) -> usize {
     let launches = barrier.schedule.launches();
     let groups: u64 = launches.iter().map(|launch| launch.range.groups()).sum();
     let instructions: u64 = launches.iter().map(|launch| launch.instructions).sum();
-    let saving = match problem.recording.can_replay_on(problem.devices) {
-        true => 1.0 + instructions as f64 / groups.max(1) as f64 / INSTRUCTIONS_PER_REPLAY,
-        false => 1.0,
+    let groups = groups.max(1) as f64;
+    let usual = match problem.recording {
+        recording if recording.is_table() => TABLE_BUDGET,
+        recording if !recording.can_replay_on(problem.devices) => return PROGRAM_BUDGET as usize,
+        _ => PROGRAM_BUDGET * (1.0 + instructions as f64 / groups / INSTRUCTIONS_PER_REPLAY),
     };
-    ((BUDGET.0 as f64 * saving) as usize).min(BUDGET.1)
-}
-
-/// Whether `sim apply` could run the workload's program on its device.
-fn can_apply(problem: &Problem) -> bool {
-    let launches = problem.recording.launches();
-    problem.devices_in_use().len() == 1 && launches.iter().all(|it| it.work.symbol().is_some())
-}
-
-/// Whether the host's waits may be all that orders its queues.
-pub(super) fn has_several_queues(recording: &Recording) -> bool {
-    let mut queues = recording.trace().commands.iter().filter_map(|command| command.queue);
-    queues.next().is_some_and(|first| queues.any(|queue| queue != first))
+    ((usual + FREE_GROUPS / groups) as usize).min(MOST_TRIALS)
 }
 
 impl Findings {
@@ -152,48 +138,4 @@ impl Findings {
         let applied = self.applied.as_ref().map(|applied| &applied.trial.candidate);
         self.ranked[rank].candidate.plan(applied, &self.sites)
     }
-}
-
-/// The best that `sim apply` can do under its own rules, and how many passes that took to find.
-fn search_applied(
-    problem: &Problem,
-    sites: &Sites,
-    choices: &[Choice],
-    barrier: &Measured,
-) -> Result<(Option<Applied>, usize)> {
-    let part = |drops_waits| Part::Applied(Application { drops_waits, launches: problem.launches });
-    let mut trials = Trials::new(problem, sites, part(true), APPLIED_BUDGET);
-    let unchanged = Candidate::uniform(Style::default(), sites);
-    trials.add(unchanged.clone(), Some(barrier.clone()));
-    let is_programmatic = problem.devices_in_use().iter().all(|it| it.programmatic_launch);
-    let is_applicable = |choice: &Choice| match choice {
-        Choice::Barrier | Choice::Graph | Choice::Prelaunch => true,
-        Choice::Flags => is_programmatic && choices.contains(&Choice::Graph),
-        Choice::Tiles | Choice::Overlap => false,
-    };
-    let drops = sites.has_needless_waits() && !has_several_queues(problem.recording);
-    let others = Change::new(Choice::Barrier, false, drops);
-    let style = Style { others, deps: Deps::Static, ..Style::default() };
-    search(&mut trials, style, &Vec::from_iter(choices.iter().copied().filter(is_applicable)))?;
-
-    let mut passes = trials.passes;
-    let mut audited = |trial: &Trial, part: Part| {
-        let pass = problem.pass(trial.candidate.plan(None, sites), part)?;
-        passes += 1;
-        let is_sound = pass.error.is_none() && pass.audit().is_ok();
-        Ok::<_, dovetail_model::Error>(
-            is_sound.then(|| Measured::new(&pass, sites, problem.devices)),
-        )
-    };
-    for trial in trials.ranked().into_iter().take(MOST_OFFERED) {
-        // Waits are dropped only on request, so the plan must do no harm with them either.
-        let with_waits = audited(trial, part(false))?;
-        if let Some(with_waits) = with_waits.filter(|it| it.makespan <= barrier.makespan)
-            && (!drops || audited(trial, part(true))?.is_some())
-        {
-            return Ok((Some(Applied { trial: trial.clone(), with_waits }), passes));
-        }
-    }
-    let unchanged = trials.of(&unchanged).cloned();
-    Ok((unchanged.map(|trial| Applied { trial, with_waits: barrier.clone() }), passes))
 }

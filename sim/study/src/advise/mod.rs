@@ -4,6 +4,7 @@
 //! each with one choice everywhere, tell what to combine.
 
 mod advice;
+mod applied;
 mod candidate;
 mod findings;
 mod measure;

@@ -3,7 +3,8 @@
 use dovetail_model::Time;
 use dovetail_plan::{Choice, Deps};
 
-use super::findings::{Findings, has_several_queues};
+use super::applied::has_several_queues;
+use super::findings::Findings;
 use super::sites::{Counts, Sites};
 use super::trials::{Problem, Trial};
 use crate::why::listed;
@@ -19,6 +20,7 @@ pub(super) fn notes(
     let all = [
         doubt(findings, trial, is_within_error, problem),
         waits(findings, problem),
+        transfer_waits(&findings.sites),
         sharing(findings, trial),
         graphs(findings, trial),
         longer_run(findings, problem),
@@ -86,6 +88,16 @@ fn waits(findings: &Findings, problem: &Problem) -> Option<String> {
     ))
 }
 
+fn transfer_waits(sites: &Sites) -> Option<String> {
+    let count = sites.junctions.iter().filter(|junction| junction.has_transfer_wait).count();
+    (count > 0).then(|| {
+        format!(
+            "Between launches the host waits {} beside a transfer or a marker, and looks at no data. A plan keeps those waits, and --host-waits needed shows what leaving them out would gain.",
+            times(count as u64)
+        )
+    })
+}
+
 fn sharing(findings: &Findings, trial: &Trial) -> Option<String> {
     let places = occurrences(&findings.sites, |counts| counts.independent)?;
     let shares = |choice| matches!(choice, Choice::Flags | Choice::Tiles | Choice::Overlap);
@@ -109,7 +121,7 @@ fn graphs(findings: &Findings, trial: &Trial) -> Option<String> {
     let verdict = match (build.ns() / gain.ns()).ceil() {
         runs if runs <= 1.0 => "The first run gains more than that.".to_owned(),
         runs if runs.is_finite() => {
-            format!("They pay only if this work is done {runs} times or more.")
+            format!("It takes {runs} runs of this workload to gain that back.")
         }
         _ => "They do not pay for that.".to_owned(),
     };

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use dovetail_model::Result;
 use dovetail_plan::{Change, Choice};
+use dovetail_policies::planned::Part;
 
 use super::candidate::{Candidate, Pick, Style};
 use super::tile_search;
@@ -32,11 +33,18 @@ pub(super) fn search(trials: &mut Trials, mut style: Style, choices: &[Choice]) 
     let simple = [Choice::Prelaunch, Choice::Flags, Choice::Overlap].into_iter();
     let simple =
         simple.filter(|it| choices.contains(it) && (could_overlap || *it != Choice::Overlap));
-    // `sim apply` has flags only in graphs.
-    let in_graph = |choice| graph || (has_graph && choice == Choice::Flags && !style.fused_flags);
+    // A table has no host, so a graph gains nothing there where launches have no gaps.
+    let is_table = trials.problem.recording.is_table();
+    let in_graph = |choice| match choice {
+        Choice::Flags | Choice::Tiles if is_table => false,
+        // `sim apply` has flags only in graphs.
+        Choice::Flags if !style.fused_flags => has_graph,
+        _ => graph,
+    };
+    let tiled =
+        Style { others: Change::new(Choice::Tiles, in_graph(Choice::Tiles), drops), ..style };
     trials.run(simple.map(|choice| uniform(style, choice, in_graph(choice))))?;
     if choices.contains(&Choice::Tiles) {
-        let tiled = Style { others: Change::new(Choice::Tiles, graph, drops), ..style };
         // With one site, nothing is left to combine.
         let reserve = if sites.all.len() > 1 { trials.budget / 3 } else { 1 };
         style.tiles = tile_search::tune(trials, tiled, reserve)?;
@@ -44,7 +52,8 @@ pub(super) fn search(trials: &mut Trials, mut style: Style, choices: &[Choice]) 
     for _ in 0..MOST_COMBINATIONS {
         let (estimates, passes) = (estimates(trials, style), trials.passes);
         let base = based(trials.best(), style);
-        let alike = combined(trials, &base, &estimates, |pick| pick.change.graph == graph);
+        let alike =
+            combined(trials, &base, &estimates, |pick| pick.change.graph == graph || is_table);
         trials.run([alike, combined(trials, &base, &estimates, |_| true)])?;
         if trials.passes == passes {
             break;
@@ -72,7 +81,7 @@ fn estimates(trials: &Trials, style: Style) -> Estimates {
         for ((known, pick), share) in
             estimates.iter_mut().zip(&candidate.picks).zip(&measured.shares)
         {
-            known.insert(*pick, share.time() + trials.margin(pick.change) * (share.modelled + 1.0));
+            known.insert(*pick, trials.estimate(pick.change, share));
         }
     }
     estimates
@@ -117,6 +126,7 @@ fn combined(
 
 /// Changes one thing at a time in the best plan, the most promising first.
 fn refine(trials: &mut Trials, style: Style) -> Result<()> {
+    let is_table = trials.problem.recording.is_table();
     loop {
         let (best, passes) = (trials.best().clone(), trials.passes);
         let (base, estimates) = (based(&best, style), estimates(trials, style));
@@ -129,10 +139,8 @@ fn refine(trials: &mut Trials, style: Style) -> Result<()> {
             let (own, mut seen) = (base.picks[sites.start], Vec::new());
             for (estimate, pick) in options(&estimates, sites.clone()) {
                 // Of tiles, only the best size is tried.
-                if pick != own
-                    && pick.change.graph == own.change.graph
-                    && !seen.contains(&pick.change)
-                {
+                let is_alike = pick.change.graph == own.change.graph || is_table;
+                if pick != own && is_alike && !seen.contains(&pick.change) {
                     seen.push(pick.change);
                     // Estimates are rough, so a large site with a small loss is worth a trial too.
                     moves.push((estimate - 1.1 * time, sites.clone(), pick));
@@ -146,7 +154,9 @@ fn refine(trials: &mut Trials, style: Style) -> Result<()> {
             candidate
         };
         trials.run([simplified(base)])?;
-        for (_, sites, pick) in moves.into_iter().filter(|it| it.0 < 0.0) {
+        // Launches that overlap blur the estimates, and under `sim apply` few do.
+        moves.retain(|it| it.0 < 0.0 || trials.part == Part::Whole);
+        for (_, sites, pick) in moves {
             let mut changed = based(trials.best(), style);
             changed.picks[sites].fill(pick);
             trials.run([changed])?;

@@ -9,14 +9,17 @@ use dovetail_plan::{Change, Choice, Plan};
 use dovetail_policies::planned::{self, Part};
 
 use super::candidate::Candidate;
-use super::measure::Measured;
+use super::measure::{Measured, Share};
 use super::sites::Sites;
 use crate::parallel;
 
 /// The model's error counts for at least and at most this much against a mechanism.
 const ERROR_RANGE: (f64, f64) = (0.005, 0.1);
 /// What a second choice for one pair of kernels must gain, as a part of the makespan.
-const SPLIT_MARGIN: f64 = 0.01;
+const SPLIT_MARGIN: f64 = 0.0025;
+
+/// If the best plans fail their checks, so many are tried in all.
+pub(super) const MOST_OFFERED: usize = 4;
 
 /// A recorded workload on its machine.
 pub(crate) struct Problem<'a> {
@@ -85,9 +88,9 @@ impl<'a> Trials<'a> {
 
     /// What `change` must gain, as a part of a site's time, to be worth its trouble and its risk.
     /// A change that is made unseen on a real GPU must gain more.
-    pub fn margin(&self, change: Change) -> f64 {
+    fn margin(&self, change: Change) -> f64 {
         let (graph, prelaunch, flags) =
-            if self.part == Part::Whole { (0.03, 0.1, 0.2) } else { (0.1, 0.15, 0.7) };
+            if self.part == Part::Whole { (0.03, 0.1, 0.2) } else { (0.1, 0.5, 0.7) };
         let own = match change.choice {
             Choice::Barrier | Choice::Graph => 0.0,
             Choice::Prelaunch => prelaunch,
@@ -96,6 +99,12 @@ impl<'a> Trials<'a> {
             Choice::Tiles => 0.3,
         };
         self.error * (own + if change.graph { graph } else { 0.0 })
+    }
+
+    /// A site's time under `change`, with what counts against that. The constant breaks ties where
+    /// a site takes no time.
+    pub fn estimate(&self, change: Change, share: &Share) -> f64 {
+        share.time() + self.margin(change) * (share.modelled + 1.0)
     }
 
     /// What a second choice for one pair of kernels must gain.
@@ -108,10 +117,9 @@ impl<'a> Trials<'a> {
         self.tried.insert(candidate.clone(), measured.is_some().then_some(self.all.len()));
         let Some(measured) = measured else { return };
         let changes = candidate.picks.iter().map(|it| it.change).chain([candidate.style.others]);
-        // The constant breaks ties where a site takes no time.
         let margins = changes
             .zip(&measured.shares)
-            .map(|(it, share)| self.margin(it) * (share.modelled + 1.0));
+            .map(|(it, share)| self.estimate(it, share) - share.time());
         let splits = candidate.boundaries(None, self.sites).len() - self.sites.pairs.len();
         let score = measured.makespan.ns()
             + margins.sum::<f64>()

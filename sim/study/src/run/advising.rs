@@ -1,6 +1,7 @@
 //! Finds a subject's plan, and runs and checks it.
 
-use dovetail_model::{Result, Spec};
+use dovetail_engine::Recording;
+use dovetail_model::{Result, Settings, Spec, excerpt};
 use dovetail_plan::Plan;
 use dovetail_policies::planned::{self, Part};
 
@@ -26,7 +27,23 @@ impl Subject {
         self.run_built(policy, planned::policy(plan, part)?, &or_default(devices))
     }
 
-    pub(super) fn run_advised(
+    /// Runs the policy `plan`: the plan in its file, or else the one that a search finds.
+    pub(super) fn run_planned(&self, policy: &Spec, devices: &[Spec]) -> Result<Outcome> {
+        let (plan, part) = planned::read(&mut Settings::new(policy.clone()))?;
+        let Some(plan) = plan else {
+            let mut request = Request::default();
+            if let Part::Applied(application) = part {
+                request.launches = application.launches;
+            }
+            return self.run_advised(policy, (&request, part), devices);
+        };
+        let note = unused_boundaries(&plan, &self.machine(devices)?.reference.recording);
+        let mut outcome = self.run_plan(policy, (plan, part), devices)?;
+        outcome.report.notes.extend(note);
+        Ok(outcome)
+    }
+
+    fn run_advised(
         &self,
         policy: &Spec,
         (Request { using, launches }, part): (&Request, Part),
@@ -62,6 +79,8 @@ impl Subject {
                     advice.notes.extend(failures.first().map(|status| {
                         format!("A faster plan ended with {status} when it was checked, and is not offered.")
                     }));
+                    // The advice tells the kinds of waits apart.
+                    outcome.report.notes.retain(|note| !note.ends_with("--host-waits needed."));
                     outcome.advice = Some(Box::new(advice));
                     return Ok(outcome);
                 }
@@ -69,6 +88,21 @@ impl Subject {
             rank += 1;
         }
     }
+}
+
+/// A note on the boundaries of `plan` that no launch falls under, as in a plan for another program.
+fn unused_boundaries(plan: &Plan, recording: &Recording) -> Option<String> {
+    let mut is_used = vec![false; plan.boundaries.len()];
+    let found = planned::boundaries(plan, recording.launches(), &planned::junctions(recording));
+    found.into_iter().flatten().for_each(|index| is_used[index] = true);
+    let first = &plan.boundaries[is_used.iter().position(|is_used| !is_used)?];
+    Some(format!(
+        "No launch falls under {} of the plan's {} boundaries, such as the one from `{}` to `{}`.",
+        is_used.iter().filter(|is_used| !**is_used).count(),
+        is_used.len(),
+        excerpt(&first.from.name),
+        excerpt(&first.to.name),
+    ))
 }
 
 fn or_default(devices: &[Spec]) -> Vec<Spec> {

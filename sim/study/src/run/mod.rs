@@ -12,12 +12,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 use dovetail_engine::{
     Dependences, Device, Graph, HostWaits, Pass, Policy, PolicyEntry, Recording, Schedule, Workload,
 };
-use dovetail_model::{Error, Limits, Memory, OutOfBounds, Result, Settings, Spec, suggest};
-use dovetail_policies::planned::{self, Part};
+use dovetail_model::{Error, Limits, Memory, OutOfBounds, Result, Spec, suggest};
 use dovetail_workloads::Source;
 
 use self::machine::{Machine, Reference, Stage};
-use crate::advise::{Advice, Request};
+use crate::advise::Advice;
 use crate::why::Breakdown;
 
 pub use self::report::{DeviceReport, Report, race_to_json};
@@ -161,15 +160,8 @@ impl Subject {
         let entry = find_policy(&self.policies, policy)?;
         let chosen = entry.build(policy)?;
         let specs = if devices.is_empty() { default_devices(entry) } else { devices.to_vec() };
-        if entry.on_request
-            && entry.name == "plan"
-            && let (None, part) = planned::read(&mut Settings::new(policy.clone()))?
-        {
-            let mut request = Request::default();
-            if let Part::Applied(application) = part {
-                request.launches = application.launches;
-            }
-            return self.run_advised(policy, (&request, part), &specs);
+        if entry.on_request && entry.name == "plan" {
+            return self.run_planned(policy, &specs);
         }
         self.run_built(policy, chosen, &specs)
     }

@@ -8,6 +8,7 @@ use std::str::FromStr;
 
 use dovetail_engine::{Device, PolicyEntry};
 use dovetail_model::{Error, Limits, Parameter, Result, Spec, suggest};
+use dovetail_policies::planned;
 use dovetail_workloads::{Kind, Source};
 use sha2::{Digest, Sha256};
 
@@ -228,7 +229,11 @@ impl Plan {
         let written = self.listed[listed].variant(&self.experiment.axes, index);
         let located = || written.iter().map(|spec| self.experiment.locate(spec));
         let contents = match self.listed[listed].owner {
-            Owner::Policy => check_policy(&self.entries, &written[0]).map(|_| String::new())?,
+            Owner::Policy => {
+                check_policy(&self.entries, &written[0])?;
+                let plan = planned::file(&written[0]).map(dovetail_plan::Plan::read).transpose()?;
+                plan.map(|plan| plan.digest()).unwrap_or_default()
+            }
             Owner::Workload => {
                 Source::open(&self.experiment.locate(&written[0]), self.options.limits)?
                     .fingerprint()?
@@ -273,7 +278,8 @@ impl Plan {
             .iter()
             .flat_map(|figure| &figure.data)
             .map(|data| experiment.folder.join(data));
-        named.chain(data).chain(experiment.file.clone()).collect()
+        let plans = experiment.policies.iter().filter_map(planned::file).map(PathBuf::from);
+        named.chain(data).chain(plans).chain(experiment.file.clone()).collect()
     }
 
     /// The number of points.

@@ -1,5 +1,6 @@
 //! Runs end to end, sweeps and surveys of dependences.
 
+mod advice;
 mod check;
 mod deps;
 mod determinism;

@@ -1,5 +1,6 @@
 //! Reports, sweeps, figures and the manual.
 
+mod advice;
 mod deps;
 mod figures;
 mod files;

@@ -224,7 +224,7 @@ impl Order {
     ) {
         match (commands[before].command.origin, commands[task].command.origin) {
             (Origin::Queue(queue), Origin::HostWait) => {
-                drop(self.waits_by_queue.insert(queue, task))
+                self.waits_by_queue.insert(queue, task);
             }
             (Origin::HostWait, Origin::Queue(own)) if rules[commands[task].rule].waits_in_slot => {
                 self.waits_by_queue.retain(|_, wait| commands[*wait].stage != Stage::Complete);
