@@ -31,9 +31,15 @@ pub fn summary(applied: &Applied, options: &Options) -> String {
             " A barrier stayed before {departed}, against the plan or where it has no boundary."
         );
     }
-    if counts.lacking_flags > 0 {
+    if counts.reverted > 0 {
+        text += &format!(
+            " Barriers proved faster than the plan, and were kept, for {}.",
+            grouped(counts.reverted)
+        );
+    } else if counts.lacking_flags > 0 {
         let lacking = grouped(counts.lacking_flags);
-        text += &format!(" Flags were not found, or not in time, for {lacking}.");
+        text +=
+            &format!(" Another {lacking} were to have flags, and had none yet or could have none.");
     }
     if dropped_waits > 0 {
         text += &format!(
@@ -144,6 +150,7 @@ pub fn report(rows: &[Row], counts: Counts, comparison: &Comparison) -> serde_js
         "with_flags": counts.with_flags,
         "departed": counts.departed,
         "lacking_flags": counts.lacking_flags,
+        "reverted": counts.reverted,
         "dropped_waits": counts.dropped_waits,
         "loading_ns": counts.loading.as_nanos() as u64,
         "reads_compared": comparison.compared,

@@ -24,6 +24,9 @@ pub struct Args {
     /// Also drop the host's needless waits; the program's own timers may then read too little
     #[arg(long)]
     drop_waits: bool,
+    /// Keep to the plan even where a graph with barriers proves faster
+    #[arg(long)]
+    no_trials: bool,
     /// Run with and without the plan, compare what the host reads, and measure the gain
     #[arg(long)]
     verify: bool,
@@ -43,6 +46,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let options = Options {
         plan: Plan::read(&args.plan)?,
         drops_waits: args.drop_waits,
+        has_trials: !args.no_trials,
         say: |line| say(line),
     };
     static SIGNAL: AtomicI32 = AtomicI32::new(0);

@@ -29,6 +29,8 @@ pub struct Options {
     pub plan: Plan,
     /// Whether the waits that it calls needless are dropped.
     pub drops_waits: bool,
+    /// Whether a sequence that repeats is timed with barriers too, and keeps those if they are faster.
+    pub has_trials: bool,
     /// Shows the user a line, at any time and from any thread.
     pub say: fn(&str),
 }
@@ -48,6 +50,8 @@ pub struct Counts {
     pub departed: u64,
     /// Those for which the plan has flags, and that had a barrier, as before their flags were found.
     pub lacking_flags: u64,
+    /// Those that had a barrier since that proved faster than the plan's choice.
+    pub reverted: u64,
     /// The host's waits that were left out.
     pub dropped_waits: u64,
     /// The time to rewrite and load the kernels.
@@ -111,6 +115,7 @@ pub(super) fn run(
     }
     let settings = Settings {
         is_simulated: is_simulated(),
+        has_trials: options.has_trials,
         measures_time: mode.measures_time,
         hashes_reads: mode.hashes_reads,
         runtimes: service::runtimes(),
@@ -165,6 +170,7 @@ fn counts(reports: &[Report]) -> Counts {
         in_graphs: sum(|it| it.in_graphs),
         departed: sum(|it| it.departed),
         lacking_flags: sum(|it| it.lacking_flags),
+        reverted: sum(|it| it.reverted),
         dropped_waits: sum(|it| it.dropped_waits),
         loading: Duration::from_nanos(sum(|it| it.loading_ns)),
     }

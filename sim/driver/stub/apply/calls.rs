@@ -189,8 +189,10 @@ fn command(name: &'static str, base: &'static str, a: Words) -> u64 {
             if scheduler.memory.device.0.remove(&a[0]).is_some() {
                 scheduler.replays.forget_flags();
                 // This call waits for the device anyway.
-                flag_memory
-                    .extend((base == "cudaFree").then(|| scheduler.replays.take_flag_memory()));
+                flag_memory.extend(
+                    (base == "cudaFree")
+                        .then(|| std::mem::take(&mut scheduler.replays.flag_memory).addresses),
+                );
             }
         }
         "cudaStreamDestroy" => scheduler.forget_stream(a[0]),

@@ -11,6 +11,7 @@ use super::runtime::{Code, address, get, own};
 
 /// As in the rewritten kernels.
 const FLAG_BYTES: u64 = 32;
+const MOST_BYTES: u64 = 512 << 20;
 const TO_DEVICE: u64 = 1;
 
 /// The answer that is on its way: a table for each launch that takes part.
@@ -63,21 +64,24 @@ impl Analysis {
     }
 }
 
-/// Launches whose blocks wait for flags.
-pub struct Flagged {
-    pub launches: Vec<Launch>,
-    /// The device's memory that holds their flags and tables, and its size.
-    pub memory: u64,
-    pub bytes: u64,
+/// The device's allocations for flags and their tables.
+#[derive(Default)]
+pub struct FlagMemory {
+    pub addresses: Vec<u64>,
+    bytes: u64,
 }
 
-/// `stream` is the library's own.
+/// The `launches` with flags, as far as they have tables. `stream` is the library's own.
 pub fn add(
     launches: &[Launch],
     tables: &[Option<Table>],
     kernels: &[Kernel],
+    allocated: &mut FlagMemory,
     stream: u64,
-) -> Result<Flagged, Code> {
+) -> Result<Vec<Launch>, Code> {
+    if tables.iter().all(Option::is_none) || allocated.bytes > MOST_BYTES {
+        return Ok(launches.to_vec());
+    }
     let taking_part =
         || launches.iter().zip(tables).filter_map(|(it, table)| Some((it, table.as_ref()?)));
     let ends =
@@ -86,6 +90,8 @@ pub fn add(
     let rows = Vec::from_iter(taking_part().map(|(_, table)| &table.rows.0[..])).concat();
     let bytes = flag_bytes + rows.len() as u64;
     let memory: u64 = get("cudaMalloc", &[bytes])?;
+    allocated.addresses.push(memory);
+    allocated.bytes += bytes;
     own("cudaMemsetAsync", &[memory, 0, flag_bytes, stream])?;
     let mut next_rows = memory + flag_bytes;
     own("cudaMemcpyAsync", &[next_rows, address(&rows[..]), rows.len() as u64, TO_DEVICE, stream])?;
@@ -102,5 +108,5 @@ pub fn add(
         launch.is_early |= table.width > 0;
         next_rows += table.rows.0.len() as u64;
     }
-    Ok(Flagged { launches, memory, bytes })
+    Ok(launches)
 }

@@ -56,6 +56,7 @@ pub fn redirect(
         "cudaGraphExecKernelNodeSetParams" if a[2] != 0 => of_node(2, &mut a),
         "cudaGraphAddNode"
         | "cudaGraphAddNode_v2"
+        | "cudaGraphKernelNodeGetParams"
         | "cudaGraphNodeSetParams"
         | "cudaGraphExecNodeSetParams" => unsupported(base),
         _ if base.starts_with("cudaGraph") && base.contains("Symbol") => unsupported(base),

@@ -3,7 +3,7 @@
 //! `build.rs` compiles it on its own, with only the standard library. A launch takes a few
 //! microseconds, so all that happens at each is decided here. A module may use those before it in this
 //! order: `messages`, `link`, `runtime`, `versions`, `memory`, `modules`, `launch`, `graph`, `flags`,
-//! `replay`, `reads`, `busy`, `pauses`, `scheduler`, `state`, `handles`, `calls`, `registration`.
+//! `timings`, `repeated`, `replay`, `reads`, `busy`, `pauses`, `scheduler`, `state`, `handles`, `calls`, `registration`.
 
 #![allow(unsafe_code, non_snake_case)]
 
@@ -24,10 +24,12 @@ mod modules;
 mod pauses;
 mod reads;
 mod registration;
+mod repeated;
 mod replay;
 mod runtime;
 mod scheduler;
 mod state;
+mod timings;
 mod versions;
 
 use calls::forward;

@@ -136,6 +136,8 @@ messages! {
     struct Settings {
         /// Whether Dovetail's own runtime stands in for the GPU.
         is_simulated: bool,
+        /// Whether a sequence gets barriers where those prove faster.
+        has_trials: bool,
         measures_time: bool,
         hashes_reads: bool,
         /// Files that may be NVIDIA's runtime, for a program that is not linked with it.
@@ -255,6 +257,8 @@ messages! {
         departed: u64,
         /// Launches for which the plan has flags, and that had a barrier.
         lacking_flags: u64,
+        /// Launches that had a barrier since that proved faster.
+        reverted: u64,
         dropped_waits: u64,
         busy_ns: u64,
         loading_ns: u64,

@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
 
-use super::flags::{self, Analysis};
+use super::flags::FlagMemory;
 use super::graph::Graph;
 use super::launch::Launch;
 use super::link;
 use super::memory::Memory;
 use super::messages::Report;
 use super::modules::Kernel;
+use super::repeated::{Builder, Repeated};
 use super::runtime::{self, Code, get};
 
 /// How often a sequence must have come for a graph to be built.
@@ -18,20 +20,7 @@ const BUILD_AT: u32 = 3;
 const BUILD_OWN_AT: u32 = 12;
 const MOST_NODES: usize = 1 << 16;
 const MOST_REMEMBERED: usize = 1 << 16;
-const MOST_FLAG_BYTES: u64 = 512 << 20;
 const NON_BLOCKING: u64 = 1;
-
-/// A sequence with the same grids and arguments each time.
-#[derive(Default)]
-struct Repeated {
-    seen: u32,
-    /// The launches that `graph` or `analysis` stands for.
-    launches: Vec<Launch>,
-    graph: Option<Graph>,
-    analysis: Option<Analysis>,
-    is_analysed: bool,
-    has_flags: bool,
-}
 
 /// All sequences of the same kernels.
 #[derive(Default)]
@@ -53,11 +42,10 @@ pub struct Context<'a> {
 pub struct Replays {
     repeated: HashMap<u64, Repeated>,
     similar: HashMap<u64, Similar>,
+    pub flag_memory: FlagMemory,
     own_stream: Option<u64>,
     nodes: usize,
-    /// The allocations for flags, and their size in all.
-    flag_memory: Vec<u64>,
-    flag_bytes: u64,
+    waited: Duration,
     has_failed: bool,
 }
 
@@ -68,8 +56,22 @@ fn hash(parts: impl Iterator<Item = impl Hash>, stream: u64) -> u64 {
     hasher.finish()
 }
 
-fn kind(launch: &Launch) -> (u64, bool) {
-    (launch.handle, launch.is_early)
+fn kinds(launches: &[Launch]) -> impl Iterator<Item = (u64, bool)> {
+    launches.iter().map(|launch| (launch.handle, launch.is_early))
+}
+
+/// Counts the `planned` launches, which went as those `sent`.
+fn count(planned: &[Launch], sent: &[Launch], has_lost: bool, report: &mut Report) {
+    for (planned, sent) in planned.iter().zip(sent) {
+        let part = match (planned.wants_flags, sent.wants_flags && sent.is_early) {
+            (true, true) => &mut report.with_flags,
+            (true, false) => &mut report.lacking_flags,
+            (false, _) if sent.is_early => &mut report.prelaunched,
+            (false, _) => &mut 0,
+        };
+        *part += 1;
+        report.reverted += u64::from(has_lost && (planned.is_early || planned.wants_flags));
+    }
 }
 
 impl Replays {
@@ -88,8 +90,7 @@ impl Replays {
                 }
             }
         }
-        context.report.prelaunched += launches.iter().filter(|it| it.is_early).count() as u64;
-        context.report.lacking_flags += launches.iter().filter(|it| it.wants_flags).count() as u64;
+        count(launches, launches, false, context.report);
         let codes = launches.iter().map(|it| it.send(&context.kernels[it.kernel].facts, stream));
         codes.fold(0, |first, code| if first == 0 { code } else { first })
     }
@@ -110,79 +111,49 @@ impl Replays {
             None => *self.own_stream.insert(get("cudaStreamCreateWithFlags", &[NON_BLOCKING])?),
         };
         let repeated = self.repeated.entry(hash(launches.iter(), stream)).or_default();
-        let similar = self.similar.entry(hash(launches.iter().map(kind), stream)).or_default();
+        let similar = self.similar.entry(hash(kinds(launches), stream)).or_default();
         if !repeated.launches.is_empty() && repeated.launches != launches {
             return Ok(false);
         }
-        (repeated.seen, similar.seen) =
-            (repeated.seen.saturating_add(1), similar.seen.saturating_add(1));
+        repeated.seen = repeated.seen.saturating_add(1);
+        similar.seen = similar.seen.saturating_add(1);
         let may_build = context.may_capture && self.nodes < MOST_NODES;
-        let mut build = |launches: Vec<Launch>| {
-            self.nodes += launches.len();
-            Graph::build(launches, context.kernels, own_stream).map(Some)
+        let mut builder = Builder {
+            kernels: context.kernels,
+            memory: context.memory,
+            flag_memory: &mut self.flag_memory,
+            stream: own_stream,
+            nodes: &mut self.nodes,
+            waited: &mut self.waited,
         };
-
-        let wants_flags = launches.iter().any(|launch| launch.wants_flags);
-        if let Some(tables) =
-            repeated.analysis.as_ref().and_then(Analysis::tables).filter(|_| may_build)
-        {
-            if tables.iter().any(Option::is_some) && self.flag_bytes < MOST_FLAG_BYTES {
-                let flagged = flags::add(launches, tables, context.kernels, own_stream)?;
-                self.flag_memory.push(flagged.memory);
-                self.flag_bytes += flagged.bytes;
-                (repeated.graph, repeated.has_flags) = (build(flagged.launches)?, true);
-            }
-            (repeated.analysis, repeated.is_analysed) = (None, true);
-        } else if wants_flags && repeated.seen >= BUILD_AT - 1 && !repeated.is_analysed && may_build
-        {
-            let start = || Analysis::start(launches, context.kernels, context.memory);
-            repeated.analysis.get_or_insert_with(start);
-            repeated.launches = launches.to_vec();
+        if may_build {
+            let is_due =
+                repeated.seen >= if similar.graph.is_some() { BUILD_OWN_AT } else { BUILD_AT };
+            repeated.prepare(launches, is_due, &mut builder)?;
         }
-        let own_at = if similar.graph.is_some() { BUILD_OWN_AT } else { BUILD_AT };
-        if repeated.graph.is_none() && repeated.seen >= own_at && may_build {
-            (repeated.graph, repeated.launches) = (build(launches.to_vec())?, launches.to_vec());
-        }
-        if repeated.graph.is_none()
-            && similar.graph.is_none()
-            && similar.seen >= BUILD_AT
-            && may_build
-        {
-            similar.graph = build(launches.to_vec())?;
-        }
-        let graph = match (&repeated.graph, &mut similar.graph) {
-            (Some(graph), _) => graph,
-            (None, Some(graph))
-                if graph.launches.iter().map(kind).eq(launches.iter().map(kind)) =>
-            {
+        let has_lost = repeated.has_lost();
+        let graph = match repeated.replay(stream)? {
+            Some(graph) => graph,
+            None => {
+                if similar.graph.is_none() && similar.seen >= BUILD_AT && may_build {
+                    similar.graph = Some(builder.build(launches.to_vec())?);
+                }
+                let alike =
+                    similar.graph.as_mut().filter(|it| kinds(&it.launches).eq(kinds(launches)));
+                let Some(graph) = alike else { return Ok(false) };
                 graph.update(launches, context.kernels)?;
+                graph.replay(stream)?;
                 graph
             }
-            _ => return Ok(false),
         };
-        graph.replay(stream)?;
-
-        let count = |launches: &[Launch], has: fn(&Launch) -> bool| {
-            launches.iter().filter(|it| has(it)).count() as u64
-        };
-        let report = &mut *context.report;
-        let with_flags = count(&graph.launches, |it| it.wants_flags && it.is_early);
-        report.in_graphs += launches.len() as u64;
-        report.prelaunched += count(launches, |it| it.is_early);
-        report.with_flags += with_flags;
-        report.lacking_flags += count(launches, |it| it.wants_flags) - with_flags;
+        context.report.in_graphs += launches.len() as u64;
+        count(launches, &graph.launches, has_lost, context.report);
         Ok(true)
     }
 
     /// Footprints hold only for the allocations for which they were found, and flags only for one stream.
     pub fn forget_flags(&mut self) {
-        self.repeated.retain(|_, it| !it.has_flags && it.analysis.is_none());
-    }
-
-    /// What [`Replays::forget_flags`] has left on the device, for the caller to free.
-    pub fn take_flag_memory(&mut self) -> Vec<u64> {
-        self.flag_bytes = 0;
-        std::mem::take(&mut self.flag_memory)
+        self.repeated.retain(|_, it| !it.wants_flags());
     }
 
     /// Graphs keep the attributes that their kernels had.

@@ -20,12 +20,12 @@ const PRELAUNCH: &str = "choice = 'prelaunch'";
 const GRAPH: &str = "choice = 'graph'";
 const FLAGS: &str = "choice = 'flags'";
 
-fn simulated(scratch: &Scratch, plan: &str, flags: &str, part: &str) -> Ran {
+fn simulated(scratch: &Scratch, device: &str, plan: &str, flags: &str, part: &str) -> Ran {
     let (sim, program) = (env!("CARGO_BIN_EXE_sim"), program_in("apply", "sequences"));
     let apply = format!("{} apply --plan plan.toml {flags}", shlex::try_quote(sim).unwrap());
     let mut ran = scratch
         .write("plan.toml", format!("version = 1\n{plan}"))
-        .sim(&format!("capture --out out -- {apply} -- {program} {part}"));
+        .sim(&format!("capture --device {device} --out out -- {apply} -- {program} {part}"));
     ran.stderr = Vec::from_iter(ran.stderr.split_whitespace()).join(" ");
     ran
 }
@@ -33,8 +33,13 @@ fn simulated(scratch: &Scratch, plan: &str, flags: &str, part: &str) -> Ran {
 /// Asserts that the program's own checks hold, and that nothing is left unordered.
 #[track_caller]
 fn applied(plan: &str, flags: &str, part: &str) -> Ran {
+    with_trials("h100", plan, &format!("--no-trials {flags}"), part)
+}
+
+#[track_caller]
+fn with_trials(device: &str, plan: &str, flags: &str, part: &str) -> Ran {
     let scratch = Scratch::new();
-    let ran = simulated(&scratch, plan, flags, part).exits(0).prints(&format!("{part} is right"));
+    let ran = simulated(&scratch, device, plan, flags, part).exits(0).prints(" is right");
     scratch.sim("check --workload out/workload.rhai").exits(0);
     ran
 }
@@ -79,6 +84,16 @@ fn flags_and_prelaunch_can_take_turns() {
 }
 
 #[test]
+fn a_trial_keeps_what_is_faster() {
+    let run = |device| with_trials(device, &everywhere(FLAGS), "", "kinds 1 14");
+    // Three replays of the trial have flags, and five replays of five boundaries follow it.
+    run("h100").says("40 waited for flags");
+    run("h100:enqueue_ns=0,launch_ns=0,prelaunch_ns=0")
+        .says("15 waited for flags")
+        .says("were kept, for 25");
+}
+
+#[test]
 fn a_pointer_from_memory_gets_its_barriers() {
     applied(&everywhere(FLAGS), "", "pointers")
         .says("`follow` has barriers in place of flags: it has a pointer that cannot be resolved")
@@ -114,7 +129,9 @@ fn waits_are_dropped_on_request_and_only_where_the_host_looks_at_nothing() {
 
 #[test]
 fn launches_that_are_held_back_run_without_another_call() {
-    simulated(&Scratch::new(), &everywhere(GRAPH), "", "silent_host").exits(0).prints("is right");
+    simulated(&Scratch::new(), "h100", &everywhere(GRAPH), "", "silent_host")
+        .exits(0)
+        .prints("is right");
 }
 
 #[test]
@@ -130,12 +147,12 @@ fn an_added_trigger_does_not_reach_the_programs_own_programmatic_launch() {
 #[test]
 fn verify_compares_what_the_host_reads() {
     let (scratch, flags) = (Scratch::new(), "--verify --runs 2 --report found.json");
-    let ran = simulated(&scratch, &everywhere(PRELAUNCH), flags, "own_overlap").exits(0);
+    let ran = simulated(&scratch, "h100", &everywhere(PRELAUNCH), flags, "own_overlap").exits(0);
     let printed = ran.prints("the same 1,228 bytes in 1 read").stdout;
     assert_eq!(printed.matches("own_overlap is right").count(), 1);
     let report: serde_json::Value = serde_json::from_str(&scratch.read("found.json")).unwrap();
     assert_eq!((&report["launches"], &report["reads_compared"]), (&3.into(), &1.into()));
-    simulated(&scratch, &everywhere(PRELAUNCH), flags, "alternating")
+    simulated(&scratch, "h100", &everywhere(PRELAUNCH), flags, "alternating")
         .exits(4)
         .says("read 1 of the host, of 4 bytes after 1 launches, differs");
 }
