@@ -7,7 +7,7 @@ use dovetail_plan::{Change, Choice, Plan};
 use rustc_hash::FxHashMap;
 
 use super::junction::Junction;
-use super::mechanism::synchronisation;
+use super::mechanism::{add_triggers, synchronisation};
 use super::sequences::{Identities, Replay};
 
 const MOST_PRODUCERS: usize = 32;
@@ -93,6 +93,7 @@ pub(super) fn engine_plan(
         }
     }
     applied.launches.iter_mut().zip(drops).for_each(|(own, drops)| own.drops_wait = drops);
+    add_triggers(&mut applied.launches, junctions);
     applied
 }
 

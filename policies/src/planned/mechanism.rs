@@ -3,6 +3,8 @@
 use dovetail_engine::{Device, Mechanism, Synchronisation, Time, WaitsFor};
 use dovetail_plan::{Change, Choice, Order, Plan};
 
+use super::junction::Junction;
+
 /// Whether `device` has what `choice` takes.
 pub fn is_available(choice: Choice, device: &Device) -> bool {
     let has_prices = |prices: &[Time]| !prices.contains(&Time::NEVER);
@@ -34,4 +36,16 @@ pub(super) fn synchronisation(plan: &Plan, change: Change) -> Synchronisation {
     own.in_graph = change.graph;
     own.one_ahead = change.choice == Choice::Prelaunch && !plan.trigger_first;
     own
+}
+
+/// Has the launch before each that is made programmatic trigger it. The kernels that wait first
+/// trigger in any case.
+pub(super) fn add_triggers(launches: &mut [Synchronisation], junctions: &[Junction]) {
+    for (number, junction) in junctions.iter().enumerate() {
+        let own = &mut launches[number];
+        own.triggers = own.one_ahead || own.mechanism == Mechanism::LaunchFlags;
+        if let Some(previous) = junction.previous.filter(|_| own.triggers) {
+            launches[previous].triggers = true;
+        }
+    }
 }

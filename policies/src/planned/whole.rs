@@ -6,7 +6,7 @@ use dovetail_engine::{self as engine, Dependences, Device, Graph, Recording, Wai
 use dovetail_plan::{Change, Choice, Deps, Plan, TileSize};
 
 use super::junction::Junction;
-use super::mechanism::synchronisation;
+use super::mechanism::{add_triggers, synchronisation};
 use crate::parts::tiled_by_launch;
 
 const SINGLE: TileSize = TileSize::Linear(1);
@@ -35,6 +35,7 @@ pub(super) fn engine_plan(
         }
         whole.launches.push(own);
     }
+    add_triggers(&mut whole.launches, junctions);
     whole.others = Some(synchronisation(plan, plan.others));
     if whole.launches.iter().chain(&whole.others).any(|it| it.waits_for == WaitsFor::Producers) {
         whole.graph = Some(graph(plan, (steps, junctions), recording, devices));

@@ -125,6 +125,18 @@ fn kernels_that_wait_first_let_only_one_launch_in_early() {
 }
 
 #[test]
+fn the_groups_that_trigger_leave_their_slots_more_slowly() {
+    let groups = |count| vec![(vec![10], Vec::new()); count];
+    let workload = table([("a".to_owned(), 32, groups(4)), ("b".to_owned(), 32, groups(1))]);
+    let start = |keys| {
+        let plan = parsed("[[boundary]]\nfrom = 'a'\nto = 'b'\nchoice = 'prelaunch'");
+        starts(&run_plan(&workload, plan, Part::Whole, keys))[1]
+    };
+    // All four end together, and the last leaves three gaps after the first.
+    assert_eq!(start("dispatch_ns=2,prelaunch_dispatch_ns=7") - start("dispatch_ns=2"), ns(3 * 5));
+}
+
+#[test]
 fn an_overlapping_launch_waits_for_the_whole_of_what_it_needs() {
     let free = |cost| (vec![cost], Vec::new());
     let workload = table([

@@ -158,6 +158,8 @@ pub struct Synchronisation {
     /// Whether it sets out only once the launch before it has all that it waits for, as it does
     /// where kernels wait first and then trigger.
     pub one_ahead: bool,
+    /// Whether its groups trigger the next launch, and so pay `prelaunch_dispatch_ns`.
+    pub triggers: bool,
     /// Whether the host's waits before it are put off until the host looks at data.
     pub drops_wait: bool,
     /// More of the host's time for it, such as for updating a graph.
@@ -181,6 +183,7 @@ impl Synchronisation {
             mechanism,
             in_graph: false,
             one_ahead: false,
+            triggers: false,
             drops_wait: false,
             host_time: Time::ZERO,
             prices: None,
@@ -203,7 +206,7 @@ impl Synchronisation {
         let own = self.prices.as_ref().and_then(|all| all.get(index));
         let usual = if self.in_graph { Prices::in_graph } else { Prices::of };
         let mut usual = usual(self.mechanism, device);
-        if self.one_ahead {
+        if self.triggers {
             usual.gap = usual.gap.max(device.prelaunch_dispatch);
         }
         own.copied().unwrap_or(usual)

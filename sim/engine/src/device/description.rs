@@ -78,7 +78,7 @@ keys! {
         "programmatic_launch" programmatic_launch: bool = true,
         /// The least time between two groups giving their slots back to the dispatcher.
         "dispatch_ns" dispatch: Time = Time::ZERO,
-        /// `dispatch_ns` for the groups of a plan that wait and then trigger, where that is more.
+        /// `dispatch_ns` for the groups to which a plan adds a trigger, where that is more.
         "prelaunch_dispatch_ns" prelaunch_dispatch: Time = Time::ZERO,
         /// A slot's time to set up a group.
         "group_ns" group: Time = Time::ZERO,

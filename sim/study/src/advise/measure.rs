@@ -1,8 +1,9 @@
 //! Shares the time of a pass out among the sites. All times are nanoseconds.
 
-use dovetail_engine::{Device, GraphUse, Pass, Schedule};
+use dovetail_engine::{Device, GraphUse, Pass, Schedule, Synchronisation, WaitsFor, WaitsIn};
 use dovetail_model::Time;
 
+use super::running::running_times;
 use super::sites::Sites;
 use crate::gaps::{Gap, idle_gaps};
 
@@ -51,8 +52,9 @@ impl Measured {
     pub fn new(pass: &Pass, sites: &Sites, devices: &[Device]) -> Measured {
         let (schedule, others) = (&*pass.schedule, sites.all.len());
         let (launches, work) = (schedule.launches(), schedule.group_times());
-        let (idle, running) = (idle_gaps(schedule, devices), running_times(schedule, &work));
+        let (idle, mut running) = (idle_gaps(schedule, devices), running_times(schedule, &work));
         let own = launches.partition_point(|launch| launch.parent.is_none());
+        credit_consumers(&mut running[..own], &pass.plan.launches, sites);
         let mut shares = vec![Share::default(); others + 1];
         let mut site_of = Vec::with_capacity(launches.len());
         for (number, launch) in launches.iter().enumerate() {
@@ -75,7 +77,7 @@ impl Measured {
             shares[site_of[number]] += Share {
                 idle: idle[number],
                 running: running[number],
-                modelled: running[number] + idle[number].total().min(longest_gap),
+                modelled: running[number].max(0.0) + idle[number].total().min(longest_gap),
                 tail,
                 memory: launch.traffic.memory as f64 / device.memory_gbps,
             };
@@ -89,35 +91,20 @@ impl Measured {
     }
 }
 
-/// Each launch's part of the time in which any runs. Launches that overlap share that time by the
-/// slots that they fill on average.
-fn running_times(schedule: &Schedule, work: &[Time]) -> Vec<f64> {
-    let launches = schedule.launches();
-    let weight = |number: usize| {
-        let length = (launches[number].end - launches[number].start).0;
-        (work[number].0 as f64 / length as f64).max(1e-3)
+/// Where a launch has a barrier before it and none after it, its time differs from that under
+/// barriers because of the boundary after it. So that boundary gets the difference.
+fn credit_consumers(running: &mut [f64], launches: &[Synchronisation], sites: &Sites) {
+    let joined = |number: usize| {
+        let Synchronisation { waits_for, waits_in, .. } = launches[number];
+        let has_barrier = (waits_for, waits_in) == (WaitsFor::Commands, WaitsIn::Queue);
+        sites.junctions[number].previous.filter(|_| !has_barrier)
     };
-    let lasting = launches.iter().enumerate().filter(|(_, launch)| launch.end > launch.start);
-    let mut events =
-        Vec::from_iter(lasting.flat_map(|(at, it)| [(it.start, true, at), (it.end, false, at)]));
-    events.sort();
-    // The time so far for each unit of weight.
-    let (mut clock, mut now, mut weights, mut under_way) = (0.0, Time::ZERO, 0.0, 0);
-    let mut times = vec![0.0; launches.len()];
-    for (time, is_start, number) in events {
-        if under_way > 0 {
-            clock += (time - now).ns() / weights;
-        } else {
-            weights = 0.0;
+    for number in 0..launches.len().min(running.len()) {
+        if let Some(first) = joined(number).filter(|first| joined(*first).is_none()) {
+            running[number] += running[first] - sites.running[first];
+            running[first] = sites.running[first];
         }
-        let own = weight(number);
-        (times[number], weights, under_way) = match is_start {
-            true => (clock, weights + own, under_way + 1),
-            false => ((clock - times[number]) * own, weights - own, under_way - 1),
-        };
-        now = time;
     }
-    times
 }
 
 fn busy(schedule: &Schedule) -> Time {

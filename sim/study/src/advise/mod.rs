@@ -10,6 +10,7 @@ mod findings;
 mod measure;
 mod notes;
 mod request;
+mod running;
 mod search;
 mod sites;
 mod tile_search;

@@ -7,6 +7,8 @@ use dovetail_engine::{Dependences, Device, Recording, Schedule};
 use dovetail_plan::Kernel;
 use dovetail_policies::planned::{Junction, junctions, kernels};
 
+use super::running::running_times;
+
 /// Launches of a kernel may take different choices on either side of so many waves.
 const WAVES: [u64; 2] = [1, 8];
 
@@ -36,14 +38,24 @@ impl std::ops::AddAssign for Counts {
     }
 }
 
+/// The launches of one kernel that follow another's.
+struct Pair {
+    kernels: (usize, usize),
+    /// The most groups of its smaller sizes, and the launches of each size.
+    limits: [u64; 2],
+    members: [Vec<usize>; 3],
+}
+
 pub(super) struct Sites {
     /// Those of one pair of kernels stand together, by rising size.
     pub all: Vec<Site>,
     pub pairs: Vec<Range<usize>>,
-    /// These three are by launch. The first launch of a queue has the site `all.len()`.
+    /// These are all by launch. The first launch of a queue has the site `all.len()`.
     pub site_of: Vec<usize>,
     pub junctions: Vec<Junction>,
     pub is_independent: Vec<bool>,
+    /// Its time under barriers, in nanoseconds.
+    pub running: Vec<f64>,
 }
 
 impl Sites {
@@ -52,8 +64,7 @@ impl Sites {
         let (launches, junctions) = (recording.launches(), junctions(recording));
         let (kernels, kernel_of) = kernels(launches);
         let is_independent = independent(recording, &junctions);
-        // By pair of kernels: which they are, the limits of its sizes, and the launches of each size.
-        let mut found: Vec<((usize, usize), [u64; 2], [Vec<usize>; 3])> = Vec::new();
+        let mut found: Vec<Pair> = Vec::new();
         let mut known = HashMap::new();
         for (number, launch) in launches.iter().enumerate() {
             let Some(previous) = junctions[number].previous else { continue };
@@ -62,15 +73,16 @@ impl Sites {
                 let per_unit = barrier.launches().get(number).map_or(1, |it| it.groups_per_unit);
                 let slots =
                     u64::from(per_unit) * u64::from(devices[launch.device.device.index()].units);
-                found.push((pair, WAVES.map(|waves| waves * slots), Default::default()));
+                let limits = WAVES.map(|waves| waves * slots);
+                found.push(Pair { kernels: pair, limits, members: Default::default() });
                 found.len() - 1
             });
-            let (_, limits, members) = &mut found[at];
+            let Pair { limits, members, .. } = &mut found[at];
             members[limits.partition_point(|&most| most < launch.ids.len() as u64)].push(number);
         }
         let (mut all, mut pairs) = (Vec::<Site>::new(), Vec::new());
         let mut site_of = vec![usize::MAX; launches.len()];
-        for ((from, to), limits, members) in found {
+        for Pair { kernels: (from, to), limits, members } in found {
             let (first, mut least) = (all.len(), 0);
             let largest = members.iter().rposition(|it| !it.is_empty());
             for (size, members) in members.iter().enumerate().filter(|(_, it)| !it.is_empty()) {
@@ -92,7 +104,9 @@ impl Sites {
             pairs.push(first..all.len());
         }
         site_of.iter_mut().for_each(|site| *site = all.len().min(*site));
-        Sites { all, pairs, site_of, junctions, is_independent }
+        let mut running = running_times(barrier, &barrier.group_times());
+        running.resize(launches.len(), 0.0);
+        Sites { all, pairs, site_of, junctions, is_independent, running }
     }
 
     pub fn has_needless_waits(&self) -> bool {

@@ -143,9 +143,10 @@ fn each_boundary_gets_its_own_choice_and_a_loop_makes_one() {
         ("even", 4, Choice::Prelaunch, Cause::LaunchGap),
     ];
     assert_eq!(Vec::from_iter(found), expected);
-    // Before `sum` the launch takes 100 ns, and one of two slots idles for 990. Prelaunch saves 80.
-    let sum = &advice.boundaries[1];
-    assert_eq!((sum.cost_ns, sum.gain_ns.round()), (5.0 * (100.0 + 495.0), 5.0 * 80.0));
+    // A launch takes 100 ns, and prelaunch saves 80. Before `sum`, one of two slots idles for 990.
+    let [sum, even] = [1, 2].map(|at| &advice.boundaries[at]);
+    assert_eq!(sum.cost_ns, 5.0 * (100.0 + 495.0));
+    assert_eq!((even.cost_ns, even.gain_ns.round()), (4.0 * 100.0, 4.0 * 80.0));
 }
 
 #[test]

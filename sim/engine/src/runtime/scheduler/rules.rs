@@ -165,9 +165,9 @@ impl Rules {
         }
         let is_queued =
             |it: &Synchronisation| matches!(it.mechanism, Mechanism::Queue | Mechanism::OwnQueue);
-        let only_feeds_queues = !(waits_for_producers && waits_in_slot)
-            && !consumers.is_empty()
-            && consumers.iter().copied().all(is_queued);
+        let sets_flags = waits_for_producers && waits_in_slot;
+        let only_feeds_queues =
+            !sets_flags && !consumers.is_empty() && consumers.iter().copied().all(is_queued);
         self.rules.push(Rule {
             waits_for_producers,
             waits_in_slot,
