@@ -74,6 +74,13 @@ impl Program {
         Ok(Program::from_module(dovetail_ptx::read(text)?, text.as_bytes()))
     }
 
+    /// The same for the text of `file`, by which messages name the lines of the PTX itself.
+    pub fn from_ptx_file(text: &str, file: &str) -> Result<Program> {
+        let mut module = dovetail_ptx::read(text)?;
+        module.files.last_mut().into_iter().for_each(|own| file.clone_into(own));
+        Ok(Program::from_module(module, text.as_bytes()))
+    }
+
     /// Whether its kernels are launched by [`Kernel::bind_grid`](crate::Kernel::bind_grid).
     pub fn is_cuda(&self) -> bool {
         self.module().flags.cuda

@@ -26,7 +26,12 @@ impl LoadedProgram {
     }
 
     fn of_ptx(path: PathBuf, ptx: String, options: String) -> Result<Self> {
-        let (program, ptx) = (Program::from_ptx(&ptx)?, Some(ptx));
+        let is_ptx = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("ptx"));
+        let program = match path.file_name().filter(|_| is_ptx) {
+            Some(name) => Program::from_ptx_file(&ptx, &name.to_string_lossy())?,
+            None => Program::from_ptx(&ptx)?,
+        };
+        let ptx = Some(ptx);
         let code = Arc::new(trace::Program { path, options, ptx, ..Default::default() });
         Ok(LoadedProgram { code, program })
     }

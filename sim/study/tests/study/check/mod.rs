@@ -178,6 +178,24 @@ fn bundled_workloads_that_use_several_queues_or_the_hosts_memory_have_no_hazard(
 }
 
 #[test]
+fn ptx_without_source_lines_is_named_by_its_own() {
+    let ptx = ".version 8.0\n.target sm_90\n.address_size 64
+        .visible .entry step(.param .u64 at, .param .u32 waits) { .reg .pred p; .reg .b32 r; .reg .b64 d;
+        ld.param.u64 d, [at]; ld.param.u32 r, [waits]; setp.ne.u32 p, r, 0;
+        @p griddepcontrol.wait;
+        st.global.u32 [d+4], r; }";
+    let script = r#"let step = build("k.ptx").kernel("step"); let q = queue(); let x = zeros("x", "u32", 2);
+        for turn in 0..2 { q.launch_grid(step, [1], [1], [x, param("waits", 0)], #{ programmatic: true }); }"#;
+    let scratch = Scratch::new();
+    scratch.write("k.ptx", ptx).write("k.rhai", script);
+    assert_eq!(findings(&scratch.run("k.rhai:waits=1")).hazards, []);
+    holds(
+        &findings(&scratch.run("k.rhai")).hazards[0].to_string(),
+        &["bytes 4..8 of `x` at k.ptx:7"],
+    );
+}
+
+#[test]
 fn opencl_kernels_and_their_children_meet_in_a_queue_that_is_out_of_order() {
     let kernels = "kernel void parent(global int* x) {
             enqueue_kernel(get_default_queue(), 0, ndrange_1D(1), ^{ x[1] = 1; });
