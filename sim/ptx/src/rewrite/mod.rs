@@ -4,6 +4,8 @@
 
 mod code;
 mod scan;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 

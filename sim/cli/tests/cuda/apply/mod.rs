@@ -74,6 +74,19 @@ fn flags_cover_every_kind_of_dependence_and_launches_further_back() {
 }
 
 #[test]
+fn the_check_of_these_tests_notices_flags_that_are_not_polled() {
+    let scratch = Scratch::new();
+    simulated(&scratch, "h100", &everywhere(FLAGS), "--no-trials", "kinds").exits(0);
+    let script = scratch.read("out/workload.rhai");
+    let file = format!("out/{}", script.split('"').find(|it| it.ends_with(".ptx")).unwrap());
+    scratch.write(
+        &file,
+        scratch.read(&file).replace("@%dt_is bra dovetail$ready", "bra dovetail$ready"),
+    );
+    scratch.sim("check --workload out/workload.rhai").exits(3);
+}
+
+#[test]
 fn flags_and_prelaunch_can_take_turns() {
     let plan = [
         boundary("mirror", "smooth", FLAGS),
