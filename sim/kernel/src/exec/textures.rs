@@ -13,7 +13,7 @@ use crate::address_map::Store;
 use crate::bytecode::Call;
 use crate::bytes::read_bits;
 use crate::texture::{Addressing, Texture, WEIGHT_STEPS};
-use crate::warp::{BITS, WARP, Warp, bits};
+use crate::warp::{BITS, WARP, Warp, bits, vectorised};
 
 /// One texel for each lane of `mask`, and its weight in a filtered sample.
 struct Tap {
@@ -25,6 +25,21 @@ struct Tap {
 /// Reads for the lanes of `mask`, and gives the offset of each one's last texel in its buffer. With
 /// none, nothing is done.
 pub fn read_warp(
+    site: &Call,
+    texture: &Texture,
+    lanes: (usize, u32),
+    registers: &mut Registers,
+    memory: &mut MemoryUnit,
+) -> Option<Warp> {
+    vectorised(
+        pulp::Arch::new(),
+        #[inline(always)]
+        || read_lanes(site, texture, lanes, registers, memory),
+    )
+}
+
+#[inline(always)]
+fn read_lanes(
     site: &Call,
     texture: &Texture,
     (warp, mask): (usize, u32),
@@ -87,6 +102,7 @@ pub fn read_warp(
 
 /// Where each lane reads along each axis: in texels, or for a filter in steps from the middle of
 /// the first texel. None if a lane needs a border, or wraps round.
+#[inline(always)]
 fn coordinates(
     site: &Call,
     which: TextureCall,
@@ -130,6 +146,7 @@ fn coordinates(
 }
 
 /// The texels round each lane's sample that have a weight, shared out as an H100 does.
+#[inline(always)]
 fn corners(
     steps: &[Warp; 3],
     mask: u32,
@@ -139,6 +156,9 @@ fn corners(
     let part = |whole: u32, share: u32| (whole * share + WEIGHT_STEPS / 2) / WEIGHT_STEPS;
     let mut taps = SmallVec::new();
     for (far, slice) in [zs.map(|z| WEIGHT_STEPS - z), zs].into_iter().enumerate() {
+        if slice == [0; WARP] {
+            continue;
+        }
         let mut weights = [[0; WARP]; 4];
         for lane in 0..WARP {
             let right = part(slice[lane], xs[lane]);
@@ -161,6 +181,7 @@ fn corners(
     Some(taps)
 }
 
+#[inline(always)]
 fn weighted_sum(taps: &[Tap], read: impl Fn(u32) -> u32) -> [u64; WARP] {
     let mut sums = [0f64; WARP];
     for tap in taps {
