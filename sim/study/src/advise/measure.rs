@@ -91,16 +91,18 @@ impl Measured {
     }
 }
 
-/// Where a launch has a barrier before it and none after it, its time differs from that under
-/// barriers because of the boundary after it. So that boundary gets the difference.
+/// Where the boundary after a launch is looser than the one before it, the launch's time differs from
+/// that under barriers because of the later one. So that boundary gets the difference.
 fn credit_consumers(running: &mut [f64], launches: &[Synchronisation], sites: &Sites) {
-    let joined = |number: usize| {
+    let looseness = |number: usize| {
         let Synchronisation { waits_for, waits_in, .. } = launches[number];
-        let has_barrier = (waits_for, waits_in) == (WaitsFor::Commands, WaitsIn::Queue);
-        sites.junctions[number].previous.filter(|_| !has_barrier)
+        let own =
+            if waits_for == WaitsFor::Producers { 2 } else { u8::from(waits_in == WaitsIn::Slot) };
+        sites.junctions[number].previous.map_or(0, |_| own)
     };
-    for number in 0..launches.len().min(running.len()) {
-        if let Some(first) = joined(number).filter(|first| joined(*first).is_none()) {
+    for number in (0..launches.len().min(running.len())).rev() {
+        let previous = sites.junctions[number].previous;
+        if let Some(first) = previous.filter(|first| looseness(*first) < looseness(number)) {
             running[number] += running[first] - sites.running[first];
             running[first] = sites.running[first];
         }

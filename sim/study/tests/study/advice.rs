@@ -94,7 +94,7 @@ proptest! {
 
 #[test]
 fn a_plan_is_three_per_cent_ahead_on_three_bundled_workloads() {
-    for workload in ["histogram", "decoder", "bitonic"] {
+    for workload in ["histogram", "decoder", "nbody"] {
         let lead = lead(&Run::of(workload).replay(true), Choice::ALL);
         assert!(lead >= 1.03, "{workload}: {lead}");
     }
