@@ -33,23 +33,22 @@ impl Memory {
         let device = &mut self.device.0;
         match name {
             "cudaMalloc" | "cudaMallocAsync" | "cudaMallocFromPoolAsync" => {
-                device.insert(read(a[0]), a[1])
+                device.insert(read(a[0]), a[1]);
             }
-            "cudaMallocPitch" => device.insert(read(a[0]), read::<u64>(a[1]) * a[3]),
+            "cudaMallocPitch" => _ = device.insert(read(a[0]), read::<u64>(a[1]) * a[3]),
             "cudaMalloc3D" => {
                 let ([address, pitch], [_, height, depth]) = (read(a[0]), read::<[u64; 3]>(a[1]));
-                device.insert(address, pitch * height * depth)
+                device.insert(address, pitch * height * depth);
             }
             "cudaMallocHost" | "cudaHostAlloc" | "cudaMallocManaged" => {
-                return self.share(read(a[0]), a[1]);
+                self.share(read(a[0]), a[1])
             }
-            "cudaHostRegister" => return self.share(a[0], a[1]),
+            "cudaHostRegister" => self.share(a[0], a[1]),
             "cudaIpcGetMemHandle" | "cudaIpcOpenMemHandle" | "cudaMemPoolExportPointer" => {
                 self.is_exported = true;
-                None
             }
-            _ => None,
-        };
+            _ => {}
+        }
     }
 
     pub fn share(&mut self, address: u64, bytes: u64) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::CString;
 
 use super::link::{self, ask};
-use super::messages::{Change, Facts, Image, Loaded, Program, Registered, kind};
+use super::messages::{Change, Facts, Image, Loaded, Program, Registered, Rule, kind};
 use super::runtime::{self, Code, address, address_mut, get, own};
 
 const CAPABILITY_MAJOR: u64 = 75;
@@ -75,8 +75,8 @@ pub struct Modules {
     pub variables: BTreeMap<u64, (u64, CString)>,
     /// Whether any kernel's handle differs from its address.
     pub replaces_any: bool,
-    /// By the numbers of two kernels: the least blocks for each change, rising.
-    rules: BTreeMap<(u32, u32), Vec<(u64, Option<Change>)>>,
+    /// By the numbers of their two kernels, and by rising blocks.
+    rules: BTreeMap<(u32, u32), Vec<Rule>>,
 }
 
 impl Modules {
@@ -101,7 +101,7 @@ impl Modules {
     pub fn change(&self, from: usize, to: usize, blocks: u64) -> Option<Change> {
         let rules =
             self.rules.get(&(self.kernels[from].facts.number, self.kernels[to].facts.number))?;
-        rules.iter().rfind(|(least, _)| *least <= blocks)?.1
+        rules.iter().rfind(|rule| rule.least_blocks <= blocks)?.change
     }
 
     pub fn has_new(&self) -> bool {
@@ -127,10 +127,7 @@ impl Modules {
                 kernel.starts_graphs |= change.graph;
                 kernel.may_drop_wait |= change.drop_wait;
             }
-            self.rules
-                .entry((rule.from, rule.to))
-                .or_default()
-                .push((rule.least_blocks, rule.change));
+            self.rules.entry((rule.from, rule.to)).or_default().push(rule);
         }
         let modules = &self.all[first..];
         if link::settings().measures_time {
