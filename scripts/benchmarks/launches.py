@@ -59,9 +59,8 @@ def main() -> None:
     print("# Chains of separate launches on an H100\n")
     print("The chains of `results/hardware/launches.csv` as group tables under plans, against the")
     print("measurements less the timer's overhead. `graph_prelaunch_ns` and the keys for flags")
-    print(
-        f"across launches were fitted to its odd rows. These are the {len(held_out)} even ones.\n"
-    )
+    print(f"across launches were fitted to the odd ones of its first {NARROW_ROWS} rows.")
+    print(f"These are the {len(held_out)} even ones.\n")
     table(
         ["mechanism", "mean error", "worst error"],
         [[m.replace("_", " + "), f"{mean(e):.2%}", f"{max(e):.2%}"] for m, e in errors.items()],

@@ -13,7 +13,7 @@ use dovetail_engine::{
     self as engine, Decision, Device, Error, GroupId, Policy, Recording, Result, Settings, Spec,
     View,
 };
-use dovetail_plan::{Change, Choice, Order, Plan};
+use dovetail_plan::{Change, Choice, Order, Place, Plan, Tiles};
 pub use junction::{Junction, boundaries, junctions, kernels};
 pub use mechanism::is_available;
 
@@ -54,12 +54,14 @@ pub(crate) fn build(settings: &mut Settings) -> Result<Box<dyn Policy>> {
 /// The policy that carries out `part` of `plan`.
 pub fn policy(plan: Plan, part: Part) -> Result<Box<dyn Policy>> {
     let in_order = crate::dag::build(&mut Settings::new(Spec::named("dag")))?;
-    let reordered = match plan.tiles.order {
+    let Tiles { order, place, .. } = plan.tiles;
+    let reordered = match (order, place) {
         _ if part != Part::Whole => None,
-        Order::Fifo => None,
-        Order::Steal => Some(crate::steal::build(&mut Settings::new(Spec::named("steal")))?),
-        order => {
-            Some(crate::dag::build(&mut Settings::new(Spec::named("dag").with("order", order)))?)
+        (Order::Fifo, Place::Nvidia) => None,
+        (Order::Steal, _) => Some(crate::steal::build(&mut Settings::new(Spec::named("steal")))?),
+        _ => {
+            let spec = Spec::named("dag").with("order", order).with("place", place);
+            Some(crate::dag::build(&mut Settings::new(spec))?)
         }
     };
     Ok(Box::new(Planned { plan, part, in_order, reordered, has_tiles: Vec::new() }))

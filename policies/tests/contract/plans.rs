@@ -2,7 +2,7 @@
 
 use dovetail_engine::{Pass, Time, Workload};
 use dovetail_model::{AccessKind, Region};
-use dovetail_plan::{Boundary, Change, Choice, Deps, Kernel, Order, Plan, TileSize, Tiles};
+use dovetail_plan::{Boundary, Change, Choice, Deps, Kernel, Order, Place, Plan, TileSize, Tiles};
 use dovetail_policies::planned::{self, Application, Part};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -36,9 +36,9 @@ fn any_change() -> impl Strategy<Value = Change> {
 /// A choice for the launch of each of the kernels `k0` to `k7`, whichever it follows.
 fn any_plan() -> impl Strategy<Value = Plan> {
     let each = prop::collection::vec((any_change(), 1..4u32), 8);
-    let tiles = (1..4u32, select(Order::ALL));
+    let tiles = (1..4u32, select(Order::ALL), select(Place::ALL));
     (each, any_change(), tiles, select(Deps::ALL), any::<[bool; 2]>()).prop_map(
-        |(each, others, (depth, order), deps, [fused_flags, trigger_first])| {
+        |(each, others, (depth, order, place), deps, [fused_flags, trigger_first])| {
             let kernel = |at: usize| Kernel { name: format!("k{at}"), symbol: None };
             let pairs = (0..8).flat_map(|to| (0..to).map(move |from| (from, to)));
             let boundary = |(from, to): (usize, usize)| Boundary {
@@ -47,7 +47,7 @@ fn any_plan() -> impl Strategy<Value = Plan> {
                 ..Boundary::new(kernel(from), kernel(to))
             };
             let (boundaries, tiles) =
-                (pairs.map(boundary).collect(), Tiles { depth, order, ..Tiles::default() });
+                (pairs.map(boundary).collect(), Tiles { depth, order, place, ..Tiles::default() });
             Plan { boundaries, others, tiles, deps, fused_flags, trigger_first, ..Plan::default() }
         },
     )
@@ -84,6 +84,7 @@ proptest! {
             ("kernels", "deps = 'arguments'", "overlap"),
             ("dag", "tiles.size = 1", "tiles"),
             ("steal", "tiles = { size = 1, order = 'steal' }", "tiles"),
+            ("dag:place=producer", "tiles = { size = 1, place = 'producer' }", "tiles"),
             ("tiles", "", "tiles"),
             ("tiles:size=2,depth=2,order=consumer", deep, "tiles"),
         ] {

@@ -107,6 +107,16 @@ named! {
     }
 }
 
+named! {
+    /// Which unit a group of a tile goes to.
+    Place {
+        /// The one that could still take most groups of its kernel.
+        Nvidia = "nvidia",
+        /// That of its last producer, if it has room.
+        Producer = "producer",
+    }
+}
+
 /// What is done at a boundary.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Change {
@@ -180,10 +190,12 @@ pub struct Tiles {
     pub depth: u32,
     /// Which ready group goes first.
     pub order: Order,
+    /// Where it goes, unless units have queues of their own.
+    pub place: Place,
 }
 
 impl Default for Tiles {
     fn default() -> Tiles {
-        Tiles { size: TileSize::Linear(8), depth: 1, order: Order::Fifo }
+        Tiles { size: TileSize::Linear(8), depth: 1, order: Order::Fifo, place: Place::Nvidia }
     }
 }

@@ -9,5 +9,5 @@ mod read;
 mod tests;
 mod write;
 
-pub use choice::{Change, Choice, Deps, Order, TileSize, Tiles};
+pub use choice::{Change, Choice, Deps, Order, Place, TileSize, Tiles};
 pub use plan::{Boundary, Kernel, Lookup, Plan, Predicted};

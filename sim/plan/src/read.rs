@@ -5,7 +5,7 @@ use std::path::Path;
 use dovetail_model::{Error, Result, excerpt, read_text};
 use serde::Deserialize;
 
-use crate::choice::{Change, Choice, Deps, Order, TileSize, Tiles};
+use crate::choice::{Change, Choice, Deps, Order, Place, TileSize, Tiles};
 use crate::plan::{Boundary, Kernel, Plan, Predicted, VERSION};
 
 const MOST_FILE_BYTES: u64 = 16 << 20;
@@ -36,6 +36,7 @@ struct WrittenTiles {
     size: Option<Size>,
     depth: Option<std::num::NonZeroU32>,
     order: Order,
+    place: Place,
 }
 
 #[derive(Deserialize)]
@@ -147,6 +148,7 @@ impl Plan {
                 size: file.tiles.size.map_or(usual.size, |size| size.0),
                 depth: file.tiles.depth.map_or(usual.depth, u32::from),
                 order: file.tiles.order,
+                place: file.tiles.place,
             },
             others: file.others.map(Change::from).unwrap_or_default(),
             boundaries: file.boundary.into_iter().map(Boundary::from).collect(),

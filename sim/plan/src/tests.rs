@@ -43,6 +43,7 @@ fn only_an_edit_of_a_choice_outdates_the_prediction() {
     assert!(is_current("count = 10\n", "# mine\n") && is_current("\n", "\r\n"));
     assert!(is_current("\"prelaunch\"", "\"Prelaunch\"") && is_current("\"32\"", "32"));
     assert!(!is_current("\"prelaunch\"", "\"flags\"") && !is_current("drop_wait = true", ""));
+    assert!(!is_current("nvidia", "producer"));
     assert!(!is_current("depth = 2", "depth = 1") && !is_current("\"flags\"", "\"graph\""));
 }
 
@@ -61,7 +62,7 @@ fn mistakes_are_named_with_their_place() {
         ("version = 1", "version = 2\nnew = 1", "reads plans of version 1"),
         ("version = 1", "", "starts with `version = 1`"),
         ("\"overlap\"", "\"overlapp\"", "did you mean `overlap`"),
-        ("drop_wait", "dropwait", "line 27, `dropwait = true`: unknown field"),
+        ("drop_wait", "dropwait", "line 28, `dropwait = true`: unknown field"),
         ("choice = \"overlap\"", "", "missing field `choice`"),
         ("depth = 2", "depth = 0", "line 13"),
         ("\"32\"", "\"4x0\"", "such as 8, 4x4"),

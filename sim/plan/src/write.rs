@@ -31,8 +31,9 @@ impl fmt::Display for Plan {
         }
         let mut changes = self.boundaries.iter().map(|it| it.change).chain([self.others]);
         if self.tiles != Tiles::default() || changes.any(|it| it.choice == Choice::Tiles) {
-            let Tiles { size, depth, order } = self.tiles;
+            let Tiles { size, depth, order, place } = self.tiles;
             writeln!(f, "\n[tiles]\nsize = \"{size}\"\ndepth = {depth}\norder = \"{order}\"")?;
+            writeln!(f, "place = \"{place}\"")?;
         }
         if self.others != Change::default() {
             writeln!(f, "\n# Transfers, and launches that no boundary names.")?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use dovetail_model::Time;
-use dovetail_plan::{Boundary, Choice, Order, Plan, Predicted};
+use dovetail_plan::{Boundary, Choice, Order, Place, Plan, Predicted};
 use serde_json::{Map, Value, json};
 
 use super::findings::Findings;
@@ -108,7 +108,7 @@ fn changes(boundary: &Boundary, plan: &Plan) -> Vec<(String, String)> {
             }
         )),
         Choice::Tiles => Some(format!(
-            "Run both kernels in one resident kernel, whose groups take tiles from a ready queue once the tiles that those need have ended. A tile spans {}, and {}.",
+            "Run both kernels in one resident kernel, whose groups take tiles from a ready queue once the tiles that those need have ended. A tile spans {}, and {}.{}",
             match plan.tiles.depth {
                 1 => "one launch".to_owned(),
                 depth => format!("up to {depth} launches"),
@@ -120,6 +120,10 @@ fn changes(boundary: &Boundary, plan: &Plan) -> Vec<(String, String)> {
                 Order::CriticalPath => "those with the longest path to the end go first",
                 Order::Locality => "the last to be ready goes first",
                 Order::Steal => "each unit has a queue of its own, and steals when that is empty",
+            },
+            match plan.tiles.place == Place::Producer && plan.tiles.order != Order::Steal {
+                true => " A group runs on the unit of its last producer, if that has room.",
+                false => "",
             }
         )),
         Choice::Overlap => Some(
@@ -273,6 +277,7 @@ impl Advice {
             ("applied_without_waits_makespan_ns", applied(1)),
             ("within_error", json!(self.is_within_error)),
             ("tile_order", json!(has_tiles.then(|| tiles.order.name()))),
+            ("tile_place", json!(has_tiles.then(|| tiles.place.name()))),
             ("tile_depth", json!(has_tiles.then_some(tiles.depth))),
             ("trials", json!(self.trials)),
             ("boundaries", self.boundaries.iter().map(|it| it.to_json(self)).collect()),

@@ -39,7 +39,7 @@ pub(crate) struct Findings {
 /// The bundled policies that make one choice everywhere, as plans that give the same schedules.
 fn single_policies() -> [(&'static str, Style); 8] {
     let style = |choice| Style { others: Change::new(choice, false, false), ..Style::default() };
-    let single = |order| Tiles { size: TileSize::Linear(1), depth: 1, order };
+    let single = |order| Tiles { size: TileSize::Linear(1), order, ..Tiles::default() };
     [
         ("barrier", style(Choice::Barrier)),
         ("graph", style(Choice::Graph)),

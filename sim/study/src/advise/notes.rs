@@ -152,7 +152,7 @@ fn footprints(trial: &Trial, problem: &Problem) -> Option<String> {
 fn programmatic(sites: &Sites) -> Option<String> {
     let places = occurrences(sites, |counts| counts.programmatic)?;
     Some(format!(
-        "The program has made a launch programmatic itself, {places}. Under `barrier` and `graph` such a launch stays as it is written, and `sim check` says whether that is safe."
+        "The program has made a launch programmatic itself, {places}. Under `barrier` and `graph` such a launch stays as it is written."
     ))
 }
 

@@ -1,9 +1,9 @@
-//! Searches the size, order and depth of tiles together. An order that reuses the cache pays only
+//! Searches the size, order, depth and place of tiles together. An order that reuses the cache pays only
 //! with tiles of a fitting size, so neither can be chosen first.
 
 use dovetail_engine::Recording;
 use dovetail_model::Result;
-use dovetail_plan::{Order, TileSize, Tiles};
+use dovetail_plan::{Order, Place, TileSize, Tiles};
 
 use super::candidate::{Candidate, Style};
 use super::trials::Trials;
@@ -58,26 +58,34 @@ pub(super) fn tune(trials: &mut Trials, style: Style, reserve: usize) -> Result<
         let best = options.iter().min_by(|a, b| score(trials, **a).total_cmp(&score(trials, **b)));
         Ok::<_, dovetail_model::Error>(best.copied().unwrap_or_default())
     };
-    let tiles = |size: TileSize, order: Order| Tiles { size, depth: 1, order };
+    let tiles = |size: TileSize, order: Order| Tiles { size, order, ..Tiles::default() };
     let linear = |size: u32| TileSize::Linear(size.min(groups.div_ceil(2)));
     let large = row_tile(trials.problem.recording).unwrap_or(linear(128));
-    let starts = [
+    let mut starts = vec![
         tiles(linear(8), Order::Fifo),
         tiles(linear(1), Order::Steal),
         tiles(linear(32), Order::Fifo),
         tiles(large, Order::Consumer),
     ];
+    // A table has no data that a unit could keep.
+    let has_caches = !trials.problem.recording.is_table();
+    let near = |at: Tiles| {
+        let is_placed = has_caches && at.order != Order::Steal;
+        is_placed.then_some(Tiles { place: Place::Producer, ..at })
+    };
+    starts.extend(near(tiles(linear(1), Order::Fifo)));
     let mut best = best_of(trials, &starts)?;
     let reordered = |at: Tiles, orders: &[Order]| {
         Vec::from_iter(orders.iter().map(|&order| Tiles { order, ..at }))
     };
-    let moves: [&dyn Fn(Tiles) -> Vec<Tiles>; 5] = [
+    let moves: [&dyn Fn(Tiles) -> Vec<Tiles>; 6] = [
         &|at| resized(at.size, grid).into_iter().map(|size| Tiles { size, ..at }).collect(),
         &|at| reordered(at, &[Order::Fifo, Order::Consumer, Order::CriticalPath]),
         &|at| {
             let blocks = [[4, 4, 1], [8, 8, 1]].map(TileSize::Block);
             blocks.into_iter().filter(|_| grid[1] > 1).map(|size| Tiles { size, ..at }).collect()
         },
+        &|at| near(at).into_iter().collect(),
         &|at| vec![Tiles { depth: (at.depth * 2).min(MOST_DEPTH), ..at }],
         &|at| reordered(at, &[Order::Producer, Order::Locality, Order::Steal]),
     ];
