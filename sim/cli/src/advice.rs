@@ -96,8 +96,9 @@ impl Advised<'_> {
         let lead = report
             .makespan
             .filter(|time| time.ns() < 0.9995 * single_time.ns() && single != report.baseline);
-        let lead = lead.map(|time| {
-            format!("{} faster than that", percent(single_time.ns() / time.ns() - 1.0))
+        let lead = lead.map(|time| match single_time.ns() / time.ns() {
+            ratio if ratio < 2.0 => format!("{} faster than that", percent(ratio - 1.0)),
+            ratio => format!("{ratio:.1} times as fast as that"),
         });
         row("plan", report.makespan, &lead.unwrap_or_default());
         if let Some([with_waits, without]) = advice.applied {
