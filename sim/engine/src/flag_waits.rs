@@ -19,62 +19,57 @@ const MOST_BEFORE_REDUCTION: usize = 4096;
 pub struct FlagWaits {
     /// The length of a row. It is 0 if the launch waits for all that comes before it.
     pub width: usize,
-    /// The rows, each filled up with `u32::MAX`.
-    pub producers: Vec<u32>,
+    /// The rows. Each producer stands as how many groups it comes before the launch's first, so that
+    /// the turns of a loop have equal rows. A short row is filled up with zeros.
+    pub distances: Vec<u32>,
 }
 
-const NONE: u32 = u32::MAX;
-
 impl FlagWaits {
-    fn new(rows: &[Vec<u32>]) -> FlagWaits {
+    /// `first` is the number of the launch's first group.
+    fn new(rows: &[Vec<u32>], first: u32) -> FlagWaits {
         let width = rows.iter().map(|row| row.len().max(1)).max().unwrap_or(0);
-        let mut producers = Vec::with_capacity(width * rows.len());
+        let mut distances = Vec::with_capacity(width * rows.len());
         for row in rows {
-            producers.extend(row.iter().chain(std::iter::repeat(&NONE)).take(width));
+            let filled = row.iter().chain(std::iter::repeat(&first));
+            distances.extend(filled.take(width).map(|producer| first - producer));
         }
-        FlagWaits { width, producers }
+        FlagWaits { width, distances }
     }
 
     fn row(&self, group: u32) -> &[u32] {
-        &self.producers[group as usize * self.width..][..self.width]
-    }
-
-    fn shifted(&self, by: u32) -> FlagWaits {
-        let producers = self.producers.iter().map(|it| it.saturating_add(by)).collect();
-        FlagWaits { width: self.width, producers }
+        &self.distances[group as usize * self.width..][..self.width]
     }
 }
 
 /// Orders every two groups of different `launches` whose static footprints conflict, directly or
-/// through others. Groups are numbered through all launches, from `first`. The first launch waits for
-/// all before it, as does one in which a group would have more than `most` producers.
-pub fn flag_waits(launches: &[Arc<dyn Work>], first: u32, most: usize) -> Vec<FlagWaits> {
+/// through others. The first launch waits for all before it, as does one in which a group would have
+/// more than `most` producers.
+pub fn flag_waits(launches: &[Arc<dyn Work>], most: usize) -> Vec<Arc<FlagWaits>> {
     let mut known = FxHashMap::default();
     let footprints = launches.iter().map(|work| {
         let groups = work.shape().range.groups() as u32;
         let of = || Footprints::collect(groups, |group, all| work.static_footprint(group, all));
         known.entry(Arc::as_ptr(work).cast::<()>()).or_insert_with(|| Arc::new(of())).clone()
     });
-    of_loop(&Vec::from_iter(footprints), most).iter().map(|it| it.shifted(first)).collect()
+    of_loop(&Vec::from_iter(footprints), most)
 }
 
 /// In a loop a group needs only the turn before its own, so the second turn stands for all later
 /// ones. A program runs without its flags until they are found.
-fn of_loop(launches: &[Arc<Footprints>], most: usize) -> Vec<FlagWaits> {
+fn of_loop(launches: &[Arc<Footprints>], most: usize) -> Vec<Arc<FlagWaits>> {
     let is_period =
         |it: &usize| launches.iter().zip(&launches[*it..]).all(|(a, b)| Arc::ptr_eq(a, b));
     if let Some(period) = (1..launches.len().div_ceil(2)).find(is_period) {
         let mut all = of_footprints(&launches[..2 * period], most);
         if all[1..].iter().all(|it| it.width > 0) {
-            let groups = launches[..period].iter().map(|it| it.groups()).sum();
-            (2 * period..launches.len()).for_each(|at| all.push(all[at - period].shifted(groups)));
+            (2 * period..launches.len()).for_each(|at| all.push(all[at - period].clone()));
             return all;
         }
     }
     of_footprints(launches, most)
 }
 
-fn of_footprints(launches: &[Arc<Footprints>], most: usize) -> Vec<FlagWaits> {
+fn of_footprints(launches: &[Arc<Footprints>], most: usize) -> Vec<Arc<FlagWaits>> {
     let mut firsts = vec![0];
     launches.iter().for_each(|it| firsts.push(firsts[firsts.len() - 1] + it.groups()));
     let ids = Vec::from_iter((0..launches.len() as u32).map(CommandId));
@@ -82,15 +77,15 @@ fn of_footprints(launches: &[Arc<Footprints>], most: usize) -> Vec<FlagWaits> {
     let builder = GraphBuilder::new(firsts[launches.len()], Vec::new());
     let scanned = Cells::within(BUDGET, launches)
         .and_then(|cells| scan(&cells, &HostOrder::new(&after), &firsts, builder, BUDGET));
-    let Ok((graph, _)) = scanned else { return vec![FlagWaits::default(); launches.len()] };
+    let Ok((graph, _)) = scanned else { return vec![Arc::default(); launches.len()] };
 
-    let mut all: Vec<FlagWaits> = Vec::new();
+    let mut all: Vec<Arc<FlagWaits>> = Vec::new();
     // Groups below this one are complete.
     let mut floor = 0;
     for ids in firsts.windows(2) {
         let waits_of = |group: u32| {
             let launch = firsts.partition_point(|first| *first <= group) - 1;
-            all[launch].row(group - firsts[launch])
+            (firsts[launch], all[launch].row(group - firsts[launch]))
         };
         let row = |group| {
             let producers = graph.producers(GroupId(group));
@@ -99,8 +94,8 @@ fn of_footprints(launches: &[Arc<Footprints>], most: usize) -> Vec<FlagWaits> {
             let mut row = Vec::new();
             while left.len() <= MOST_BEFORE_REDUCTION && row.len() <= most {
                 let Some(latest) = left.pop() else { return Some(row) };
-                let implied = waits_of(latest);
-                left.retain(|it| !implied.contains(it));
+                let (first, implied) = waits_of(latest);
+                left.retain(|&it| it >= first || !implied.contains(&(first - it)));
                 row.push(latest);
             }
             None
@@ -110,7 +105,7 @@ fn of_footprints(launches: &[Arc<Footprints>], most: usize) -> Vec<FlagWaits> {
         if rows.is_none() {
             floor = ids[0];
         }
-        all.push(FlagWaits::new(&rows.unwrap_or_default()));
+        all.push(FlagWaits::new(&rows.unwrap_or_default(), ids[0]).into());
     }
     all
 }
@@ -135,8 +130,8 @@ mod tests {
             }))
         };
         let steps = [step(0), step(1), step(0)];
-        let producers = vec![5, 4, NONE, 6, 5, 4, 7, 6, 5, 7, 6, NONE];
-        assert_eq!(of_footprints(&steps, 3)[2], FlagWaits { width: 3, producers });
+        let distances = vec![3, 4, 0, 2, 3, 4, 1, 2, 3, 1, 2, 0];
+        assert_eq!(*of_footprints(&steps, 3)[2], FlagWaits { width: 3, distances });
         assert!(of_footprints(&steps, 2).iter().all(|launch| launch.width == 0));
         let turns = Vec::from_iter(steps[..2].iter().cycle().take(9).cloned());
         assert_eq!(of_loop(&turns, 3), of_footprints(&turns, 3));
@@ -159,8 +154,8 @@ mod tests {
                 let earlier = groups.len() as u32;
                 complete = if waits.width == 0 { earlier } else { complete };
                 for group in 0..launch.groups() {
-                    let row = Vec::from_iter(waits.row(group).iter().copied().filter(|it| *it != NONE));
-                    prop_assert!(row.len() <= most && row.iter().all(|it| *it < earlier));
+                    let row = Vec::from_iter(waits.row(group).iter().filter(|it| **it > 0).map(|it| earlier - it));
+                    prop_assert!(row.len() <= most);
                     let mut follows = BTreeSet::from_iter((0..complete).chain(row.clone()));
                     row.iter().for_each(|it| follows.extend(&groups[*it as usize].2));
                     let [touched, written] = [false, true].map(|it| bytes(launch, group, it));

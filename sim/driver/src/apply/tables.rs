@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use dovetail_engine::{FlagWaits, flag_waits};
+use dovetail_engine::flag_waits;
 use dovetail_kernel::{Allocations, Grid, Kernel, ParameterKind};
 use dovetail_model::{BufferId, Region, Work};
 
-use super::messages::{Allocation, Bytes, Described, Sequence, Table};
+use super::messages::{Allocation, Described, Sequence, Table, Tables};
 use crate::context::Messages;
 
 /// One warp polls them all at once.
@@ -17,11 +17,7 @@ const MOST_BLOCKS: u64 = 1 << 21;
 const VARIABLES: u64 = 1 << 56;
 
 /// `kernels` has the code of each launch that may have flags.
-pub fn tables(
-    sequence: &Sequence,
-    kernels: &[Option<Kernel>],
-    messages: &Messages,
-) -> Vec<Option<Table>> {
+pub fn tables(sequence: &Sequence, kernels: &[Option<Kernel>], messages: &Messages) -> Tables {
     let launches = &sequence.launches;
     let takes_part =
         |at: usize| launches[at].polls || launches.get(at + 1).is_some_and(|it| it.polls);
@@ -30,7 +26,7 @@ pub fn tables(
     );
     let taking_part =
         || launches.iter().zip(&parts).filter_map(|(it, kernel)| Some((it, (*kernel)?)));
-    let mut tables = vec![None; launches.len()];
+    let mut tables = Tables { launches: vec![None; launches.len()], ..Tables::default() };
     if taking_part().map(|(launch, _)| grid(launch).range().groups()).sum::<u64>() > MOST_BLOCKS {
         messages.warn(&format!(
             "a sequence of more than {MOST_BLOCKS} blocks has barriers in place of flags"
@@ -55,19 +51,23 @@ pub fn tables(
     for run in bound.chunk_by(|before, next| next.0.polls && before.1.is_some() && next.1.is_some())
     {
         let works = Vec::from_iter(run.iter().filter_map(|(_, work)| work.clone()));
-        let waits = flag_waits(&works, first_flag, MOST_PRODUCERS);
-        for (index, (work, FlagWaits { width, producers })) in works.iter().zip(&waits).enumerate()
-        {
-            if index > 0 && *width == 0 {
+        let (waits, mut offsets) = (flag_waits(&works, MOST_PRODUCERS), BTreeMap::new());
+        for (index, (work, own)) in works.iter().zip(&waits).enumerate() {
+            if index > 0 && own.width == 0 {
                 messages.warn(&format!(
                     "a launch of `{}` has a barrier in place of flags: a block would wait for more \
                      than {MOST_PRODUCERS} others",
                     work.shape().kernel.name
                 ));
             }
-            if *width > 0 || waits.get(index + 1).is_some_and(|next| next.width > 0) {
-                let rows = Bytes(bytemuck::cast_slice(producers).to_vec());
-                tables[at + index] = Some(Table { first: first_flag, width: *width as u32, rows });
+            if own.width > 0 || waits.get(index + 1).is_some_and(|next| next.width > 0) {
+                let offset = *offsets.entry(Arc::as_ptr(own)).or_insert_with(|| {
+                    let offset = tables.rows.0.len() as u64;
+                    tables.rows.0.extend_from_slice(bytemuck::cast_slice(&own.distances));
+                    offset
+                });
+                tables.launches[at + index] =
+                    Some(Table { first: first_flag, width: own.width as u32, offset });
             }
             first_flag += work.shape().range.groups() as u32;
         }
@@ -188,16 +188,16 @@ mod tests {
                 .collect(),
             launches: arguments.into_iter().zip([false, true]).map(launch).collect(),
         };
-        let table =
-            tables(&sequence, &[kernel.clone(), kernel], &Messages::new(|_| ())).pop()??;
-        Some(table.rows.0.as_chunks().0.iter().map(|it| u32::from_ne_bytes(*it)).collect())
+        let mut found = tables(&sequence, &[kernel.clone(), kernel], &Messages::new(|_| ()));
+        let rows = &found.rows.0[found.launches.pop()??.offset as usize..];
+        Some(rows.as_chunks().0.iter().map(|it| u32::from_ne_bytes(*it)).collect())
     }
 
     #[test]
     fn a_pointer_may_lie_in_the_allocation_before_its_own() {
-        assert_eq!(rows([[16, 0], [32, 16]], 16), Some(vec![0, 1]));
+        assert_eq!(rows([[16, 0], [32, 16]], 16), Some(vec![2, 1]));
         // The first launch writes the words 0 and 1 of the second allocation, and the other reads 1 and 2.
-        assert_eq!(rows([[12, 48], [32, 16]], 16), Some(vec![1, u32::MAX]));
+        assert_eq!(rows([[12, 48], [32, 16]], 16), Some(vec![1, 0]));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::launch::Launch;
 use super::link;
 use super::memory::Memory;
-use super::messages::{Described, Sequence, Table, kind};
+use super::messages::{Described, Sequence, Tables, kind};
 use super::modules::Kernel;
 use super::runtime::{Code, address, get, own};
 
@@ -14,8 +14,8 @@ const FLAG_BYTES: u64 = 32;
 const MOST_BYTES: u64 = 512 << 20;
 const TO_DEVICE: u64 = 1;
 
-/// The answer that is on its way: a table for each launch that takes part.
-pub struct Analysis(Arc<OnceLock<Vec<Option<Table>>>>);
+/// The answer that is on its way.
+pub struct Analysis(Arc<OnceLock<Tables>>);
 
 impl Analysis {
     /// The program goes on meanwhile, unless it is simulated and so must do the same in every run.
@@ -59,8 +59,8 @@ impl Analysis {
         Analysis(answer)
     }
 
-    pub fn tables(&self) -> Option<&[Option<Table>]> {
-        self.0.get().map(|tables| &tables[..])
+    pub fn tables(&self) -> Option<&Tables> {
+        self.0.get()
     }
 }
 
@@ -74,7 +74,7 @@ pub struct FlagMemory {
 /// The `launches` with flags, as far as they have tables. `stream` is the library's own.
 pub fn add(
     launches: &[Launch],
-    tables: &[Option<Table>],
+    Tables { launches: tables, rows }: &Tables,
     kernels: &[Kernel],
     allocated: &mut FlagMemory,
     stream: u64,
@@ -83,18 +83,18 @@ pub fn add(
         return Ok(launches.to_vec());
     }
     let taking_part =
-        || launches.iter().zip(tables).filter_map(|(it, table)| Some((it, table.as_ref()?)));
+        launches.iter().zip(tables).filter_map(|(it, table)| Some((it, table.as_ref()?)));
     let ends =
-        taking_part().map(|(launch, table)| u64::from(table.first) + launch.grid.block_count());
+        taking_part.map(|(launch, table)| u64::from(table.first) + launch.grid.block_count());
     let flag_bytes = ends.max().unwrap_or(1) * FLAG_BYTES;
-    let rows = Vec::from_iter(taking_part().map(|(_, table)| &table.rows.0[..])).concat();
+    let rows = &rows.0;
     let bytes = flag_bytes + rows.len() as u64;
     let memory: u64 = get("cudaMalloc", &[bytes])?;
     allocated.addresses.push(memory);
     allocated.bytes += bytes;
     own("cudaMemsetAsync", &[memory, 0, flag_bytes, stream])?;
-    let mut next_rows = memory + flag_bytes;
-    own("cudaMemcpyAsync", &[next_rows, address(&rows[..]), rows.len() as u64, TO_DEVICE, stream])?;
+    let all_rows = memory + flag_bytes;
+    own("cudaMemcpyAsync", &[all_rows, address(&rows[..]), rows.len() as u64, TO_DEVICE, stream])?;
     own("cudaStreamSynchronize", &[stream])?;
 
     let mut launches = launches.to_vec();
@@ -103,10 +103,9 @@ pub fn add(
         launch.wants_flags = table.as_ref().is_some_and(|table| table.width > 0);
         let (Some(table), Some(handle)) = (table, handle) else { continue };
         let own_flags = memory + u64::from(table.first) * FLAG_BYTES;
-        launch.words.extend([memory, own_flags, next_rows, table.width.into()]);
+        launch.words.extend([own_flags, all_rows + table.offset, table.width.into()]);
         launch.handle = handle;
         launch.is_early |= table.width > 0;
-        next_rows += table.rows.0.len() as u64;
     }
     Ok(launches)
 }

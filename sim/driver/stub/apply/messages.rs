@@ -12,7 +12,7 @@ pub mod kind {
     pub const SETTINGS: u64 = 0;
     /// [`Registered`](super::Registered), and [`Loaded`](super::Loaded).
     pub const MODULES: u64 = 1;
-    /// [`Sequence`](super::Sequence), and a [`Table`](super::Table) or none for each launch.
+    /// [`Sequence`](super::Sequence), and [`Tables`](super::Tables).
     pub const FLAGS: u64 = 2;
     /// A sentence for the user.
     pub const WARNING: u64 = 3;
@@ -244,6 +244,14 @@ messages! {
         first: u32,
         /// The length of each block's row. With 0 the launch waits for all before it.
         width: u32,
+        /// Where its rows start, in bytes.
+        offset: u64,
+    }
+
+    struct Tables {
+        /// Of each launch that takes part.
+        launches: Vec<Option<Table>>,
+        /// Launches with equal rows share them.
         rows: Bytes,
     }
 

@@ -173,7 +173,8 @@ impl Scheduler {
         if holds {
             if self.held.is_empty() {
                 self.check_libraries();
-                (launch.is_early, launch.wants_flags, self.held_since) = (false, false, Some(now));
+                (launch.is_early, launch.wants_flags, self.held_since) =
+                    (false, false, Some(Instant::now()));
             }
             self.held.push(launch);
             if self.pauses.is_expected_after(index) {

@@ -6,13 +6,11 @@
 
 /// The bytes from one flag to the next, so that no two share a sector of the cache.
 const FLAG_BYTES: u64 = 32;
-/// Fills the row of a block that has fewer producers than the others.
-const NO_PRODUCER: u32 = u32::MAX;
 /// No block has more threads, so each can add its own share.
 const BLOCK_DONE: u32 = 1024;
 
-pub const PARAMETERS: &str = ".param .u64 dovetail$flags, .param .u64 dovetail$own, \
-    .param .u64 dovetail$producers, .param .u64 dovetail$width";
+pub const PARAMETERS: &str =
+    ".param .u64 dovetail$flags, .param .u64 dovetail$producers, .param .u64 dovetail$width";
 pub const ENDING: &str = "bra dovetail$end";
 
 /// With the wait first, only one launch at a time stands ready, and none can start before the
@@ -43,7 +41,7 @@ fn identity() -> String {
 	mov.u32 %dt_b, %nctaid.x;
 	mov.u32 %dt_a, %ctaid.x;
 	mad.lo.u32 %dt_block, %dt_block, %dt_b, %dt_a;
-	ld.param.u64 %dt_own, [dovetail$own];
+	ld.param.u64 %dt_own, [dovetail$flags];
 	mul.wide.u32 %dt_at, %dt_block, {FLAG_BYTES};
 	add.u64 %dt_own, %dt_own, %dt_at;"
     )
@@ -76,10 +74,10 @@ dovetail$next:
 	mad.wide.u32 %dt_at, %dt_a, 4, %dt_at;
 	ld.global.u32 %dt_producer, [%dt_at];
 	ld.acquire.gpu.global.u32 %dt_a, [%dt_own];
-	setp.eq.u32 %dt_is, %dt_producer, {NO_PRODUCER};
+	setp.eq.u32 %dt_is, %dt_producer, 0;
 	@%dt_is bra dovetail$next;
 	ld.param.u64 %dt_at, [dovetail$flags];
-	mad.wide.u32 %dt_at, %dt_producer, {FLAG_BYTES}, %dt_at;
+	mad.wide.s32 %dt_at, %dt_producer, -{FLAG_BYTES}, %dt_at;
 	add.u32 %dt_a, %dt_a, {BLOCK_DONE};
 dovetail$poll:
 	ld.acquire.gpu.global.u32 %dt_b, [%dt_at];

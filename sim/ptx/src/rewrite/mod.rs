@@ -31,9 +31,10 @@ pub enum Variant {
     Prelaunch,
     /// Each block waits for the flags of its producers, and sets its own. Its loads are coherent.
     ///
-    /// It has four more parameters of 8 bytes: the address of flag 0, that of its first block's flag,
-    /// that of a table with a row of flags' numbers for each block, and the length of a row. Flags are
-    /// 32 bytes apart, and `u32::MAX` is none. With rows of length 0 it waits for the whole launch before.
+    /// It has three more parameters of 8 bytes: the address of its first block's flag, that of a table
+    /// with a row for each block, and the length of a row. An entry of 4 bytes says how many flags before
+    /// the first a producer's is, or is 0. Flags are 32 bytes apart. With rows of length 0 the launch waits
+    /// for the whole launch before.
     Flags,
 }
 

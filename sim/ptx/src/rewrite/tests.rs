@@ -37,7 +37,7 @@ fn features(body: &str) -> Features {
 
 #[test]
 fn every_copy_can_be_read_and_has_its_parameters() {
-    for (variant, more) in [(Variant::Trigger, 0), (Variant::Prelaunch, 0), (Variant::Flags, 4)] {
+    for (variant, more) in [(Variant::Trigger, 0), (Variant::Prelaunch, 0), (Variant::Flags, 3)] {
         let text = rewritten(variant);
         assert!(text.starts_with(".version 7.8\n.target sm_90\n"));
         let module = crate::read(&text).unwrap();
