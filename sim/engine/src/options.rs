@@ -35,6 +35,9 @@ pub struct Options {
     /// Without it, a pass that finishes keeps only its makespan of the schedule, and fails the audit.
     /// That is enough for a reference or a baseline.
     pub keep_schedule: bool,
+    /// Whether a reference leaves its dependences to be found later. It is then only for
+    /// [`Pass::hazards`](crate::Pass::hazards), which seldom needs them.
+    pub defers_analysis: bool,
     /// Warp instructions in a slice. No result depends on it.
     pub slice_instructions: u64,
     /// Told now and then how many groups have ended, and of how many that are known.
@@ -55,6 +58,7 @@ impl Default for Options {
             out_of_bounds: None,
             limits: Limits::default(),
             keep_schedule: true,
+            defers_analysis: false,
             slice_instructions: 1 << 22,
             progress: None,
             records: true,

@@ -102,7 +102,7 @@ impl Pass {
         if let Some(error @ (Error::Input(_) | Error::System(_))) = error {
             return Err(error);
         }
-        if let (Some(recording), None) = (&recording, &reference) {
+        if let (Some(recording), None, false) = (&recording, &reference, options.defers_analysis) {
             recording.analyse(&options.limits)?;
         }
         Ok(Pass {

@@ -1,14 +1,18 @@
 //! What `sim check` reports.
 
-use dovetail_engine::{Findings, Hazard, Pass, Placement, RaceKind};
+use dovetail_engine::{Findings, Hazard, Pass, Placement};
 use serde_json::{Value, json};
 
 /// How scripts that were captured begin a remark on what they lack.
 const GAP: &str = "not captured: ";
 
-const UNSEEN_READS: &str = "A capture does not show when the program reads its own memory. A read that comes \
-    before an asynchronous copy or a kernel has written there is found only in a CUDA program that never \
-    waits for that result.";
+const UNWATCHED: &str = "This capture does not show when the program reads its own memory, so a read that comes \
+    before its wait is missed. For a CUDA program, `sim capture --watch-host` shows such reads, and more of the \
+    host's early stores.";
+
+const WATCHED: &str = "The host was watched, but not in all that it does. Unseen are its reads of registered memory, \
+    and its later touches of a page once the C library has touched that, or once it has made 64 touches since its \
+    last command or wait.";
 
 /// The hazards of a workload, with what the search could not see.
 #[derive(Clone, Debug, Default)]
@@ -28,7 +32,8 @@ impl Check {
         let table = || {
             vec!["A table or a generator has no memory, so there is nothing to check.".to_owned()]
         };
-        Check { workload, findings, notes: reference.map_or_else(table, notes) }
+        let notes = reference.map_or_else(table, |reference| notes(reference, &findings));
+        Check { workload, findings, notes }
     }
 
     /// All of it, as `--format json` prints it.
@@ -48,19 +53,16 @@ impl Check {
     }
 }
 
-fn notes(reference: &Pass) -> Vec<String> {
-    let launches = reference.recording.launches();
+fn notes(reference: &Pass, findings: &Findings) -> Vec<String> {
     let mut notes =
         Vec::from_iter(reference.notes.iter().filter(|it| it.starts_with(GAP)).cloned());
-    if reference.reports.iter().any(|(name, _)| name == "driver_reads") {
-        notes.push(UNSEEN_READS.to_owned());
+    let reports = |key: &str| reference.reports.iter().any(|(name, _)| name == key);
+    if reports("host_watched") {
+        notes.push(WATCHED.to_owned());
+    } else if reports("driver_reads") {
+        notes.push(UNWATCHED.to_owned());
     }
-    // The blocks of a kernel that polls order each other, and the list of races does not know how.
-    let polls = launches.iter().flat_map(|launch| &launch.work.shape().buffers).any(|it| it.polled);
-    let races = reference.recording.races();
-    if let Some(race) =
-        races.iter().find(|it| it.within_launch && it.kind != RaceKind::SameValue && !polls)
-    {
+    if let Some(race) = &findings.race_within_launch {
         notes.push(format!(
             "Blocks of one launch race too, which no wait or event can mend. `sim deps` lists all such races, and the \
              first is a {race}."

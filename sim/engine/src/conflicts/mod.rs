@@ -11,4 +11,4 @@ mod scan;
 pub(crate) use budget::{Budget, OverBudget};
 pub(crate) use cells::Cells;
 pub(crate) use conflict::{Conflict, Side};
-pub(crate) use scan::scan;
+pub(crate) use scan::{scan, scan_within};

@@ -37,6 +37,29 @@ pub(crate) fn scan(
     builder: GraphBuilder,
     budget: Budget,
 ) -> Result<(Graph, Vec<Conflict>), OverBudget> {
+    let scanner = run(cells, order, firsts, builder, budget, true)?;
+    Ok((scanner.builder.build(), scanner.conflicts))
+}
+
+/// Only the conflicts among the groups of each command, which take far less work than the edges.
+pub(crate) fn scan_within(
+    cells: &Cells,
+    order: &HostOrder,
+    firsts: &[u32],
+    builder: GraphBuilder,
+    budget: Budget,
+) -> Result<Vec<Conflict>, OverBudget> {
+    Ok(run(cells, order, firsts, builder, budget, false)?.conflicts)
+}
+
+fn run<'a>(
+    cells: &'a Cells,
+    order: &'a HostOrder,
+    firsts: &[u32],
+    builder: GraphBuilder,
+    budget: Budget,
+    looks_back: bool,
+) -> Result<Scanner<'a>, OverBudget> {
     let most_entries = budget.less(cells.bytes())?.0 / ENTRY_BYTES;
     let mut scanner = Scanner {
         cells,
@@ -60,7 +83,9 @@ pub(crate) fn scan(
         let ids = firsts[command.index()]..firsts[command.index() + 1];
         let layout = cells.layout(command.index());
         needs.resize_with(needs.len().max(ids.len()), Vec::new);
-        scanner.look_up(command, layout, &mut needs);
+        if looks_back {
+            scanner.look_up(command, layout, &mut needs);
+        }
         for (id, needs) in ids.clone().zip(&mut needs) {
             scanner.builder.set(GroupId(id), needs);
             needs.clear();
@@ -80,7 +105,7 @@ pub(crate) fn scan(
             compact_at = 4 * scanner.entries.len() + cells.len();
         }
     }
-    Ok((scanner.builder.build(), scanner.conflicts))
+    Ok(scanner)
 }
 
 /// With the room that their vectors have to grow.

@@ -14,6 +14,8 @@ pub struct Findings {
     pub hazards: Vec<Hazard>,
     /// For each kernel that is launched programmatically, or directly before such a launch.
     pub placements: Vec<Placement>,
+    /// The first race among the groups of one launch that can change a result, unless kernels poll.
+    pub race_within_launch: Option<crate::recording::Race>,
     /// The fault that ended the program. What would have come after it is not checked.
     pub error: Option<Error>,
 }

@@ -22,7 +22,7 @@ use crate::device::Device;
 use crate::examination::Examination;
 use crate::options::Options;
 use crate::pass::{Pass, Workload};
-use crate::recording::Recording;
+use crate::recording::{RaceKind, Recording};
 use crate::runtime::Policy;
 
 impl Pass {
@@ -35,18 +35,30 @@ impl Pass {
         options: &Options,
     ) -> Result<Findings> {
         let recording = &self.recording;
-        let suspects = suspects(recording);
+        let shapes = || recording.commands.iter().filter_map(|it| it.command.operation.shape());
+        let order = recording.order();
+        let is_serial = order.sequence.windows(2).all(|pair| order.precedes(pair[0], pair[1]));
         let has_overlaps = recording.commands.iter().any(|recorded| recorded.overlaps.is_some());
-        let launches = recording.launches().len();
-        if suspects.as_ref().is_some_and(FxHashSet::is_empty)
-            && !has_overlaps
-            && !recording.host_uses_memory
-        {
-            return Ok(Findings { launches, error: self.error.clone(), ..Findings::default() });
+        let needs_pass = has_overlaps || recording.host_uses_memory;
+        if needs_pass || !is_serial {
+            recording.analyse(&options.limits)?;
         }
-        let arguments = recording.launches().iter().flat_map(|launch| &launch.work.shape().buffers);
-        let polled = arguments.filter(|argument| argument.polled).map(|it| it.region.buffer);
-        let examination = Examination::new(polled.collect());
+        let suspects = if is_serial { Some(FxHashSet::default()) } else { suspects(recording) };
+        let polled = shapes().flat_map(|shape| &shape.buffers).filter(|argument| argument.polled);
+        let polled: FxHashSet<BufferId> = polled.map(|it| it.region.buffer).collect();
+        // The blocks of a kernel that polls order each other, and the list of races does not know how.
+        let races = polled.is_empty().then(|| recording.races_within_launches(&options.limits));
+        let mut races = races.transpose()?.into_iter().flatten();
+        let findings = Findings {
+            launches: shapes().count(),
+            race_within_launch: races.find(|race| race.kind != RaceKind::SameValue),
+            error: self.error.clone(),
+            ..Findings::default()
+        };
+        if !needs_pass && suspects.as_ref().is_some_and(FxHashSet::is_empty) {
+            return Ok(findings);
+        }
+        let examination = Examination::new(polled);
         let mut devices = self.specs.to_vec();
         if !examination.polled.is_empty() || recording.host_uses_memory {
             devices.iter_mut().for_each(make_eager);
@@ -60,7 +72,7 @@ impl Pass {
         };
         let pass = Pass::run(workload, Some(recording), &devices, policy, &options)?;
         let (hazards, placements) = search::search(&pass, examination.take(), suspects);
-        Ok(Findings { launches, hazards, placements, error: pass.error.or(self.error.clone()) })
+        Ok(Findings { hazards, placements, error: pass.error.or(self.error.clone()), ..findings })
     }
 }
 
@@ -74,12 +86,7 @@ fn suspects(recording: &Recording) -> Option<FxHashSet<BufferId>> {
     let has_children = recording.launches().iter().any(|it| it.work.shape().kernel.enqueues);
     let is_unknown =
         has_children || (!buffers.is_empty() && recording.obstacle_to_replay().is_some());
-    let order = recording.order();
-    let is_serial = order.sequence.windows(2).all(|pair| order.precedes(pair[0], pair[1]));
-    match is_serial {
-        true => Some(FxHashSet::default()),
-        false => (!is_unknown).then_some(buffers),
-    }
+    (!is_unknown).then_some(buffers)
 }
 
 /// Lets commands start on `device` as early as they may. A poll then ends with the first write that

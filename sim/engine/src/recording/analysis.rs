@@ -5,14 +5,14 @@ use std::sync::{Arc, OnceLock};
 
 use dovetail_model::trace::{CostSource, DependenceSource, Trace};
 use dovetail_model::{Access, AccessKind, BufferId, CommandId, GroupId, Limits, QueueId, Work};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::order_dependence::OrderDependence;
 use super::overlaps;
 use super::races::{self, Race};
 use super::recorded::{BufferRecord, GroupCosts, Recorded};
 use crate::command::{Command, Operation, Origin, launch_key};
-use crate::conflicts::{Budget, Cells, Conflict, OverBudget, scan};
+use crate::conflicts::{Budget, Cells, Conflict, OverBudget, scan, scan_within};
 use crate::device::{CacheStrategy, Device, SubDevice, divisible};
 use crate::error::LimitError;
 use crate::footprints::Footprints;
@@ -281,15 +281,37 @@ impl Recording {
 
     /// Finds the edges of what was recorded now, while that can still be refused.
     pub(crate) fn analyse(&self, limits: &Limits) -> Result<(), LimitError> {
-        let budget = Budget(limits.analysis_bytes);
-        let found = self.find_exact(|| Cells::within(budget, &self.traced()), budget);
-        let exact = found.map_err(|_| {
-            let what = "the groups cut the written buffers into very many pieces, as strided accesses \
-                        do, and the memory for finding their dependences";
-            LimitError { what: what.to_owned(), limit: "analysis_bytes", value: budget.0 }
-        })?;
-        self.exact.get_or_init(|| exact);
+        if self.exact.get().is_none() {
+            let budget = Budget(limits.analysis_bytes);
+            let found = self.find_exact(|| Cells::within(budget, &self.traced()), budget);
+            let exact = found.map_err(|_| past(budget))?;
+            self.exact.get_or_init(|| exact);
+        }
         Ok(())
+    }
+
+    /// Those of its [races](Recording::races) that are within a launch. They need no edges.
+    pub(crate) fn races_within_launches(&self, limits: &Limits) -> Result<Vec<Race>, LimitError> {
+        if self.exact.get().is_some() {
+            return Ok(self.races().into_iter().filter(|race| race.within_launch).collect());
+        }
+        // A launch that is like an earlier one has the same races.
+        let (mut seen, none) = (FxHashSet::default(), Arc::<Footprints>::default());
+        let firsts =
+            self.commands.iter().map(|Recorded { command, footprints, overwrote, .. }| {
+                let kernel = command.operation.shape().map(|shape| Arc::as_ptr(&shape.kernel));
+                let is_new = seen.insert((Arc::as_ptr(footprints), kernel, *overwrote));
+                if is_new { footprints.clone() } else { none.clone() }
+            });
+        let budget = Budget(limits.analysis_bytes);
+        let conflicts = Cells::within(budget, &Vec::from_iter(firsts))
+            .and_then(|cells| {
+                scan_within(&cells, self.order(), &self.firsts, self.builder(), budget)
+            })
+            .map_err(|_| past(budget))?;
+        Ok(races::find(&conflicts, &self.commands, &self.buffers, |command, group| {
+            self.describe(command, group)
+        }))
     }
 
     /// Stands for a fault in finding the edges.
@@ -327,16 +349,14 @@ impl Recording {
     }
 
     fn scan(&self, cells: &Cells, budget: Budget) -> Result<(Graph, Vec<Conflict>), OverBudget> {
+        scan(cells, self.order(), &self.firsts, self.builder(), budget)
+    }
+
+    fn builder(&self) -> GraphBuilder {
         let is_transfer = |&command: &usize| self.commands[command].command.operation.is_transfer();
         let transfers =
             (0..self.commands.len()).filter(is_transfer).map(|c| self.firsts[c]).collect();
-        scan(
-            cells,
-            self.order(),
-            &self.firsts,
-            GraphBuilder::new(self.id_count(), transfers),
-            budget,
-        )
+        GraphBuilder::new(self.id_count(), transfers)
     }
 
     /// Each command's footprints, as `dependences` sees them.
@@ -389,13 +409,17 @@ impl Recording {
     pub(crate) fn describe(&self, command: usize, group: u32) -> String {
         let Command { operation, place, .. } = &self.commands[command].command;
         let name = operation.name();
-        match self
-            .locate(GroupId(self.firsts[command] + group))
-            .filter(|_| operation.shape().is_some())
-        {
-            Some((launch, _)) => format!("group {group} of launch {launch} (`{name}`)"),
+        let earlier = self.commands[..command].iter().filter_map(|it| it.command.operation.shape());
+        match operation.shape().map(|_| earlier.count()) {
+            Some(launch) => format!("group {group} of launch {launch} (`{name}`)"),
             None if place.is_empty() => format!("a {name}"),
             None => format!("the {name} at {place}"),
         }
     }
+}
+
+fn past(budget: Budget) -> LimitError {
+    let what = "the groups cut the written buffers into very many pieces, as strided accesses do, and \
+                the memory for finding their dependences";
+    LimitError { what: what.to_owned(), limit: "analysis_bytes", value: budget.0 }
 }

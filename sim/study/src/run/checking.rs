@@ -1,6 +1,6 @@
 //! A subject's search for hazards.
 
-use dovetail_engine::{Device, Findings};
+use dovetail_engine::{Device, Findings, Pass, Workload};
 use dovetail_model::{Result, Spec};
 
 use super::Subject;
@@ -13,13 +13,16 @@ impl Subject {
     pub fn check(&self, devices: &[Spec]) -> Result<Check> {
         let default = [Spec::named("h100")];
         let devices = Device::open_machine(if devices.is_empty() { &default } else { devices })?;
-        let reference = self.record(&devices)?;
-        let mut findings = Findings::default();
-        findings.launches = reference.recording.launches().len();
-        if let Some(pass) = &reference.pass {
-            let options = self.pass_options(Stage::Policy("check"), false);
-            findings = pass.hazards(&self.workload, barrier()?, &options)?;
+        if let Workload::Table(_) = self.workload {
+            let mut findings = Findings::default();
+            findings.launches = self.record(&devices)?.recording.launches().len();
+            return Ok(Check::new(self.spec.to_string(), findings, None));
         }
-        Ok(Check::new(self.spec.to_string(), findings, reference.pass.as_ref()))
+        let mut options = self.pass_options(Stage::Reference, false);
+        options.defers_analysis = true;
+        let reference = Pass::run(&self.workload, None, &devices, barrier()?, &options)?;
+        let options = self.pass_options(Stage::Policy("check"), false);
+        let findings = reference.hazards(&self.workload, barrier()?, &options)?;
+        Ok(Check::new(self.spec.to_string(), findings, Some(&reference)))
     }
 }
