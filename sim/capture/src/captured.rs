@@ -1,6 +1,7 @@
 //! A trace, with what else its recorder knows.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 
 use dovetail_model::EventId;
 use dovetail_model::trace::{Data, Trace};
@@ -21,6 +22,20 @@ pub struct Captured {
     pub variables: BTreeMap<u32, Data>,
     /// The programs that had kernels launched before the trace begins.
     pub launched_before: BTreeSet<u32>,
+    /// For each call of the trace that looks at a transfer or a buffer, in order, what the host has
+    /// touched there if that is known. The transfer may then be a write.
+    pub looks: Vec<Option<Touched>>,
+    /// Whether the host's reads were watched.
+    pub is_host_watched: bool,
+}
+
+/// What the host has done with memory that commands may still be using.
+#[derive(Clone, Debug)]
+pub struct Touched {
+    /// The bytes, by their places in the device's buffer.
+    pub bytes: Vec<Range<usize>>,
+    /// Whether it has stored to them.
+    pub writes: bool,
 }
 
 impl Captured {

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use dovetail_model::Result;
 pub use dovetail_spirv::specialisation_size;
 
-pub use captured::Captured;
+pub use captured::{Captured, Touched};
 pub use folder::Folder;
 pub use pixels::PixelFormat;
 pub use sources::{check, compile};

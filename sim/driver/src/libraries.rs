@@ -22,6 +22,7 @@ const RUNTIME: [(&str, &[u8]); 4] = [
     built!("libcudart.so.13"),
 ];
 const APPLY: (&str, &[u8]) = built!("libdovetail_apply.so");
+const WATCH: (&str, &[u8]) = built!("libdovetail_watch.so");
 const DRIVER: (&str, &[u8]) = built!("libcuda.so.1");
 
 /// The stand-in CUDA runtime, as a shared library.
@@ -35,19 +36,24 @@ pub fn has_nvidia_driver() -> bool {
 }
 
 /// Unpacks the libraries, with `more`, and has `process` find them. Unless `hides_driver`, it can
-/// still reach NVIDIA's driver, as NVIDIA's OpenCL must.
+/// still reach NVIDIA's driver, as NVIDIA's OpenCL must. If it `watches`, it gets the library for that.
 pub fn insert(
     process: &mut Command,
     hides_driver: bool,
+    watches: bool,
     more: &[(&'static str, &'static [u8])],
 ) -> Result<Unpacked> {
     let mut files = [&RUNTIME, more].concat();
     files.extend(hides_driver.then_some(DRIVER));
+    files.extend(watches.then_some(WATCH));
     files.push(("libcudart.so", RUNTIME[2].1));
     let unpacked = Unpacked::new(&files)?;
     // What is loaded first wins over a real runtime on the program's own search path.
     let preloaded = RUNTIME.map(|(name, _)| unpacked.path(name).into_os_string());
     extend(process, "LD_PRELOAD", |own| [own, preloaded.join(OsStr::new(":"))]);
+    if watches {
+        extend(process, "LD_PRELOAD", |own| [own, unpacked.path(WATCH.0).into()]);
+    }
     extend(process, "LD_LIBRARY_PATH", |own| [unpacked.folder().into(), own]);
     // AddressSanitizer would refuse to run behind any library.
     extend(process, "ASAN_OPTIONS", |own| ["verify_asan_link_order=0".into(), own]);

@@ -63,6 +63,16 @@ impl Rows {
         }
     }
 
+    /// How many of its bytes come before the one at `address`, if that is one of them.
+    pub fn index_of(&self, address: u64) -> Option<u64> {
+        let offset = self.bounds().contains(&address).then(|| address - self.address)?;
+        let z = offset.checked_div(self.slice_pitch).unwrap_or(0).min(self.depth - 1);
+        let offset = offset - z * self.slice_pitch;
+        let y = offset.checked_div(self.pitch).unwrap_or(0).min(self.height - 1);
+        let x = offset - y * self.pitch;
+        (x < self.width).then(|| (z * self.height + y) * self.width + x)
+    }
+
     fn starts(self) -> impl Iterator<Item = u64> {
         let slices = (0..self.depth).map(move |z| self.address + z * self.slice_pitch);
         slices.flat_map(move |slice| (0..self.height).map(move |y| slice + y * self.pitch))
@@ -152,8 +162,21 @@ impl Process {
 
     /// Zeroed pages in the process. It must be in a call.
     pub fn allocate(&self, len: u64) -> Option<u64> {
-        let mut address = [0; 8];
         self.reply(wire::ALLOCATE, [len.max(1), 0]);
+        self.address()
+    }
+
+    /// Has it watch `ranges` as [`wire::WATCH`] says, and gives its log. It must be in a call.
+    pub fn watch(&self, ranges: &[Range<u64>]) -> Option<u64> {
+        let words = Vec::from_iter(ranges.iter().flat_map(|range| [range.start, range.end]));
+        self.reply(wire::WATCH, [ranges.len() as u64, 0]);
+        (&self.socket).write_all(bytemuck::cast_slice(&words)).ok()?;
+        self.address()
+    }
+
+    /// The stub's answer, unless that is null.
+    fn address(&self) -> Option<u64> {
+        let mut address = [0; 8];
         (&self.socket).read_exact(&mut address).ok()?;
         Some(u64::from_ne_bytes(address)).filter(|address| *address != 0)
     }
@@ -208,6 +231,10 @@ mod tests {
             let rows = Rows { address: 7, width, height, depth, pitch, slice_pitch };
             assert_eq!(bytes(rows.joined()), bytes(rows), "{rows:?}");
             assert_eq!(rows.bounds(), 7..bytes(rows).last().unwrap() + 1);
+            for address in 0..rows.bounds().end + 2 {
+                let index = bytes(rows).iter().position(|it| *it == address);
+                assert_eq!(rows.index_of(address), index.map(|it| it as u64), "{rows:?}");
+            }
         }
     }
 }

@@ -67,6 +67,8 @@ pub struct Options {
     pub launches: Range<u64>,
     /// Whether to preload the system's OpenCL loader, for a program whose own takes no layers.
     pub system_loader: bool,
+    /// Whether to protect a CUDA program's pages, to see what its host reads before it has waited.
+    pub watch_host: bool,
     /// Shows the user a line, at any time and from any thread.
     pub say: fn(&str),
 }
@@ -103,17 +105,20 @@ pub fn run(command: &[OsString], options: Options, signals: &AtomicI32) -> Resul
     let path = which::which(program).unwrap_or_else(|_| program.into());
     let elf = Elf::read(&path).filter(|elf| !elf.needs("libOpenCL")).unwrap_or_default();
     check(program.as_ref(), &elf, options.driver)?;
+    if options.watch_host && !cfg!(target_arch = "x86_64") {
+        return Err(Error::input("`--watch-host` needs an x86-64 processor; leave it out"));
+    }
     let advice = linkage::foreign_needs(&elf);
     let folder = Folder::prepare(&options.out)?;
     let layer = Layer::new(&folder, options.launches.clone(), options.system_loader)?;
     let warnings = (options.out_of_bounds != Some(OutOfBounds::Fault)).then(Warnings::default);
-    let Options { driver, device, limits, jobs, launches, out_of_bounds, .. } = options;
+    let Options { driver, device, limits, jobs, launches, out_of_bounds, watch_host, .. } = options;
     let (has_device, usual) = (device.is_some(), || Device::open(&Spec::named("h100")));
     let device = device.map_or_else(usual, Ok)?;
     let (messages, most_instructions) = (Messages::new(options.say), 0.into());
     let context = Arc::new(Context { device, limits, jobs, warnings, messages, most_instructions });
     let (store, traces) = (Mutex::new(Store::new(&folder)?), Mutex::default());
-    let collector = Arc::new(Collector { launches, launched: 0.into(), store, traces });
+    let collector = Arc::new(Collector { launches, watch_host, launched: 0.into(), store, traces });
 
     let mut process = Command::new(program);
     layer.apply(process.args(arguments));
@@ -130,8 +135,8 @@ pub fn run(command: &[OsString], options: Options, signals: &AtomicI32) -> Resul
     let mut simulated: Option<(Server, Unpacked)> = None;
     if driver != Driver::Real {
         let more = if is_platform { &opencl::LIBRARIES[..] } else { &[] };
-        let unpacked =
-            libraries::insert(&mut process, is_platform || !libraries::has_nvidia_driver(), more)?;
+        let hides_driver = is_platform || !libraries::has_nvidia_driver();
+        let unpacked = libraries::insert(&mut process, hides_driver, watch_host, more)?;
         if is_platform {
             opencl::prepare(&mut process, unpacked.folder(), &layer.path())?;
         }
@@ -188,16 +193,23 @@ impl Finished {
             .for_each(|note| messages.warn(&note));
         let mut captured: Captured = self.layer.read()?;
         let (used_cuda, has_cuda) =
-            (!traces.is_empty(), traces.iter().any(|it| !it.commands.is_empty()));
+            (!traces.is_empty(), traces.iter().any(|it| !it.0.commands.is_empty()));
         if self.has_device && !self.is_platform && !captured.is_empty() {
             messages.warn(
                 "OpenCL ran on its real driver, whatever --device says; add `--driver simulated`",
             );
         }
-        for trace in traces {
+        if self.collector.watch_host && !has_cuda && !captured.is_empty() {
+            messages.warn("--watch-host has no effect on OpenCL");
+        }
+        captured.is_host_watched = self.collector.watch_host && has_cuda;
+        for (trace, looks) in traces {
             match trace.commands.is_empty() {
                 true => captured.trace.gaps.extend(trace.gaps),
-                false => captured.append(trace),
+                false => {
+                    captured.append(trace);
+                    captured.looks.extend(looks);
+                }
             }
         }
         captured.warns_out_of_bounds = match self.out_of_bounds {

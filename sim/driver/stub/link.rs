@@ -9,7 +9,7 @@
 mod wire;
 
 use std::cell::Cell;
-use std::ffi::{c_int, c_void};
+use std::ffi::{c_char, c_int, c_void};
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
@@ -29,8 +29,11 @@ unsafe extern "C" {
     fn getrusage(whose: c_int, usage: &mut [u64; 18]) -> c_int;
     fn close(file: c_int) -> c_int;
     fn pthread_atfork(before: usize, in_parent: usize, in_child: extern "C" fn()) -> c_int;
+    fn dlsym(library: *mut c_void, name: *const c_char) -> usize;
     fn _exit(code: c_int) -> !;
 }
+
+type Watch = unsafe extern "C" fn(ranges: *const [usize; 2], count: usize) -> u64;
 
 const READ_WRITE: c_int = 3;
 const PRIVATE_ANONYMOUS: c_int = 0x22;
@@ -204,6 +207,18 @@ fn exchange(socket: &mut UnixStream, request: &[u8]) -> io::Result<(u64, u64)> {
             wire::FREE => _ = unsafe { munmap(first as usize, second as usize) },
             wire::START_CALLBACKS => {
                 std::thread::Builder::new().stack_size(8 << 20).spawn(run_callbacks)?;
+            }
+            wire::WATCH => {
+                let mut ranges = vec![[0usize; 2]; first as usize];
+                // SAFETY: any bytes are numbers, and the library that has this function takes a slice.
+                let log = unsafe {
+                    let (start, len) = (ranges.as_mut_ptr().cast(), size_of_val(&ranges[..]));
+                    socket.read_exact(std::slice::from_raw_parts_mut(start, len))?;
+                    let found = dlsym(null_mut(), c"dovetailWatch".as_ptr());
+                    std::mem::transmute::<usize, Option<Watch>>(found)
+                        .map(|it| it(ranges.as_ptr(), ranges.len()))
+                };
+                socket.write_all(&log.unwrap_or(0).to_ne_bytes())?;
             }
             kind => return Ok((kind, first)),
         }

@@ -31,6 +31,21 @@ pub const ALLOCATE: u64 = 3;
 pub const FREE: u64 = 4;
 /// It starts the thread that runs callbacks.
 pub const START_CALLBACKS: u64 = 5;
+/// So many pairs of addresses follow. The first holds all that may ever be watched, and the others are
+/// the pages to watch now. It sends back the address of the log of touches, or 0.
+pub const WATCH: u64 = 6;
+pub const MOST_WATCHED: usize = 4096;
+
+/// The log starts with how many touches it has had, and how many the server has taken. Then comes a
+/// ring of touches, each with its address, that of its instruction, and the following flags.
+pub const LOG_HEAD_WORDS: usize = 2;
+pub const MOST_TOUCHES: usize = 1 << 14;
+pub const TOUCH_WORDS: usize = 3;
+pub const WRITES: u64 = 1;
+/// Its page is no longer protected.
+pub const OPENS: u64 = 2;
+/// The C library or a system call has made it.
+pub const BY_LIBRARY: u64 = 4;
 
 /// The word with this index.
 pub fn word(bytes: &[u8], index: usize) -> u64 {

@@ -77,6 +77,10 @@ pub enum CallError {
     CannotSetEvent,
     #[error("only the event of a read has bytes to look at")]
     NotARead,
+    #[error("only the event of a read or a write has bytes in the host's memory")]
+    NotATransfer,
+    #[error("{0:?} is not a run of bytes within 0..{1}")]
+    BytesOutside(std::ops::Range<u32>, u32),
     #[error("the table has costs for {given} devices, and the run has {devices}")]
     TooFewCosts { given: usize, devices: usize },
 }

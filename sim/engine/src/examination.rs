@@ -35,7 +35,7 @@ pub(crate) struct Examined {
 }
 
 /// What the host does with memory outside a command.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum HostUse {
     Load(Region),
     Store(Region),
@@ -43,6 +43,8 @@ pub(crate) enum HostUse {
     Look(Region),
     /// It reads what this command has brought it.
     Result(CommandId),
+    /// It makes these accesses, all of one kind: to its own end of a transfer, or else to shared memory.
+    Touch(Option<CommandId>, Vec<Access>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

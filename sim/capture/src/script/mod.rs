@@ -11,7 +11,7 @@ mod writer;
 use dovetail_model::trace::{Call, Trace};
 use dovetail_model::{Element, EventId, Limits, Result};
 
-use crate::captured::Captured;
+use crate::captured::{Captured, Touched};
 use crate::folder::{Folder, MARK, SCRIPT};
 use crate::literals::quoted;
 use crate::programs::Programs;
@@ -72,6 +72,7 @@ fn preamble(writer: &Writer) -> String {
     let settings = [
         warns.then(|| "\nout_of_bounds(\"warn\");".to_owned()),
         is_long.then(|| format!("\nallow_instructions({allowed});")),
+        writer.captured.is_host_watched.then(|| "\nreport(\"host_watched\", true);".to_owned()),
     ];
     format!(
         "// {kind}{MARK}{on}.
@@ -99,7 +100,7 @@ fn calls(writer: &mut Writer) -> Result<()> {
     let last = calls.iter().rposition(|call| matches!(call, Call::Issue(_))).unwrap_or(0);
     let has_failures = calls.iter().any(|call| matches!(call, Call::SetEvent { status: ..0, .. }));
     let mut awaited = vec![false; commands.len()];
-    let mut idle_ns = 0;
+    let (mut idle_ns, mut looks) = (0, writer.captured.looks.iter());
     for (position, call) in calls.iter().enumerate() {
         writer.follow(call);
         let line = match call {
@@ -137,11 +138,11 @@ fn calls(writer: &mut Writer) -> Result<()> {
                 writer.needs_version_2 = true;
                 "observe();".to_owned()
             }
-            Call::LookAtRead(event) => format!("observe({});", writer.event(*event)),
-            Call::LookAtBuffer(buffer) if writer.declared[buffer.index()] => {
-                format!("observe(b.{});", writer.memories.name(*buffer))
-            }
-            Call::LookAtBuffer(_) => continue,
+            Call::LookAtRead(event) => look(&writer.event(*event), looks.next()),
+            Call::LookAtBuffer(buffer) => match (looks.next(), writer.declared[buffer.index()]) {
+                (touched, true) => look(&format!("b.{}", writer.memories.name(*buffer)), touched),
+                (_, false) => continue,
+            },
             Call::Create(_) | Call::Finish(_) | Call::Release(_) | Call::Store { .. } => continue,
         };
         if idle_ns > 0 && !matches!(call, Call::Release(_)) {
@@ -150,6 +151,13 @@ fn calls(writer: &mut Writer) -> Result<()> {
         writer.lines.push(line);
     }
     Ok(())
+}
+
+/// The line for a look at `what`.
+fn look(what: &str, touched: Option<&Option<Touched>>) -> String {
+    let Some(Some(Touched { bytes, writes })) = touched else { return format!("observe({what});") };
+    let runs = Vec::from_iter(bytes.iter().map(|run| format!("[{}, {}]", run.start, run.end)));
+    format!("host_{}({what}, [{}]);", if *writes { "writes" } else { "reads" }, runs.join(", "))
 }
 
 /// Advice for a capture that a run on this machine would refuse.

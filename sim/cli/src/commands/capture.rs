@@ -35,6 +35,9 @@ pub struct Args {
     /// Preload the system's OpenCL loader, for a program that brings one without layers
     #[arg(long)]
     system_loader: bool,
+    /// Record what a CUDA program's host reads before it has waited, for `sim check`
+    #[arg(long)]
+    watch_host: bool,
     #[command(flatten)]
     resources: Resources,
     /// The program and its arguments
@@ -53,6 +56,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         jobs: resources.jobs,
         launches: *kept.start() as u64..(*kept.end() as u64).saturating_add(1),
         system_loader: args.system_loader,
+        watch_host: args.watch_host,
         say: |line| say(line),
     };
     // What the program did until a signal ended it is worth writing.

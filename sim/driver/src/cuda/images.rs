@@ -2,6 +2,7 @@
 //!
 //! `sim cc` embeds it as text. nvcc embeds a fat binary, which only the toolkit's `cuobjdump` opens.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs, io};
@@ -109,6 +110,31 @@ pub fn has_system_atomics(ptx: &str) -> bool {
         instruction.is_some_and(|it| it.starts_with("atom") || it.starts_with("red"))
     };
     ptx.match_indices(".sys").any(|(at, _)| is_atomic(&ptx[..at]))
+}
+
+/// The symbols of the kernels that may share flags with the host: those with an instruction of the
+/// system's scope or a volatile access, in themselves or in any function if they call one.
+pub fn signalling_kernels(ptx: &str) -> BTreeSet<String> {
+    let is_signal = |word: &str| {
+        let has = |part| word.split(['.', ':']).skip(1).any(|own| own == part);
+        (has("sys") || has("volatile")) && !has("shared") && !has("local")
+    };
+    let words = ptx.split(|it: char| it.is_whitespace() || "{}();".contains(it));
+    let mut words = words.filter(|word| !word.is_empty());
+    let (mut kernel, mut signalling, mut callers) = (None, BTreeSet::new(), BTreeSet::new());
+    while let Some(word) = words.next() {
+        match word {
+            ".entry" => kernel = words.next(),
+            ".func" => kernel = None,
+            "call" | "call.uni" => _ = callers.insert(kernel),
+            _ if is_signal(word) => _ = signalling.insert(kernel),
+            _ => {}
+        }
+    }
+    if signalling.contains(&None) {
+        signalling.extend(callers);
+    }
+    signalling.into_iter().flatten().map(str::to_owned).collect()
 }
 
 /// The PTX that an H100 would take from a fat binary, or else the oldest.

@@ -50,9 +50,10 @@ pub struct Cuda(Runtime);
 
 impl Cuda {
     pub fn new(session: Session, collector: Arc<Collector>) -> Cuda {
+        let watches = collector.watch_host;
         let recorder = Recorder::new(collector, &session.device().name, session.limits());
         let version = linkage::version(&session.process.files());
-        Cuda(Runtime::new(Gpu::new(session, recorder), version))
+        Cuda(Runtime::new(Gpu::new(session, recorder, watches), version))
     }
 
     /// Answers the calls that give something other than a `cudaError_t` of their own.
@@ -122,9 +123,14 @@ impl Api for Cuda {
             if token == 0 { self.handle(a) } else { Err(Stop::Await(EventId(token as u32 - 1))) };
         let rt = &mut self.0;
         if let Err(Stop::Await(event)) = outcome {
+            rt.gpu.note_blocking(event);
             (outcome, token) = (rt.gpu.wait(&[event]), u64::from(event.0) + 1);
         }
         rt.gpu.keep_up();
+        if !matches!(outcome, Err(Stop::Later | Stop::Await(_))) {
+            rt.gpu.note_results();
+            rt.gpu.protect();
+        }
         match outcome {
             Ok(()) => Answer::Value(0),
             Err(stop @ Stop::Code(code)) => {
@@ -144,6 +150,7 @@ impl Api for Cuda {
         self.0.gpu.exchange();
         self.0.gpu.download_all();
         self.0.gpu.keep_up();
+        self.0.gpu.note_pause();
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Loaded {
     pub target: u32,
     /// Whether that has atomics which the host's are to agree with.
     pub has_system_atomics: bool,
+    /// The symbols of the kernels that may share flags with the host.
+    pub signalling: Arc<BTreeSet<String>>,
     is_managed: bool,
 }
 
@@ -156,12 +158,14 @@ impl Modules {
         }
         let target = images::target(&ptx);
         let has_system_atomics = images::has_system_atomics(&ptx);
+        let signalling = Arc::new(images::signalling_kernels(&ptx));
         let loaded = Loaded {
             number: gpu.recorder.program(ptx, buffer),
             program,
             variables,
             target,
             has_system_atomics,
+            signalling,
             is_managed,
         };
         for (symbol, pointer) in managed {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use dovetail_capture::Store;
+use dovetail_capture::{Store, Touched};
 use dovetail_model::trace::{self, Call, Command, Data, Launch, Operation, Trace};
 use dovetail_model::{Area, BufferId, EventId, Limits, QueueId, Region, Time};
 
@@ -14,6 +14,7 @@ use crate::context::lock;
 
 /// What the host may write and read in a capture, which every run of it does again.
 const MOST_DATA_BYTES: u64 = 8 << 30;
+const MOST_TOUCHES: usize = 100_000;
 const MOST_BUFFERS: u64 = 1_000_000;
 /// A shorter pause says more about the simulator's use of the caches than about the program.
 const LEAST_PAUSE: Duration = Duration::from_micros(50);
@@ -27,7 +28,18 @@ pub struct Collector {
     pub launches: Range<u64>,
     pub launched: AtomicU64,
     pub store: Mutex<Store>,
-    pub traces: Mutex<Vec<Trace>>,
+    /// Whether the host's touches of its memory are watched.
+    pub watch_host: bool,
+    /// Each with what is known of its looks at memory.
+    pub traces: Mutex<Vec<(Trace, Vec<Option<Touched>>)>>,
+}
+
+/// What an access of the host concerns.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Target {
+    /// The host's end of a copy.
+    Transfer(EventId),
+    Shared(BufferId),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +67,8 @@ pub struct Recorder {
     /// Looks at memory that no wait has come before, each with its place among the calls. Those with
     /// the address of that memory are taken back if the program does wait.
     looks: Vec<(usize, Call, Option<u64>)>,
+    /// The looks that were seen as they happened, by their places among the calls.
+    touches: BTreeMap<usize, Touched>,
 }
 
 impl Recorder {
@@ -78,6 +92,7 @@ impl Recorder {
             groups: 0,
             data_bytes: 0,
             looks: Vec::new(),
+            touches: BTreeMap::new(),
         }
     }
 
@@ -308,6 +323,20 @@ impl Recorder {
         self.looks.extend(call.map(|call| (place, call, Some(address))));
     }
 
+    /// The host has `touched` bytes of `target`.
+    pub fn touch(&mut self, target: Target, touched: Touched) {
+        let call = match target {
+            Target::Transfer(event) => self.events.get(&event).copied().map(Call::LookAtRead),
+            Target::Shared(buffer) => self.buffers.get(&buffer).copied().map(Call::LookAtBuffer),
+        };
+        if self.touches.len() >= MOST_TOUCHES {
+            self.gap("the host's accesses to memory in use, after the first 100,000");
+        } else if let Some(call) = call.filter(|_| self.is_on()) {
+            self.touches.insert(self.trace.calls.len(), touched);
+            self.trace.calls.push(call);
+        }
+    }
+
     /// The program waits, so it may read only now.
     pub fn take_back_looks(&mut self) {
         self.looks.retain(|(.., address)| address.is_none());
@@ -340,6 +369,10 @@ impl Recorder {
 impl Drop for Recorder {
     /// The process has gone, however it ended.
     fn drop(&mut self) {
+        let mut looks = Vec::from_iter(self.looks.iter().map(|look| (look.0, None)));
+        looks.extend(std::mem::take(&mut self.touches).into_iter().map(|(at, it)| (at, Some(it))));
+        looks.sort_by_key(|(place, _)| *place);
+        let looks = looks.into_iter().map(|(_, touched)| touched).collect();
         for (place, call, _) in self.looks.drain(..).rev() {
             self.trace.calls.insert(place, call);
         }
@@ -350,6 +383,6 @@ impl Drop for Recorder {
                 trace::Program { ptx, variables: variables.copied(), ..Default::default() };
             self.trace.programs.push(Arc::new(program));
         }
-        lock(&self.collector.traces).push(std::mem::take(&mut self.trace));
+        lock(&self.collector.traces).push((std::mem::take(&mut self.trace), looks));
     }
 }

@@ -262,7 +262,9 @@ impl Runtime {
         self.grow_heap(&module, &order)?;
         // Each needs the device to itself, and those of a module count their blocks in one word.
         order.after.extend(self.objects.last_cooperative.filter(|_| call.cooperative));
-        let event = self.gpu.launch(&kernel, module.number, call, order)?;
+        let signals =
+            module.signalling.contains(kernel.symbol().map_or(&*kernel.info().name, |it| it));
+        let event = self.gpu.launch((&kernel, signals), module.number, call, order)?;
         if module.has_system_atomics && kernel.info().global_atomics {
             self.gpu.run_at_once(event);
         }

@@ -134,7 +134,7 @@ impl Flags {
                         HostUse::Store(region) => {
                             self.touch(own, &[region.access(AccessKind::Write)], false)
                         }
-                        HostUse::Look(_) | HostUse::Result(_) => {}
+                        HostUse::Look(_) | HostUse::Result(_) | HostUse::Touch(..) => {}
                     }
                     self.host.push([ready, own]);
                     enqueued.push(*before);

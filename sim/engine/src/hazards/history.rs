@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use dovetail_model::{Access, BufferId, CommandId, Region};
+use dovetail_model::{BufferId, CommandId, Region};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::classes::{Classes, Use};
@@ -110,11 +110,9 @@ impl<'a> Histories<'a> {
         distinct(earlier.filter(|&it| !self.order.precedes(command, it)))
     }
 
-    /// Those that may meet an `access` which the host makes after its `wait`.
-    pub fn unawaited(&self, access: &Access, wait: Option<CommandId>) -> Vec<CommandId> {
-        distinct(
-            self.not_before(Use { bytes: access.bounds(), writes: access.kind.writes() }, wait),
-        )
+    /// Those that may meet what the host has `used` after its `wait`.
+    pub fn unawaited(&self, used: Use, wait: Option<CommandId>) -> Vec<CommandId> {
+        distinct(self.not_before(used, wait))
     }
 
     /// Those of its chain, for the next `command` if it is a programmatic launch after `previous`.

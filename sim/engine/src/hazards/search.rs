@@ -192,31 +192,36 @@ impl Search<'_> {
     }
 
     fn host_access(&mut self, at: usize, histories: &Histories) {
-        let HostAccess { what, after, .. } = *self.host[at];
-        let has_waited =
-            |command| after.is_some_and(|wait| self.recording.order().precedes(command, wait));
-        let (access, earlier) = match what {
+        let (HostAccess { what, after, .. }, recording) = (self.host[at], self.recording);
+        let moved = |transfer: &CommandId| recording.commands[transfer.index()].footprints.all();
+        let (accesses, transfer) = match what {
             HostUse::Load(region) | HostUse::Look(region) => {
-                (region.access(AccessKind::Read), None)
+                (vec![region.access(AccessKind::Read)], None)
             }
-            HostUse::Store(region) => (region.access(AccessKind::Write), None),
-            HostUse::Result(read) => {
-                match self.recording.commands[read.index()].footprints.all().first() {
-                    Some(access) if !has_waited(read) => (*access, Some(read)),
-                    _ => return,
-                }
-            }
+            HostUse::Store(region) => (vec![region.access(AccessKind::Write)], None),
+            HostUse::Result(read) => (Vec::from_iter(moved(read).first().copied()), Some(*read)),
+            HostUse::Touch(transfer, accesses) => (accesses.clone(), *transfer),
         };
-        let one = |access: &Access| Classes::new([(0, access)].into_iter(), |_| Label::default());
-        let own = one(&access);
-        for command in
-            earlier.map_or_else(|| histories.unawaited(&access, after), |read| vec![read])
-        {
-            let operation = &self.recording.commands[command.index()].command.operation;
-            // Shared memory gets the host's own bytes by writes, and a read puts its bytes where the host looks.
+        let of = |all: &[Access]| Classes::new(all.iter().map(|it| (0, it)), |_| Label::default());
+        let own = of(&accesses);
+        let has_waited = |it| after.is_some_and(|wait| recording.order().precedes(it, wait));
+        let earlier = match transfer {
+            Some(transfer) => Vec::from_iter((!has_waited(transfer)).then_some(transfer)),
+            None => own.uses().into_iter().flat_map(|it| histories.unawaited(it, *after)).collect(),
+        };
+        for command in earlier {
+            let operation = &recording.commands[command.index()].command.operation;
+            let is_write = matches!(operation, Operation::Write { .. });
             let theirs = match what {
-                HostUse::Look(_) if matches!(operation, Operation::Write { .. }) => continue,
-                HostUse::Result(_) => Rc::new(one(&Access { kind: AccessKind::Write, ..access })),
+                // At the host's end, a read writes and a write reads.
+                _ if transfer.is_some() => {
+                    let kind = if is_write { AccessKind::Read } else { AccessKind::Write };
+                    Rc::new(of(&Vec::from_iter(
+                        moved(&command).iter().map(|it| Access { kind, ..*it }),
+                    )))
+                }
+                // Shared memory gets the host's own bytes by writes.
+                HostUse::Look(_) | HostUse::Touch(..) if is_write => continue,
                 _ => self.classes[command.index()].clone(),
             };
             for meeting in theirs.meetings(&own, &self.flags.polled) {

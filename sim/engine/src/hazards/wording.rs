@@ -37,6 +37,9 @@ impl fmt::Display for Hazard {
         let does = match (other.writes, party.writes) {
             // All that a read writes is the host's copy.
             (true, _) if other.launch.is_none() && other.name == "read" => "brings them to it",
+            (false, _) if party.name == HOST && other.launch.is_none() && other.name == "write" => {
+                "takes them from it"
+            }
             (true, true) => "writes them too",
             (true, false) => "writes them",
             (false, _) => "reads them",

@@ -11,6 +11,8 @@ use crate::script::call::{Call, Function, Given};
 pub(super) const FUNCTIONS: &[Function] = &[
     Function { usage: "link(units, options?, settings?)", run: link },
     Function { usage: "observe(what?)", run: observe },
+    Function { usage: "host_reads(what, bytes)", run: |call| touch(call, false) },
+    Function { usage: "host_writes(what, bytes)", run: |call| touch(call, true) },
 ];
 
 fn link(call: &Call) -> Result<Dynamic> {
@@ -36,6 +38,23 @@ fn observe(call: &Call) -> Result<Dynamic> {
             Some(read) => host.look_at_read(read.id)?,
             None => return Err(given.refuse("a buffer, or the event of a read")),
         },
+    }
+    Ok(Dynamic::UNIT)
+}
+
+fn touch(call: &Call, writes: bool) -> Result<Dynamic> {
+    call.announce()?;
+    let run = |given: Given| match given.each(|end| end.count::<u32>(0))?[..] {
+        [start, end] => Ok(start..end),
+        _ => Err(given.refuse("[start, end] for each run of bytes")),
+    };
+    let (host, what, bytes) = (&call.session.host, call.argument(0), call.argument(1).each(run)?);
+    match what.value.read_lock::<Event>() {
+        Some(transfer) => host.touch_transfer(transfer.id, &bytes, writes)?,
+        None if what.value.is::<BufferHandle>() => {
+            host.touch(BufferHandle::of(what)?.region()?, &bytes, writes)?
+        }
+        None => return Err(what.refuse("a buffer, or the event of a read or a write")),
     }
     Ok(Dynamic::UNIT)
 }

@@ -1,5 +1,7 @@
 //! Copies, fills and launches, from addresses to the engine's commands.
 
+use std::sync::Arc;
+
 use dovetail_engine::Operation;
 use dovetail_kernel::{Allocations, Grid, Kernel};
 use dovetail_model::trace::{GridOptions, Launch};
@@ -60,7 +62,7 @@ impl Gpu {
 
     fn transfer(&mut self, order: &Order, what: Operation, areas: &[Area]) -> Outcome<EventId> {
         let event = self.enqueue(order, what, None)?;
-        areas.iter().for_each(|area| self.note_use(area.buffer, (event, order.queue), false));
+        areas.iter().for_each(|area| self.note_use(area.buffer, (event, order.queue), [false; 2]));
         Ok(event)
     }
 
@@ -70,26 +72,29 @@ impl Gpu {
         // A read takes effect in its turn, whatever else is on its way to that memory.
         let is_plain = self.find(to.address).is_none_or(|found| found.region.is_none());
         let target = if is_plain { self.area(to)? } else { self.prepare(to, &mut order)? };
+        if target.is_none() {
+            self.compare_sources_in(to.bounds());
+        }
         match (source, target) {
             (Some(from), Some(to)) => {
                 let areas = [from.clone(), to.clone()];
                 self.transfer(&order, Operation::Copy { from, to }, &areas)
             }
             (Some(from), None) => {
-                let read =
-                    self.transfer(&order, Operation::Read { from: from.clone() }, &[from])?;
+                let areas = [from.clone()];
+                let read = self.transfer(&order, Operation::Read { from: from.clone() }, &areas)?;
+                self.note_transfer((read, order.queue), (*to, from), None);
                 self.session.deliver(read, *to);
                 self.deliveries.insert(read, to.address);
                 Ok(read)
             }
             (None, Some(to)) => {
-                let bytes = self.session.process.gather(from)?;
+                let bytes = Arc::<[u8]>::from(self.session.process.gather(from)?);
                 self.expose_named(&bytes)?;
-                self.transfer(
-                    &order,
-                    Operation::Write { to: to.clone(), bytes: bytes.into() },
-                    &[to],
-                )
+                let what = Operation::Write { to: to.clone(), bytes: bytes.clone() };
+                let write = self.transfer(&order, what, std::slice::from_ref(&to))?;
+                self.note_transfer((write, order.queue), (*from, to), Some(bytes));
+                Ok(write)
             }
             (None, None) => {
                 self.wait(&self.before(&order))?;
@@ -142,10 +147,10 @@ impl Gpu {
         Ok(())
     }
 
-    /// Launches `kernel` of the recorder's `program`.
+    /// Launches `kernel` of the recorder's `program`. If it `signals`, it may set flags for the host.
     pub fn launch(
         &mut self,
-        kernel: &Kernel,
+        (kernel, signals): (&Kernel, bool),
         program: u32,
         call: &KernelCall,
         mut order: Order,
@@ -183,7 +188,7 @@ impl Gpu {
         };
         let event = self.enqueue(&order, Operation::Launch(work.clone()), Some(launch))?;
         for reached in &work.shape().buffers {
-            self.note_use(reached.region.buffer, (event, order.queue), reached.polled);
+            self.note_use(reached.region.buffer, (event, order.queue), [reached.polled, signals]);
         }
         Ok(event)
     }

@@ -27,7 +27,9 @@ impl Gpu {
         // A program that asks for more than any GPU has is only testing.
         require(len <= MOST_BYTES, NO_MEMORY)?;
         let address = match kind.is_host() || kind.is_managed() {
-            true => self.session.process.allocate(len),
+            true => self.session.process.allocate(len).inspect(|&start| {
+                self.accesses.watch.iter_mut().for_each(|watch| watch.admit(start..start + len));
+            }),
             false => {
                 let numbers = (0..NUMBERS).map(|next| (self.next_number + next) % NUMBERS);
                 numbers.filter_map(device_address).find(|it| !self.allocations.contains_key(it))
@@ -106,6 +108,10 @@ impl Gpu {
         self.allocations.remove(&address);
         self.reachable.remove(address);
         self.unreachable.remove(&address);
+        if allocation.kind.is_host() || allocation.kind.is_managed() {
+            self.forget_awaited();
+            self.protect();
+        }
         self.unmap(allocation);
         Ok(())
     }

@@ -27,6 +27,8 @@ pub struct Mirror {
     pub is_polled: bool,
     /// From the first byte that the device has changed to the last.
     pub written: Option<Range<usize>>,
+    /// Whether the last download has changed the host's copy.
+    pub has_given: bool,
 }
 
 /// Adds `next` to rising `ranges`.
@@ -55,6 +57,20 @@ fn exact_differences(a: &[u8], b: &[u8], range: Range<usize>) -> Vec<Range<usize
     lines.flat_map(|line| differences(a, b, line, 1)).collect()
 }
 
+/// Some runs of bytes that differ: those of the first and the last line that do in each page.
+pub fn some_differences(a: &[u8], b: &[u8]) -> Vec<Range<usize>> {
+    let mut runs = Vec::new();
+    for start in differences(a, b, 0..a.len(), PAGE).into_iter().flat_map(|it| it.step_by(PAGE)) {
+        let line = |at: usize| at..a.len().min(at + 64);
+        let lines = (start..a.len().min(start + PAGE)).step_by(64).map(line);
+        let mut lines = lines.filter(|line| a[line.clone()] != b[line.clone()]);
+        for line in lines.next().into_iter().chain(lines.next_back()) {
+            runs.extend(differences(a, b, line, 1));
+        }
+    }
+    runs
+}
+
 /// `run` of whole pages, without the equal words at its ends.
 fn trimmed(a: &[u8], b: &[u8], run: Range<usize>) -> Range<usize> {
     let last_page = run.start + (run.len() - 1) / PAGE * PAGE;
@@ -66,8 +82,8 @@ fn trimmed(a: &[u8], b: &[u8], run: Range<usize>) -> Range<usize> {
 impl Mirror {
     /// Both copies start as `agreed`, or else the host has changed its own.
     pub fn new(address: u64, region: Region, agreed: Vec<u8>) -> Mirror {
-        let (users, upload, written) = Default::default();
-        Mirror { address, region, agreed, version: 0, users, upload, is_polled: false, written }
+        let (users, upload, written, is_polled, has_given) = Default::default();
+        Mirror { address, region, agreed, version: 0, users, upload, is_polled, written, has_given }
     }
 
     pub fn addresses(&self) -> Range<u64> {
@@ -102,6 +118,16 @@ impl Mirror {
     pub fn host_has_changed(&mut self, process: &Process) -> Result<bool, BadAddress> {
         let mut has_changed = false;
         self.compare(process, |_, _, _| has_changed = true).map(|()| has_changed)
+    }
+
+    /// [Some](some_differences) of the bytes that the host has changed, if it has changed any.
+    pub fn host_changes(&mut self, process: &Process) -> Result<Vec<Range<usize>>, BadAddress> {
+        let mut changes = Vec::new();
+        self.compare(process, |offset, host, agreed| {
+            let runs = some_differences(host, agreed).into_iter();
+            changes.extend(runs.map(|run| offset + run.start..offset + run.end));
+        })?;
+        Ok(changes)
     }
 
     /// Takes the host's changes into the agreed copy, and gives where they are. Unless they are to
@@ -164,6 +190,7 @@ impl Mirror {
                 self.written = Some(known.start.min(first)..known.end.max(last));
             }
             agreed.copy_from_slice(new);
+            self.has_given = true;
         }
         Ok(has_clashed)
     }

@@ -1,10 +1,12 @@
 //! A GPU that is used through addresses. It knows no streams, modules or graphs.
 
+mod accesses;
 mod commands;
 mod memory;
 mod mirror;
 mod sharing;
 mod state;
+mod watch;
 
 pub use commands::KernelCall;
 pub use state::{Gpu, Kind, Order};

@@ -99,12 +99,14 @@ impl Gpu {
         let gate = self.session.user_event().map_err(|error| self.refused(&error))?;
         self.session.call_back(Some(before), Callback { then: Some(gate), ..callback });
         self.recorder.gap("the time that host functions take in their streams");
+        self.accesses.has_callbacks = true;
         self.enqueue_exactly(order.queue, Operation::Marker, None, &[gate])
     }
 
     /// Runs what may still write the host's memory at `addresses` before a command at `order` uses
     /// it: host functions and reads. The command is then ordered after those reads.
     fn await_host(&mut self, addresses: Range<u64>, order: &mut Order) -> Outcome {
+        self.compare_sources_in(addresses.clone());
         let reads = self.session.pending_reads(addresses);
         let earlier = if self.session.has_callbacks() { self.before(order) } else { Vec::new() };
         let has_run = self.session.advance(&earlier)? && self.session.advance(&reads)?;
@@ -141,8 +143,10 @@ impl Gpu {
         let known = order.after.len();
         self.await_host(addresses, order)?;
         let is_busy = !users.iter().all(|&user| self.session.is_complete(user));
-        let mirror = self.mirrors.get_mut(&buffer).expect(IS_SHARED);
-        if !is_busy || mirror.host_has_changed(&self.session.process)? {
+        let has_changed = self.compare_shared(buffer);
+        let (mirror, process) =
+            (self.mirrors.get_mut(&buffer).expect(IS_SHARED), &self.session.process);
+        if !is_busy || has_changed.map_or_else(|| mirror.host_has_changed(process), Ok)? {
             // An upload also covers bytes that the host has left alone, so those must be final.
             let is_idle = self.session.advance(&users)?;
             self.download(buffer);
@@ -194,18 +198,20 @@ impl Gpu {
         }
     }
 
-    /// The command `event` of `queue` uses `buffer`, which may be shared.
+    /// The command `event` of `queue` uses `buffer`, which may be shared. It may wait for the host
+    /// there, and it may set flags for it.
     pub(super) fn note_use(
         &mut self,
         buffer: BufferId,
         (event, queue): (EventId, QueueId),
-        polls: bool,
+        [polls, signals]: [bool; 2],
     ) {
         if let Some(mirror) = self.mirrors.get_mut(&buffer) {
             mirror.users.insert(queue, event);
             mirror.is_polled |= polls;
             self.in_use.insert(buffer);
             self.session.shares_memory = true;
+            self.note_sharing(buffer, (event, queue), polls || signals);
         }
     }
 
@@ -221,6 +227,9 @@ impl Gpu {
             std::mem::replace(&mut mirror.version, device.version()) != device.version()
                 && mirror.give_to_host(&session.process, device.bytes(), storing) == Ok(true)
         });
+        if std::mem::take(&mut mirror.has_given) {
+            self.accesses.delivered.extend(mirror.users.values());
+        }
         if has_clashed == Some(true) {
             session.warn(
                 "the host and the device have written the same bytes of shared memory without a wait \
@@ -267,15 +276,17 @@ impl Gpu {
         }
     }
 
-    /// Has the script look at all that is on its way to the host, unless a wait follows. Nothing shows
-    /// when the host reads its own memory. But if it frees that memory or ends, and only a free has
+    /// Has the script look at all that is on its way to the host, unless a wait follows. Only a watch
+    /// shows when the host reads its own memory. But if it frees that memory or ends, and only a free has
     /// waited for what writes there, then it has read too early whatever it has read there.
     fn look_at_unawaited(&mut self) {
         for (read, address) in std::mem::take(&mut self.deliveries) {
-            self.recorder.look_at_read(read, address);
+            if !self.is_watched(address) {
+                self.recorder.look_at_read(read, address);
+            }
         }
         for (buffer, mirror) in self.in_use.iter().map(|buffer| (*buffer, &self.mirrors[buffer])) {
-            if !self.unseen(mirror.users()).is_empty() {
+            if !self.unseen(mirror.users()).is_empty() && !self.is_watched(mirror.address) {
                 self.recorder.look_at_buffer(buffer, mirror.address);
             }
         }
@@ -300,12 +311,16 @@ impl Gpu {
             self.exchange();
         }
         self.session.wait(&events)?;
+        if !events.is_empty() {
+            self.record_accesses_before(&events);
+        }
         self.recorder.wait(&events);
         let is_unseen = |mirror: &Mirror| !self.unseen(mirror.users()).is_empty();
         if !events.is_empty() && self.mirrors.values().any(is_unseen) {
             self.recorder.observe();
         }
         events.iter().for_each(|&event| self.see(event));
+        self.forget_awaited();
         self.download_all();
         Ok(())
     }
@@ -319,6 +334,7 @@ impl Gpu {
         for &event in events {
             if !self.session.is_complete(event) && self.session.status(event)?.is_none() {
                 self.exchange();
+                self.accesses.has_lingered = true;
                 return Ok(false);
             }
         }
@@ -342,6 +358,7 @@ impl Gpu {
 
     /// The program ends. What it has enqueued runs, for what it prints and for its faults.
     pub fn finish(&mut self) -> Outcome {
+        self.record_accesses_before(&Vec::from_iter(self.tails.values().copied()));
         self.look_at_unawaited();
         let is_done = self.session.settle();
         self.session.flush();

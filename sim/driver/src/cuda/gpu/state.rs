@@ -7,7 +7,9 @@ use dovetail_kernel::Allocations;
 use dovetail_model::trace::Launch;
 use dovetail_model::{BufferId, Error, EventId, QueueId, Region};
 
+use super::accesses::Accesses;
 use super::mirror::Mirror;
+use super::watch::Watch;
 use crate::cuda::error::{OUT_OF_RESOURCES, Outcome, Stop};
 use crate::cuda::recorder::Recorder;
 use crate::session::Session;
@@ -74,6 +76,7 @@ pub struct Gpu {
     pub(super) tails: BTreeMap<QueueId, EventId>,
     /// The reads that the host may not have waited for, each with where its bytes go.
     pub(super) deliveries: BTreeMap<EventId, u64>,
+    pub(super) accesses: Accesses,
     /// The commands that the host has not waited for, and their queues.
     unseen: BTreeMap<EventId, QueueId>,
     by_queue: BTreeSet<(QueueId, EventId)>,
@@ -81,7 +84,10 @@ pub struct Gpu {
 }
 
 impl Gpu {
-    pub fn new(mut session: Session, recorder: Recorder) -> Gpu {
+    /// If it `watches`, it sees the host's reads as well as its stores.
+    pub fn new(mut session: Session, recorder: Recorder, watches: bool) -> Gpu {
+        let mut accesses = Accesses::default();
+        accesses.watch = watches.then(Watch::default);
         session.delivered = Some(Vec::new());
         Gpu {
             session,
@@ -96,6 +102,7 @@ impl Gpu {
             migrations: None,
             tails: BTreeMap::new(),
             deliveries: BTreeMap::new(),
+            accesses,
             unseen: BTreeMap::new(),
             by_queue: BTreeSet::new(),
             spare_queues: Vec::new(),
@@ -140,6 +147,11 @@ impl Gpu {
         BTreeSet::from_iter(unseen).into_iter().collect()
     }
 
+    /// The queue of `event`, unless the host has waited for it.
+    pub(super) fn queue_of(&self, event: EventId) -> Option<QueueId> {
+        self.unseen.get(&event).copied()
+    }
+
     /// The host has waited for `event`, and so for all before it in its queue.
     pub(super) fn see(&mut self, event: EventId) {
         let Some(&queue) = self.unseen.get(&event) else { return };
@@ -170,6 +182,7 @@ impl Gpu {
         made_from: Option<Launch>,
         after: &[EventId],
     ) -> Outcome<EventId> {
+        self.record_accesses();
         let event = self.session.enqueue(queue, what.clone(), after);
         let event = event.map_err(|error| self.refused(&error))?;
         self.recorder.issue((event, queue), &what, made_from, after);
@@ -187,6 +200,7 @@ impl Gpu {
     pub fn keep_up(&mut self) {
         for (event, bytes) in self.session.delivered.replace(Vec::new()).unwrap_or_default() {
             self.recorder.read(event, &bytes);
+            self.accesses.delivered.push(event);
         }
         if self.session.failure().is_some() {
             self.recorder.stop("the device has faulted");

@@ -1,13 +1,14 @@
 //! The calls that a host program can make.
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use dovetail_model::trace::{Program, Trace};
 use dovetail_model::{
-    Argument, Buffer, BufferId, CommandId, DeviceId, Error, Limits, OutOfBounds, QueueId, Region,
-    Result, Time,
+    Access, AccessKind, Argument, Buffer, BufferId, CommandId, DeviceId, Error, Limits,
+    OutOfBounds, QueueId, Region, Result, Time,
 };
 
 use super::calls::{Calls, Summary, Value};
@@ -201,6 +202,37 @@ impl Host {
         })
     }
 
+    /// The host reads or `writes` these `bytes` of `region`, which it shares with the devices. Only the
+    /// search for hazards takes note.
+    pub fn touch(&self, region: Region, bytes: &[Range<u32>], writes: bool) -> Result<()> {
+        self.call(|calls| {
+            calls.buffers.alive(region.buffer)?;
+            calls.use_memory(HostUse::Touch(None, accesses(region, bytes, writes)?));
+            Ok(())
+        })
+    }
+
+    /// The same for its own end of a read or a write. The `bytes` count from the start of the buffer.
+    pub fn touch_transfer(
+        &self,
+        event: CommandId,
+        bytes: &[Range<u32>],
+        writes: bool,
+    ) -> Result<()> {
+        self.call(|calls| {
+            let task = &calls.turn.scheduler.commands[calls.order.task(event)?];
+            let (Operation::Read { from: area } | Operation::Write { to: area, .. }) =
+                &task.command.operation
+            else {
+                return Err(CallError::NotATransfer.into());
+            };
+            let len = area.spans.iter().map(|span| span.end()).max().unwrap_or(0);
+            let region = Region { buffer: area.buffer, start: 0, len };
+            calls.use_memory(HostUse::Touch(Some(event), accesses(region, bytes, writes)?));
+            Ok(())
+        })
+    }
+
     /// The status of `event`, once it is complete. What the host does after seeing that is ordered
     /// after the event.
     pub fn status(&self, event: CommandId) -> Result<Option<i32>> {
@@ -331,4 +363,15 @@ impl Host {
     pub fn note(&self, text: &str) {
         self.with(|calls| calls.turn.remarks.note(text.to_owned()));
     }
+}
+
+/// One for each of these runs of `bytes` within `region`.
+fn accesses(region: Region, bytes: &[Range<u32>], writes: bool) -> Result<Vec<Access>, CallError> {
+    let kind = if writes { AccessKind::Write } else { AccessKind::Read };
+    let access = |run: &Range<u32>| match run.start < run.end && run.end <= region.len {
+        true => Ok(Region { start: region.start + run.start, len: run.len() as u32, ..region }
+            .access(kind)),
+        false => Err(CallError::BytesOutside(run.clone(), region.len)),
+    };
+    bytes.iter().map(access).collect()
 }

@@ -108,6 +108,12 @@ switch planted {
         either.call(other, q).finish();
         observe(read);
     }
+    "source_before_wait" => {
+        let write = q.write(a, q.read(a), #{ blocking: false });
+        host_reads(write, [[0, 8]]);
+        either.call(other, q).finish();
+        host_writes(write, [[12, 16]]);
+    }
     "load_before_wait" => {
         let seen = host_visible("seen", "f32", 256);
         first.call("plain", [a, seen]);

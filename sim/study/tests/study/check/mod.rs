@@ -60,6 +60,7 @@ const PLANTED: &[(&str, HazardKind, Cause, &str, Party, Party)] = {
         ("transfer_further_back", ReadAfterWrite, MissingEvent, "b", (Some(1), "prefetch_weights"), (None, "fill")),
         ("read_on_another_stream", ReadAfterWrite, MissingEvent, "b", (None, "read"), (Some(0), "plain_write")),
         ("result_before_wait", ReadAfterWrite, MissingHostWait, "a", (None, "host"), (None, "read")),
+        ("source_before_wait", WriteAfterRead, MissingHostWait, "a", (None, "host"), (None, "write")),
         ("load_before_wait", ReadAfterWrite, MissingHostWait, "seen", (None, "host"), (Some(0), "plain_write")),
         ("load_without_poll", ReadAfterWrite, MissingHostWait, "seen", (None, "host"), (Some(0), "produce")),
         ("store_before_wait", WriteAfterRead, MissingHostWait, "seen", (None, "host"), (Some(0), "plain_read")),
@@ -104,6 +105,7 @@ fn a_hazard_names_the_bytes_that_both_touch_and_its_cure() {
         findings(&scratch.run(&format!("cases.rhai:planted={case}"))).hazards.remove(0)
     };
     assert_eq!(hazard("read_on_another_stream").bytes, 32..48);
+    assert_eq!(hazard("source_before_wait").bytes, 12..16);
     assert_eq!(hazard("load_before_wait").bytes, 12..16);
     let skipping = hazard("block_skips_wait");
     assert_eq!(
@@ -213,4 +215,25 @@ fn opencl_kernels_and_their_children_meet_in_a_queue_that_is_out_of_order() {
         &["bytes 4..8 of `x`", "k.cl:4", "a child of launch 0 (`parent`)", "k.cl:2"],
     );
     holds(&hazards[0].fix, &["out of order"]);
+}
+
+/// The check finds these without the dependences, and the recording with them.
+#[test]
+fn a_race_within_a_launch_is_the_first_that_the_dependences_show() {
+    let kernels = "kernel void shift(global int* x, int by, int most) {
+            int i = get_global_id(0);
+            x[min(i, most)] = x[i + by] + i;
+        }";
+    let script = r#"let x = zeros("x", "i32", 64); let q = queue();
+        for racy in [0, 0, 1, 1] {
+            q.launch(program.kernel("shift"), [32], [8], [x, racy * param("by", 0), 31 - racy * param("cut", 0)]);
+        }"#;
+    let scratch = Scratch::with_kernel("", kernels, script);
+    for (parameters, races) in [("by=0", false), ("by=3", true), ("by=32", false), ("cut=9", true)]
+    {
+        let run = scratch.run(&format!("k.rhai:{parameters}"));
+        let all = subject(&run).recording(&run.devices).unwrap().races();
+        assert_eq!(findings(&run).race_within_launch.as_ref(), all.first(), "{parameters}");
+        assert_eq!(all.first().map(|it| it.parties[0].contains("launch 2")), races.then_some(true));
+    }
 }
