@@ -7,12 +7,12 @@ use serde_json::{Value, json};
 const GAP: &str = "not captured: ";
 
 const UNWATCHED: &str = "This capture does not show when the program reads its own memory, so a read that comes \
-    before its wait is missed. For a CUDA program, `sim capture --watch-host` shows such reads, and more of the \
-    host's early stores.";
+    before its wait is missed. Its early stores show only in part: not where it may have polled a flag, and not \
+    always in large shared allocations. For a CUDA program, `sim capture --watch-host` shows more of both.";
 
-const WATCHED: &str = "The host was watched, but not in all that it does. Unseen are its reads of registered memory, \
-    and its later touches of a page once the C library has touched that, or once it has made 64 touches since its \
-    last command or wait.";
+const WATCHED: &str = "The host was watched, but some of its accesses are unseen: reads of registered memory, those \
+    that meet a copy into managed memory, and later touches of a page once the C library has touched it or the \
+    host has made 64 touches since its last command or wait.";
 
 /// The hazards of a workload, with what the search could not see.
 #[derive(Clone, Debug, Default)]

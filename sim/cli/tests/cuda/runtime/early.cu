@@ -24,6 +24,8 @@ __global__ void publish(int *data, volatile int *flag) {
   *flag = 1;
 }
 
+__global__ void tally(int *total) { atomicAdd_system(total, 1); }
+
 int *pinned(int count, unsigned flags = 0) {
   int *values;
   OK(cudaHostAlloc(&values, count * sizeof(int), flags));
@@ -167,6 +169,25 @@ void flags() {
   finish();
 }
 
+void atomics() {
+  int *total = shared(1);
+  tally<<<1, 8, 0, own>>>(total);
+  __atomic_fetch_add(total, 1, __ATOMIC_SEQ_CST);
+  finish();
+  CHECK(*total == 9);
+}
+
+// No call waits for the copy but the free, which the host function follows.
+void notified() {
+  static volatile bool is_done;
+  int *staged = pinned(1), *spare = zeros(1);
+  copy(staged, zeros(1), 1);
+  OK(cudaFree(spare));
+  OK(cudaLaunchHostFunc(own, [](void *) { is_done = true; }, 0));
+  while (!is_done) usleep(100);
+  sink = *staged;
+}
+
 void callback() {
   int *values = zeros(1), *staged = pinned(1);
   for (int turn = 0; turn < 2; turn++) {
@@ -235,6 +256,8 @@ int main(int count, char **words) {
   PART(halves);
   PART(round_trip);
   PART(flags);
+  PART(atomics);
+  PART(notified);
   PART(callback);
   PART(neighbours);
   PART(crash);

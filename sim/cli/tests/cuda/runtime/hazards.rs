@@ -73,7 +73,7 @@ fn an_access_of_the_host_before_its_wait_is_found_with_its_bytes() {
 
 #[test]
 fn a_correct_host_has_no_hazard_and_works_as_before() {
-    for part in ["halves", "round_trip", "flags", "callback"] {
+    for part in ["halves", "round_trip", "flags", "atomics", "notified", "callback"] {
         for flags in ["", WATCH] {
             assert_eq!(early(flags, part), [""; 0], "{part} {flags}");
         }

@@ -1,11 +1,11 @@
 //! Finds what the host does with memory that commands use for which it has not waited, and records
-//! that for `sim check`. Its stores show when that memory is compared, and under a [`Watch`] its reads
+//! that for `sim check`. Its stores show when that memory is compared, and under a watch its reads
 //! show too.
 //!
 //! A host can also learn of the device's progress from a flag or a host function, which no script
 //! shows. Wherever it may have, the commands so far are *excused*: no access is held against them.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,8 +13,9 @@ use dovetail_capture::Touched;
 use dovetail_model::{Area, BufferId, EventId, QueueId, Region};
 
 use super::mirror::some_differences;
+use super::pending::{Accesses, Found, Transfer};
 use super::state::{Gpu, Kind};
-use super::watch::{Touch, Watch};
+use super::watch::Touch;
 use crate::cuda::recorder::Target;
 use crate::process::Rows;
 
@@ -27,54 +28,6 @@ const MOST_RUNS: usize = 64;
 
 const EXCUSED: &str =
     "what the host does with its memory after it may have polled a flag, and around host functions";
-
-/// A copy between the device and pinned memory.
-struct Transfer {
-    event: EventId,
-    queue: QueueId,
-    rows: Rows,
-    area: Area,
-    is_read: bool,
-    /// What a write took from the host, until that has been compared.
-    source: Option<Arc<[u8]>>,
-}
-
-impl Transfer {
-    /// Where the `bytes` that it moves, counted from its first, are in its buffer. It ends with the row.
-    fn on_device(&self, bytes: Range<usize>) -> Option<Range<usize>> {
-        let mut skipped = bytes.start;
-        let row = self
-            .area
-            .rows()
-            .find(|row| skipped.checked_sub(row.len()).map(|left| skipped = left).is_none())?;
-        Some(row.start + skipped..row.end.min(row.start + skipped + bytes.len()))
-    }
-}
-
-/// By what they concern and whether they write, the bytes of some accesses.
-type Found = BTreeMap<(Target, bool), Vec<Range<usize>>>;
-
-#[derive(Default)]
-pub struct Accesses {
-    pub watch: Option<Watch>,
-    /// The transfers and the shared buffers that are neither awaited nor excused.
-    transfers: VecDeque<Transfer>,
-    shared: BTreeSet<BufferId>,
-    /// The other shared buffers that are in use, with the last excused command of each queue.
-    excused: BTreeMap<BufferId, BTreeMap<QueueId, EventId>>,
-    /// The last launch of each queue that may set or poll flags in a shared buffer.
-    signals: BTreeMap<(BufferId, QueueId), EventId>,
-    /// The stores that comparing has found, and those of each shared buffer when it was last compared.
-    stores: Found,
-    known_stores: BTreeMap<BufferId, Vec<Range<usize>>>,
-    /// The commands whose results have reached the host's memory during the present call.
-    pub delivered: Vec<EventId>,
-    /// Since the last record: whether the host could see results for which it had not waited,
-    /// whether it has paused or asked in vain, and whether there has been a host function.
-    has_results: bool,
-    pub has_lingered: bool,
-    pub has_callbacks: bool,
-}
 
 impl Gpu {
     /// Whether the host's touches at `address` can be seen. Registered memory is the program's own.
@@ -218,7 +171,7 @@ impl Gpu {
             || (*has_results && hides_results())
     }
 
-    /// The first of `touches` that may be a poll, or may hide one.
+    /// The first of `touches` that may be the use of a flag, or may hide one.
     fn first_poll(&self, touches: &[Touch]) -> Option<usize> {
         let Accesses { signals, has_results, has_lingered, .. } = &self.accesses;
         let mut counts = BTreeMap::new();
@@ -229,7 +182,7 @@ impl Gpu {
             let buffer = self.find(touch.address).and_then(|it| Some(it.region?.buffer));
             let is_flag = signals.keys().any(|(own, _)| Some(*own) == buffer);
             let repeats = counts.get(&(touch.address, touch.instruction)).is_some_and(|it| *it > 1);
-            (is_flag && (touch.opens || !touch.writes))
+            is_flag
                 || (repeats && (*has_results || *has_lingered))
                 || (touch.opens && !touch.is_librarys && *has_results)
         })

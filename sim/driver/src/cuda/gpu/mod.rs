@@ -2,8 +2,10 @@
 
 mod accesses;
 mod commands;
+mod issuing;
 mod memory;
 mod mirror;
+mod pending;
 mod sharing;
 mod state;
 mod watch;

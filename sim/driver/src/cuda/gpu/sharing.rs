@@ -95,6 +95,7 @@ impl Gpu {
     pub fn host_function(&mut self, order: &Order, callback: Callback) -> Outcome<EventId> {
         // The function is where the program waits for the reads before it.
         self.deliveries.clear();
+        self.recorder.take_back_looks();
         let before = self.marker(order)?;
         let gate = self.session.user_event().map_err(|error| self.refused(&error))?;
         self.session.call_back(Some(before), Callback { then: Some(gate), ..callback });

@@ -1,14 +1,12 @@
-//! The device's queues and allocations. Every command goes to both the session and the recorder.
+//! The device's queues and allocations.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use dovetail_engine::Operation;
 use dovetail_kernel::Allocations;
-use dovetail_model::trace::Launch;
 use dovetail_model::{BufferId, Error, EventId, QueueId, Region};
 
-use super::accesses::Accesses;
 use super::mirror::Mirror;
+use super::pending::Accesses;
 use super::watch::Watch;
 use crate::cuda::error::{OUT_OF_RESOURCES, Outcome, Stop};
 use crate::cuda::recorder::Recorder;
@@ -86,8 +84,7 @@ pub struct Gpu {
 impl Gpu {
     /// If it `watches`, it sees the host's reads as well as its stores.
     pub fn new(mut session: Session, recorder: Recorder, watches: bool) -> Gpu {
-        let mut accesses = Accesses::default();
-        accesses.watch = watches.then(Watch::default);
+        let accesses = Accesses { watch: watches.then(Watch::default), ..Accesses::default() };
         session.delivered = Some(Vec::new());
         Gpu {
             session,
@@ -164,36 +161,11 @@ impl Gpu {
         }
     }
 
-    pub(super) fn enqueue(
-        &mut self,
-        order: &Order,
-        what: Operation,
-        made_from: Option<Launch>,
-    ) -> Outcome<EventId> {
-        let (queue, mut after) = (order.queue, self.unseen(order.after.iter().copied()));
-        after.retain(|event| self.unseen[event] != queue);
-        self.enqueue_exactly(queue, what, made_from, &after)
-    }
-
-    pub(super) fn enqueue_exactly(
-        &mut self,
-        queue: QueueId,
-        what: Operation,
-        made_from: Option<Launch>,
-        after: &[EventId],
-    ) -> Outcome<EventId> {
-        self.record_accesses();
-        let event = self.session.enqueue(queue, what.clone(), after);
-        let event = event.map_err(|error| self.refused(&error))?;
-        self.recorder.issue((event, queue), &what, made_from, after);
+    /// `event` is the new last command of `queue`.
+    pub(super) fn append(&mut self, event: EventId, queue: QueueId) {
         self.tails.insert(queue, event);
         self.unseen.insert(event, queue);
         self.by_queue.insert((queue, event));
-        Ok(event)
-    }
-
-    pub fn marker(&mut self, order: &Order) -> Outcome<EventId> {
-        self.enqueue(order, Operation::Marker, None)
     }
 
     /// Hands the recorder what has happened since the last call.
