@@ -3,14 +3,13 @@
 use dovetail_engine::{
     self as engine, Dependences, Device, Graph, GroupId, RecordedLaunch, Recording,
 };
+use dovetail_plan::sequences::MOST_PRODUCERS;
 use dovetail_plan::{Change, Choice, Plan};
 use rustc_hash::FxHashMap;
 
 use super::junction::Junction;
 use super::mechanism::{add_triggers, synchronisation};
 use super::sequences::{Identities, Replay};
-
-const MOST_PRODUCERS: usize = 32;
 
 /// How `sim apply` is run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,17 +4,12 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use dovetail_engine::{Device, RecordedLaunch, Time};
+use dovetail_plan::sequences::{CUT_AT_KERNEL, CUT_AT_LAUNCH, MOST_LAUNCHES, PLAIN_OCCURRENCES};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::junction::kernels;
 
 const LEAST_LAUNCHES: usize = 2;
-/// From so many launches on, a sequence ends where its first launch recurs, or that one's kernel.
-const CUT_AT_LAUNCH: usize = 32;
-const CUT_AT_KERNEL: usize = 64;
-const MOST_LAUNCHES: usize = 256;
-/// Occurrences of a sequence that are launched one by one, before it is known to repeat.
-const PLAIN_OCCURRENCES: u32 = 2;
 
 // The host's time for each node, from results/hardware/launches-host.csv.
 const BUILD: Time = Time(8_000_000);

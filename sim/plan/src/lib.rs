@@ -5,6 +5,7 @@
 mod choice;
 mod plan;
 mod read;
+pub mod sequences;
 #[cfg(test)]
 mod tests;
 mod write;

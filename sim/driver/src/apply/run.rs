@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::Duration;
 
 use dovetail_model::{Error, Result};
-use dovetail_plan::Plan;
+use dovetail_plan::{Plan, sequences};
 
 use super::kernels::{Kernels, Scope};
 use super::messages::{Report, Settings};
@@ -116,6 +116,10 @@ pub(super) fn run(
     let settings = Settings {
         is_simulated: is_simulated(),
         has_trials: options.has_trials,
+        cut_at_launch: sequences::CUT_AT_LAUNCH as u32,
+        cut_at_kernel: sequences::CUT_AT_KERNEL as u32,
+        most_launches: sequences::MOST_LAUNCHES as u32,
+        plain_occurrences: sequences::PLAIN_OCCURRENCES,
         measures_time: mode.measures_time,
         hashes_reads: mode.hashes_reads,
         runtimes: service::runtimes(),

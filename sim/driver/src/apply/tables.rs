@@ -6,12 +6,11 @@ use std::sync::Arc;
 use dovetail_engine::flag_waits;
 use dovetail_kernel::{Allocations, Grid, Kernel, ParameterKind};
 use dovetail_model::{BufferId, Region, Work};
+use dovetail_plan::sequences::MOST_PRODUCERS;
 
 use super::messages::{Allocation, Described, Sequence, Table, Tables};
 use crate::context::Messages;
 
-/// One warp polls them all at once.
-const MOST_PRODUCERS: usize = 32;
 const MOST_BLOCKS: u64 = 1 << 21;
 /// Where the analysis has the variables of modules. No GPU puts memory there.
 const VARIABLES: u64 = 1 << 56;

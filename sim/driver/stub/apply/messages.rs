@@ -138,6 +138,11 @@ messages! {
         is_simulated: bool,
         /// Whether a sequence gets barriers where those prove faster.
         has_trials: bool,
+        /// As in `dovetail_plan::sequences`.
+        cut_at_launch: u32,
+        cut_at_kernel: u32,
+        most_launches: u32,
+        plain_occurrences: u32,
         measures_time: bool,
         hashes_reads: bool,
         /// Files that may be NVIDIA's runtime, for a program that is not linked with it.

@@ -14,9 +14,8 @@ use super::modules::Kernel;
 use super::repeated::{Builder, Repeated};
 use super::runtime::{self, Code, get};
 
-/// How often a sequence must have come for a graph to be built.
-const BUILD_AT: u32 = 3;
-/// The same where another graph could be updated instead, which costs a twelfth as much.
+/// How often a sequence must have come to get a graph of its own, where another could be updated
+/// instead. That costs a twelfth as much as building one.
 const BUILD_OWN_AT: u32 = 12;
 const MOST_NODES: usize = 1 << 16;
 const MOST_REMEMBERED: usize = 1 << 16;
@@ -117,6 +116,7 @@ impl Replays {
         }
         repeated.seen = repeated.seen.saturating_add(1);
         similar.seen = similar.seen.saturating_add(1);
+        let build_at = link::settings().plain_occurrences + 1;
         let may_build = context.may_capture && self.nodes < MOST_NODES;
         let mut builder = Builder {
             kernels: context.kernels,
@@ -128,14 +128,14 @@ impl Replays {
         };
         if may_build {
             let is_due =
-                repeated.seen >= if similar.graph.is_some() { BUILD_OWN_AT } else { BUILD_AT };
+                repeated.seen >= if similar.graph.is_some() { BUILD_OWN_AT } else { build_at };
             repeated.prepare(launches, is_due, &mut builder)?;
         }
         let has_lost = repeated.has_lost();
         let graph = match repeated.replay(stream)? {
             Some(graph) => graph,
             None => {
-                if similar.graph.is_none() && similar.seen >= BUILD_AT && may_build {
+                if similar.graph.is_none() && similar.seen >= build_at && may_build {
                     similar.graph = Some(builder.build(launches.to_vec())?);
                 }
                 let alike =

@@ -15,10 +15,6 @@ use super::replay::{Context, Replays};
 use super::runtime::{self, Code, Words, address};
 use super::versions::FOLLOWS_12;
 
-/// A sequence ends where its first launch comes again, or later where its first kernel does.
-const CUT_AT_REPEAT: usize = 32;
-const CUT_AT_KERNEL: usize = 64;
-const MOST_LAUNCHES: usize = 256;
 /// For how long launches are held back. A simulated device is in no hurry.
 const PATIENCE: Duration = Duration::from_micros(200);
 const SIMULATED_PATIENCE: Duration = Duration::from_millis(500);
@@ -245,11 +241,12 @@ impl Scheduler {
 
     fn ends_before(&self, next: &Launch) -> bool {
         let Some(first) = self.held.first() else { return false };
-        let (len, is_same) = (self.held.len(), first.kernel == next.kernel);
-        len >= MOST_LAUNCHES
-            || is_same && len >= CUT_AT_KERNEL
+        let (len, is_same) = (self.held.len() as u32, first.kernel == next.kernel);
+        let settings = link::settings();
+        len >= settings.most_launches
+            || is_same && len >= settings.cut_at_kernel
             || is_same
-                && len >= CUT_AT_REPEAT
+                && len >= settings.cut_at_launch
                 && (first.grid, &first.words) == (next.grid, &next.words)
     }
 
