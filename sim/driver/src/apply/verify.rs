@@ -16,6 +16,8 @@ use crate::context::Messages;
 
 /// Two runs without the plan show which reads differ anyway.
 const LEAST_ROUNDS: u32 = 2;
+/// The runs without the plan that are added before a difference is blamed on it.
+const FURTHER_RUNS: u32 = 5;
 /// SIGHUP, SIGINT, SIGQUIT, SIGKILL and SIGTERM.
 const REQUESTS_TO_END: [i32; 5] = [1, 2, 3, 9, 15];
 
@@ -112,6 +114,27 @@ pub fn verify(
         round += 1;
     }
     let mut comparison = compare(&plain, &planned);
+    // A result that depends on timing may have been the same in a few runs by chance.
+    for _ in 0..FURTHER_RUNS {
+        if comparison.difference.is_none() {
+            break;
+        }
+        let scope = Scope { changes_launches: false, drops_waits: false };
+        let mode = Mode {
+            scope,
+            measures_time: false,
+            hashes_reads: true,
+            is_shown: false,
+            is_repeated: true,
+        };
+        let (Applied { status, .. }, reports) = run(command, options, mode, &messages, signals)?;
+        if reports.is_empty() {
+            break;
+        }
+        plain
+            .push(Outcome { status, reads: reports.into_iter().flat_map(|it| it.reads).collect() });
+        comparison = compare(&plain, &planned);
+    }
     comparison.left_out += unhashed;
     let applied = last.ok_or_else(|| Error::input("the program has not run"))?;
     Ok(Verified { applied, comparison, times: (!is_simulated()).then_some(times) })
@@ -121,12 +144,20 @@ fn compare(plain: &[Outcome], planned: &[Outcome]) -> Comparison {
     let (first, mut comparison) = (&plain[0], Comparison::default());
     let mut differs = |sentence: String| _ = comparison.difference.get_or_insert(sentence);
     let (mut compared, mut bytes) = (0, 0);
+    // Threads of the host may read in any order.
+    let unordered = |run: &Outcome| {
+        let mut reads = Vec::from_iter(run.reads.iter().map(|read| (read.bytes, read.hash)));
+        reads.sort_unstable();
+        reads
+    };
+    let known = Vec::from_iter(plain.iter().map(unordered));
+    let suspects = Vec::from_iter(planned.iter().filter(|run| !known.contains(&unordered(run))));
     for (at, read) in first.reads.iter().enumerate() {
         if plain.iter().any(|run| run.reads.get(at) != Some(read)) {
             continue;
         }
         (compared, bytes) = (compared + 1, bytes + read.bytes);
-        if planned.iter().any(|run| run.reads.get(at) != Some(read)) {
+        if suspects.iter().any(|run| run.reads.get(at) != Some(read)) {
             let (number, Read { bytes, launches, .. }) = (at + 1, read);
             differs(format!(
                 "read {number} of the host, of {bytes} bytes after {launches} launches, differs"
@@ -159,6 +190,7 @@ mod tests {
         let plain = [outcome(0, &[1, 2, 3]), outcome(0, &[1, 7, 3])];
         let same = Comparison { compared: 2, bytes: 8, left_out: 1, difference: None };
         assert_eq!(compare(&plain, &[outcome(0, &[1, 8, 3])]), same);
+        assert_eq!(compare(&plain, &[outcome(0, &[3, 1, 2])]), same);
         for (run, expected) in [
             (outcome(0, &[1, 2, 4]), "read 3 of the host, of 4 bytes after 9 launches, differs"),
             (

@@ -165,9 +165,11 @@ fn verify_compares_what_the_host_reads() {
     assert_eq!(printed.matches("own_overlap is right").count(), 1);
     let report: serde_json::Value = serde_json::from_str(&scratch.read("found.json")).unwrap();
     assert_eq!((&report["launches"], &report["reads_compared"]), (&3.into(), &1.into()));
-    simulated(&scratch, "h100", &everywhere(PRELAUNCH), flags, "alternating")
-        .exits(4)
-        .says("read 1 of the host, of 4 bytes after 1 launches, differs");
+    // The second run has the plan. The fifth is a further one without it.
+    let unsteady =
+        |runs: u32| simulated(&Scratch::new(), "h100", "", flags, &format!("unsteady 1 {runs}"));
+    unsteady(0b10).exits(4).says("read 1 of the host, of 4 bytes after 1 launches, differs");
+    unsteady(0b10010).exits(0).says("1 read cannot be compared");
 }
 
 #[test]

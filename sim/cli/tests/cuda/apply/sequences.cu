@@ -246,14 +246,13 @@ void own_overlap() {
   last.check();
 }
 
-// Every second run gives another result, as if a plan had changed it.
-void alternating() {
+// The runs whose bits are set in `rounds` give another result, as if a plan had changed it.
+void unsteady() {
   Array a(1), b(2);
-  FILE *runs = fopen("runs", "a+");
-  fputc('.', runs);
-  mirror_into(a, b, ftell(runs) % 2);
-  fclose(runs);
-  fetch((int *)b.device);
+  FILE *runs = fopen("runs", "a");
+  mirror_into(a, b, rounds >> ftell(runs) & 1);
+  fputc('.', runs), fclose(runs);
+  fetch((int *)b.device), a.check();
 }
 
 int main(int arguments, char **words) {
@@ -270,5 +269,5 @@ int main(int arguments, char **words) {
   PART(silent_host);
   PART(pausing);
   PART(own_overlap);
-  PART(alternating);
+  PART(unsteady);
 }
