@@ -31,6 +31,9 @@ pub fn summary(applied: &Applied, options: &Options) -> String {
             " A barrier stayed before {departed}, against the plan or where it has no boundary."
         );
     }
+    if counts.lacking_graphs > counts.in_graphs {
+        text += " Only a sequence that comes three times in a stream that all threads share gets its graph.";
+    }
     if counts.reverted > 0 {
         text += &format!(
             " Barriers proved faster than the plan, and were kept, for {}.",
@@ -81,11 +84,12 @@ pub fn rows(times: Option<&Times>, options: &Options, counts: Counts) -> Vec<Row
             true => (it.barrier_without_waits_ns, it.applied_without_waits_ns),
             false => (it.barrier_ns, it.applied_ns),
         };
-        let departed = counts.departed as f64 / counts.launches.max(1) as f64;
+        let unchanged =
+            (counts.departed + counts.lacking_graphs) as f64 / counts.launches.max(1) as f64;
         let flags = (counts.lacking_flags + counts.with_flags).max(1);
         let after =
             after.map(|ns| ns + it.flags_gain_ns * counts.lacking_flags as f64 / flags as f64);
-        let after = after.map(|after| after + (before - after) * departed.min(1.0));
+        let after = after.map(|after| after + (before - after) * unchanged.min(1.0));
         let scale = counts.launches as f64 / it.launches as f64;
         [Some(it.barrier_ns), Some(before), after].map(|ns| ns.map(|ns| ns * scale))
     });
@@ -149,6 +153,7 @@ pub fn report(rows: &[Row], counts: Counts, comparison: &Comparison) -> serde_js
         "prelaunched": counts.prelaunched,
         "with_flags": counts.with_flags,
         "departed": counts.departed,
+        "lacking_graphs": counts.lacking_graphs,
         "lacking_flags": counts.lacking_flags,
         "reverted": counts.reverted,
         "dropped_waits": counts.dropped_waits,

@@ -46,6 +46,8 @@ pub struct Counts {
     pub with_flags: u64,
     /// Those that a graph replayed.
     pub in_graphs: u64,
+    /// Those that the plan has in a graph and that ran without one, as in a sequence that came too seldom.
+    pub lacking_graphs: u64,
     /// Those that kept their barrier, since the plan lacks their boundary or it could not be changed.
     pub departed: u64,
     /// Those for which the plan has flags, and that had a barrier, as before their flags were found.
@@ -172,6 +174,7 @@ fn counts(reports: &[Report]) -> Counts {
         prelaunched: sum(|it| it.prelaunched),
         with_flags: sum(|it| it.with_flags),
         in_graphs: sum(|it| it.in_graphs),
+        lacking_graphs: sum(|it| it.meant_for_graphs.saturating_sub(it.in_graphs)),
         departed: sum(|it| it.departed),
         lacking_flags: sum(|it| it.lacking_flags),
         reverted: sum(|it| it.reverted),

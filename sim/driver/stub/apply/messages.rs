@@ -266,6 +266,8 @@ messages! {
         prelaunched: u64,
         with_flags: u64,
         in_graphs: u64,
+        /// Launches whose boundary the plan has in a graph.
+        meant_for_graphs: u64,
         /// Launches that kept their barrier, since the plan lacks their boundary or it could not be changed.
         departed: u64,
         /// Launches for which the plan has flags, and that had a barrier.

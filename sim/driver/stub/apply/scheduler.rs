@@ -149,7 +149,8 @@ impl Scheduler {
             && grid.has_valid_count()
             && stream != PER_THREAD;
         let is_unplanned = before.is_some() && change.is_none();
-        let has_failed = prelaunch != launch.is_early || graph && stream == PER_THREAD;
+        let has_failed = !graph && prelaunch != launch.is_early;
+        self.report.meant_for_graphs += u64::from(graph);
         self.report.departed += u64::from(is_unplanned || has_failed);
         let is_hidden = self.unseen.is_some() && self.memory.hides(&kernel.facts, &launch.words);
         self.note_work(stream, is_hidden);

@@ -173,6 +173,26 @@ fn verify_compares_what_the_host_reads() {
 }
 
 #[test]
+fn the_prediction_is_for_what_was_applied() {
+    let (scratch, program) = (Scratch::new(), program_in("apply", "sequences"));
+    scratch.sim(&format!("capture --out short -- {program} stencil 5 1")).exits(0);
+    scratch
+        .sim("advise --workload short/workload.rhai:host_time=0 --using graph --out made.toml")
+        .exits(0);
+    let plan = scratch.read("made.toml").replace("version = 1", "");
+    let gain = |rounds: u32| {
+        let flags = "--verify --runs 2 --report found.json";
+        simulated(&scratch, "h100", &plan, flags, &format!("stencil 1 {rounds}")).exits(0);
+        let report: serde_json::Value = serde_json::from_str(&scratch.read("found.json")).unwrap();
+        let [before, after] =
+            [0, 1].map(|row| report["times"][row]["predicted_ns"].as_f64().unwrap());
+        before / after
+    };
+    // One sequence gets no graph, and of five the last three do.
+    assert!(gain(1) < 1.05 && gain(5) > 1.2);
+}
+
+#[test]
 fn what_cannot_be_applied_is_refused() {
     let scratch = Scratch::new();
     let bad = boundary("a", "b", "choice = 'flag'");
