@@ -55,8 +55,7 @@ pub fn insert(
         extend(process, "LD_PRELOAD", |own| [own, unpacked.path(WATCH.0).into()]);
     }
     extend(process, "LD_LIBRARY_PATH", |own| [unpacked.folder().into(), own]);
-    // AddressSanitizer would refuse to run behind any library.
-    extend(process, "ASAN_OPTIONS", |own| ["verify_asan_link_order=0".into(), own]);
+    allow_preloading(process);
     Ok(unpacked)
 }
 
@@ -66,8 +65,13 @@ pub fn insert_apply(process: &mut Command) -> Result<Unpacked> {
     // A program of `sim cc` needs the stand-in in order to load, and may come from another machine.
     extend(process, "LD_LIBRARY_PATH", |own| [own, unpacked.folder().into()]);
     extend(process, "LD_PRELOAD", |own| [unpacked.path(APPLY.0).into(), own]);
-    extend(process, "ASAN_OPTIONS", |own| ["verify_asan_link_order=0".into(), own]);
+    allow_preloading(process);
     Ok(unpacked)
+}
+
+/// AddressSanitizer would refuse to run behind any library.
+fn allow_preloading(process: &mut Command) {
+    extend(process, "ASAN_OPTIONS", |own| ["verify_asan_link_order=0".into(), own]);
 }
 
 /// Sets the list in `variable` to the parts that `join` makes of what `process` would get there.

@@ -77,6 +77,13 @@ named! {
     }
 }
 
+impl Choice {
+    /// Whether the launch waits only for what it needs, and so relies on the plan's [`Deps`].
+    pub fn follows_edges(self) -> bool {
+        matches!(self, Choice::Flags | Choice::Tiles | Choice::Overlap)
+    }
+}
+
 named! {
     /// Where the dependences come from that flags, tiles and overlap keep.
     Deps {

@@ -25,9 +25,8 @@ pub struct Kernels {
     boundaries: Vec<(Boundary, Change)>,
     lookup: Lookup,
     /// By their numbers. Those that may have flags come with their code.
-    known: Vec<(dovetail_plan::Kernel, Option<Kernel>)>,
+    known: BTreeMap<u32, (dovetail_plan::Kernel, Option<Kernel>)>,
     next_number: u32,
-    numbers: BTreeMap<u32, usize>,
 }
 
 /// What the plan asks of a kernel.
@@ -65,18 +64,12 @@ impl Kernels {
         let boundaries = plan.boundaries.iter().map(done);
         let boundaries =
             boundaries.filter(|_| scope.changes_launches || scope.drops_waits).collect();
-        Kernels {
-            boundaries,
-            lookup: plan.lookup(),
-            known: Vec::new(),
-            next_number: 0,
-            numbers: BTreeMap::new(),
-        }
+        Kernels { boundaries, lookup: plan.lookup(), known: BTreeMap::new(), next_number: 0 }
     }
 
     /// The kernel with this number, if it has a copy with flags.
     pub fn code(&self, number: u32) -> Option<Kernel> {
-        self.known[*self.numbers.get(&number)?].1.clone()
+        self.known.get(&number)?.1.clone()
     }
 
     /// Whether the program has any kernel that the plan names.
@@ -176,8 +169,7 @@ impl Kernels {
             copies.extend(variants.into_iter().flatten().map(|variant| (entry, variant)));
 
             if wanted.is_named {
-                self.numbers.insert(self.next_number, self.known.len());
-                self.known.push((named(entry), with_flags.cloned()));
+                self.known.insert(self.next_number, (named(entry), with_flags.cloned()));
             }
             let [prelaunch, flags] = variants.map(|it| it.map(|it| it.name(&entry.symbol)));
             let address_words = kernel.as_ref().ok().and_then(Kernel::address_words);
@@ -209,7 +201,7 @@ impl Kernels {
 
     /// For the pairs with a kernel from `first_number` on.
     fn rules(&self, first_number: u32) -> Vec<Rule> {
-        let all = || self.numbers.iter().map(|(number, at)| (*number, &self.known[*at].0));
+        let all = || self.known.iter().map(|(number, (kernel, _))| (*number, kernel));
         let mut rules = Vec::new();
         for (to, second) in all() {
             let into = self.boundaries.iter().map(|it| &it.0).filter(|it| names(&it.to, second));

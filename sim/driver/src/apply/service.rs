@@ -5,7 +5,7 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
-use std::{env, thread};
+use std::thread;
 
 use dovetail_model::{Error, Result};
 use tempfile::TempDir;
@@ -14,7 +14,7 @@ use super::kernels::Kernels;
 use super::messages::{Message, Report, SOCKET_VARIABLE, Sequence, Settings, kind};
 use super::tables::tables;
 use crate::context::{Messages, lock};
-use crate::cuda::linkage;
+use crate::cuda::{images, linkage};
 use crate::elf::Elf;
 use crate::process::Process;
 use crate::server::{STACK_BYTES, listen};
@@ -78,7 +78,7 @@ impl Shared {
         match kind {
             kind::SETTINGS => {
                 self.is_used.store(true, Ordering::Relaxed);
-                return encoded(&Some(self.settings.clone()));
+                return encoded(&self.settings);
             }
             kind::LIBRARIES => {
                 let checked = process().and_then(|process| check_files(&process.files()));
@@ -133,9 +133,7 @@ pub fn check_files(files: &[PathBuf]) -> Result<(), String> {
 
 /// Where NVIDIA's runtime may be, for a program that `sim cc` has built.
 pub fn runtimes() -> Vec<String> {
-    let homes =
-        ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(|it| env::var(it).ok());
-    let homes = homes.chain(["/usr/local/cuda".to_owned(), "/opt/cuda".to_owned()]);
+    let homes = images::toolkit_homes().filter_map(|home| home.to_str().map(str::to_owned));
     let folders = homes.flat_map(|home| ["lib64", "lib"].map(|lib| format!("{home}/{lib}/")));
     let folders = [String::new()].into_iter().chain(folders);
     folders

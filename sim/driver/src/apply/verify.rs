@@ -10,7 +10,7 @@ use std::time::Duration;
 use dovetail_model::{Error, Result};
 
 use super::kernels::Scope;
-use super::messages::Read;
+use super::messages::{Read, Report};
 use super::run::{Applied, Mode, Options, is_simulated, run};
 use crate::context::Messages;
 
@@ -60,6 +60,12 @@ struct Outcome {
     reads: Vec<Read>,
 }
 
+impl Outcome {
+    fn new(status: ExitStatus, reports: Vec<Report>) -> Outcome {
+        Outcome { status, reads: reports.into_iter().flat_map(|it| it.reads).collect() }
+    }
+}
+
 /// Runs `command` `rounds` times in each way, by turns. Only the first run with the plan shows its output.
 pub fn verify(
     command: &[OsString],
@@ -106,8 +112,8 @@ pub fn verify(
             }
             if hashes_reads {
                 unhashed = reports.iter().map(|it| it.unhashed_reads).sum();
-                let reads = reports.into_iter().flat_map(|it| it.reads).collect();
-                if way == 0 { &mut plain } else { &mut planned }.push(Outcome { status, reads });
+                if way == 0 { &mut plain } else { &mut planned }
+                    .push(Outcome::new(status, reports));
             }
             last = Some(applied);
         }
@@ -131,8 +137,7 @@ pub fn verify(
         if reports.is_empty() {
             break;
         }
-        plain
-            .push(Outcome { status, reads: reports.into_iter().flat_map(|it| it.reads).collect() });
+        plain.push(Outcome::new(status, reports));
         comparison = compare(&plain, &planned);
     }
     comparison.left_out += unhashed;

@@ -169,6 +169,12 @@ pub fn cuobjdump() -> Option<PathBuf> {
     find_tool(&[])
 }
 
+/// The folders in which CUDA's toolkit may be installed, the likeliest first.
+pub fn toolkit_homes() -> impl Iterator<Item = PathBuf> {
+    let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
+    named.chain(["/usr/local/cuda".into(), "/opt/cuda".into()]).map(PathBuf::from)
+}
+
 /// First in the toolkit on a program's `search_paths`, since an older one may not read its code.
 fn find_tool(search_paths: &[String]) -> Option<PathBuf> {
     let linked = search_paths.iter().map(PathBuf::from).filter(|it| it.is_absolute());
@@ -180,9 +186,7 @@ fn find_tool(search_paths: &[String]) -> Option<PathBuf> {
     let nvcc = which::which("nvcc")
         .ok()
         .and_then(|nvcc| Some(nvcc.canonicalize().ok()?.parent()?.to_owned()));
-    let homes = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
-    let homes = homes.chain(["/usr/local/cuda".into(), "/opt/cuda".into()]);
     let folders = linked.chain(env::split_paths(&path)).chain(nvcc);
-    let folders = folders.chain(homes.map(|home| Path::new(&home).join("bin")));
+    let folders = folders.chain(toolkit_homes().map(|home| home.join("bin")));
     folders.filter_map(|folder| folder.join("cuobjdump").canonicalize().ok()).next()
 }

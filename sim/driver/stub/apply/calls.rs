@@ -189,10 +189,9 @@ fn command(name: &'static str, base: &'static str, a: Words) -> u64 {
             if scheduler.memory.device.0.remove(&a[0]).is_some() {
                 scheduler.replays.forget_flags();
                 // This call waits for the device anyway.
-                flag_memory.extend(
-                    (base == "cudaFree")
-                        .then(|| std::mem::take(&mut scheduler.replays.flag_memory).addresses),
-                );
+                if base == "cudaFree" {
+                    flag_memory = std::mem::take(&mut scheduler.replays.flag_memory).addresses;
+                }
             }
         }
         "cudaStreamDestroy" => scheduler.forget_stream(a[0]),
@@ -222,7 +221,7 @@ fn command(name: &'static str, base: &'static str, a: Words) -> u64 {
     }
     let result = if blocks { with_failure(&mut scheduler, result) } else { result };
     drop(scheduler);
-    flag_memory.into_iter().flatten().for_each(|memory| _ = runtime::own("cudaFree", &[memory]));
+    flag_memory.into_iter().for_each(|memory| _ = runtime::own("cudaFree", &[memory]));
     result
 }
 

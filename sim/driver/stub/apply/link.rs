@@ -17,10 +17,7 @@ const REFUSED: c_int = 2;
 
 pub fn settings() -> &'static Settings {
     static SETTINGS: OnceLock<Settings> = OnceLock::new();
-    SETTINGS.get_or_init(|| {
-        let settings: Option<Settings> = ask(kind::SETTINGS, &());
-        settings.unwrap_or_else(|| end())
-    })
+    SETTINGS.get_or_init(|| ask(kind::SETTINGS, &()))
 }
 
 /// Ends the program if there is no answer.

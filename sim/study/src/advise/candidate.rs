@@ -46,6 +46,10 @@ impl Candidate {
         self.style.others.choice == choice || self.picks.iter().any(|it| it.change.choice == choice)
     }
 
+    pub fn follows_edges(&self) -> bool {
+        Choice::ALL.iter().any(|choice| choice.follows_edges() && self.uses(*choice))
+    }
+
     /// The same with `change` made to every choice, which must not add or remove tiles.
     pub fn changed(&self, change: impl Fn(Change) -> Change) -> Candidate {
         let picks = self.picks.iter().map(|pick| Pick { change: change(pick.change), ..*pick });
@@ -66,7 +70,7 @@ impl Candidate {
             let first = self.picks.iter().find_map(|pick| pick.size);
             self.style.tiles.size = first.unwrap_or(self.style.tiles.size);
         }
-        if ![Choice::Flags, Choice::Tiles, Choice::Overlap].iter().any(|it| self.uses(*it)) {
+        if !self.follows_edges() {
             self.style.deps = Deps::default();
         }
         self

@@ -100,9 +100,9 @@ fn transfer_waits(sites: &Sites) -> Option<String> {
 
 fn sharing(findings: &Findings, trial: &Trial) -> Option<String> {
     let places = occurrences(&findings.sites, |counts| counts.independent)?;
-    let shares = |choice| matches!(choice, Choice::Flags | Choice::Tiles | Choice::Overlap);
     let mut picks = trial.candidate.picks.iter().zip(&findings.sites.all);
-    let verdict = if picks.any(|(pick, it)| it.counts.independent > 0 && shares(pick.change.choice))
+    let verdict = if picks
+        .any(|(pick, it)| it.counts.independent > 0 && pick.change.choice.follows_edges())
     {
         ""
     } else if findings.choices.contains(&Choice::Overlap) {
@@ -140,10 +140,8 @@ fn longer_run(findings: &Findings, problem: &Problem) -> Option<String> {
 
 fn footprints(trial: &Trial, problem: &Problem) -> Option<String> {
     let candidate = &trial.candidate;
-    let follows_edges =
-        [Choice::Flags, Choice::Tiles, Choice::Overlap].map(|it| candidate.uses(it));
     let is_traced = candidate.style.deps == Deps::Traced && !problem.recording.is_table();
-    (is_traced && follows_edges.contains(&true)).then(|| {
+    (is_traced && candidate.follows_edges()).then(|| {
         "The plan follows the dependences of this run's data. Where addresses depend on data, `sim deps` shows those that hold for any."
             .to_owned()
     })
