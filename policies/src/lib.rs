@@ -38,7 +38,7 @@ pub fn bundled() -> Vec<PolicyEntry> {
         ),
         entry(
             "prelaunch",
-            "The next launch takes free slots early, and waits there for the whole of the last",
+            "The next launch takes free slots early, and waits there until the last one has ended",
             prelaunch::build,
         ),
         entry(
@@ -47,7 +47,11 @@ pub fn bundled() -> Vec<PolicyEntry> {
             spin::build,
         ),
         entry("dag", "A group runs as soon as its own producers have ended", dag::build),
-        entry("tiles", "The same for tiles of groups, which synchronise once each", tiles::build),
+        entry(
+            "tiles",
+            "Like dag, but for tiles of groups, which synchronise once each",
+            tiles::build,
+        ),
         entry("steal", "As dag, with a ready queue for each unit and work stealing", steal::build),
         entry("split", "Shares each launch among the devices", split::build).for_several_devices(),
         entry(
@@ -84,7 +88,7 @@ pub fn bundled() -> Vec<PolicyEntry> {
         ),
         shared(
             "restart",
-            "The same, and running groups are killed where they can safely start again",
+            "Like preempt, and running groups are killed where they can safely start again",
             sharing::restart::build,
         ),
         shared(

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use dovetail_study::Sheet;
-use dovetail_study::plot::{self, Figure, Track};
+use dovetail_study::plot::{self, Figure, Track, Zoom};
 use pyo3::prelude::*;
 
 use crate::convert::{InputError, exception};
@@ -34,7 +34,11 @@ impl Picture {
 
 /// The runs above each other, on one time axis.
 #[pyfunction]
-pub fn timeline(py: Python<'_>, runs: Vec<Py<Outcome>>, title: Option<String>) -> Picture {
+pub fn timeline(
+    py: Python<'_>,
+    runs: Vec<Py<Outcome>>,
+    title: Option<String>,
+) -> PyResult<Picture> {
     let mut outcomes = runs.iter().map(|run| &run.get().outcome);
     let tracks: Vec<Track<'_>> =
         outcomes.clone().map(|outcome| Track::of(&outcome.report.policy, outcome)).collect();
@@ -45,7 +49,8 @@ pub fn timeline(py: Python<'_>, runs: Vec<Py<Outcome>>, title: Option<String>) -
     let first = names.next().flatten();
     let names = first.filter(|first| names.all(|it| it.is_some_and(|it| Arc::ptr_eq(&it, first))));
     let title = title.unwrap_or_default();
-    Picture(py.detach(|| plot::timeline_of_tasks(&title, &tracks, names.as_deref())))
+    let draw = || plot::zoomed_timeline(&title, &tracks, names.as_deref(), Zoom::default());
+    py.detach(draw).map(Picture).map_err(exception)
 }
 
 /// Draws `rows` as `figure` says, which has the keys of a `[[figure]]` as JSON.

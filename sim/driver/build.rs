@@ -21,7 +21,7 @@ fn main() -> Result {
     library(&out, "stub/cuda/lib.rs", CUDA, 0)?;
     library(&out, "stub/cuda_driver.rs", "libcuda.so.1", 0)?;
     // This one stands in the way of real launches.
-    library(&out, "stub/apply/lib.rs", "libdovetail_apply.so", 1)?;
+    library(&out, "stub/apply/lib.rs", "libdovetail_apply.so", 2)?;
     // Its handlers may run on a small stack of the program's.
     library(&out, "stub/watch/lib.rs", "libdovetail_watch.so", 1)?;
     library(&out, "stub/timer.rs", "libdovetail_timer.so", 0)?;

@@ -16,7 +16,7 @@ const MOST_JOBS: usize = 1024;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Scenario {
-    /// A bundled workload, a generator, a .rhai script or a .csv group table
+    /// A bundled workload, a .rhai script, a recording, a trace, a group table or a task graph
     #[arg(long, value_name = "SPEC", default_value = dovetail_workloads::DEFAULT)]
     pub workload: Spec,
     /// A workload that shares the devices with it; repeat it for each. Any takes repeat, priority,

@@ -114,12 +114,8 @@ impl Outputs {
     }
 
     /// The workload of `scenario`, set to keep what these files need.
-    pub fn subject(&self, scenario: &Scenario, policies: &[PolicyEntry]) -> Result<Subject> {
-        self.subject_keeping(scenario, policies, false)
-    }
-
-    /// The same, which keeps the baseline's schedule too if `baseline` says so.
-    pub fn subject_keeping(
+    /// It keeps the baseline's schedule if a plot needs that, or if `baseline` says so.
+    pub fn subject(
         &self,
         scenario: &Scenario,
         policies: &[PolicyEntry],

@@ -29,6 +29,10 @@ pub struct Executable {
     pub prices: Vec<BlockPrice>,
     /// The length of a GPU's code for it.
     pub instructions: u32,
+    /// The bytes of a work-item's arrays that a GPU keeps in memory.
+    pub private_array_bytes: u32,
+    /// Whether it has atomics on floating-point numbers outside local memory.
+    pub float_atomics: bool,
     pub marks: Vec<Marks>,
     pub outline: Option<Arc<Outline>>,
     /// In the order of [`Flow::loops`].
@@ -69,6 +73,8 @@ pub struct MemoryOp {
     pub is_local: bool,
     /// The part of a load's sectors that its work-items have not touched before.
     pub fresh_eighths: u8,
+    /// Whether several warps of a group ask for the same.
+    pub is_shared: bool,
     /// How many of a store's pieces go to the sector of the store just before.
     pub following: u32,
     pub from_constant_bank: bool,
@@ -159,6 +165,11 @@ impl Executable {
             outline: outline.map(Arc::new),
             prices: f.blocks.iter().map(|block| price(block.former)).collect(),
             instructions: prices.instructions,
+            private_array_bytes: prices.private_bytes,
+            float_atomics: accesses.values().any(|(op, _)| {
+                !op.is_local
+                    && matches!(op.atomic, Some(Atomic::Apply(combine)) if is_float(combine))
+            }),
             loops: loops.collect(),
             layout: Arc::new(layout),
             function: f,
@@ -215,8 +226,15 @@ fn accesses(
         let bytes = ty.bytes() * scalars.len() as u32;
         let width = ty.bytes().max(place.align.into()).min(bytes.next_power_of_two());
         let combines = matches!(atomic, Some(Atomic::Apply(_)));
-        let is_float_on_local = place.space == Space::Local
-            && matches!(atomic, Some(Atomic::Apply(combine)) if is_float(combine));
+        // A warp reduces words of 32 bits in one instruction, and counts its lanes for wider sums.
+        let joins = match atomic {
+            Some(Atomic::Apply(Combine::CountUp | Combine::CountDown)) => false,
+            Some(Atomic::Apply(Combine::Add)) if ty == Ty::I64 => {
+                prices.uniform[inst.args[1].index()]
+            }
+            Some(Atomic::Apply(combine)) => !is_float(combine) && ty == Ty::I32,
+            _ => false,
+        };
         let is_one = |by: Value| f.as_constant(by).is_some_and(|by| by == 1 || by == ty.mask());
         // A compiler may copy a loop's first poll to before the loop.
         let is_strong_read =
@@ -243,13 +261,14 @@ fn accesses(
             manner,
             is_local: place.space == Space::Local,
             fresh_eighths: (8.0 * fresh.min(1.0)).ceil() as u8,
+            is_shared: prices.shared[inst.args[0].index()],
             following: bytes
                 .div_ceil(width)
                 .saturating_sub(reuse().filter(|it| !it.follows).count() as u32),
             from_constant_bank: prices.from_constant_bank[first],
             uncounted: reuse().all(|it| it.removed)
                 || (manner == Manner::Asynchronous && kind.writes()),
-            per_warp: combines && !is_float_on_local && prices.uniform[inst.args[0].index()],
+            per_warp: joins && prices.uniform[inst.args[0].index()],
             counts: combines && is_one(inst.args[1]),
             retries: matches!(atomic, Some(Atomic::Apply(combine)) if ty == Ty::I64 || is_float(combine)),
             reach: reaches[first],

@@ -122,11 +122,6 @@ impl Program {
         self.module().symbols.iter().map(|symbol| symbol.name.as_str()).collect()
     }
 
-    /// The program that a reader made of `source`, by which its kernels are told from all others.
-    pub fn from_module(module: Module, source: &[u8]) -> Program {
-        Program::new(module, source, None)
-    }
-
     fn new(module: Module, bytes: &[u8], source: Option<Arc<Source>>) -> Program {
         let compiled = module.entries.iter().map(|_| OnceLock::new()).collect();
         let library =
@@ -245,6 +240,8 @@ impl Program {
             identity: hash_of((self.library.hash, entry)),
             registers: price::registers(&function, &flow),
             spilled_bytes: 0,
+            private_bytes: executable.private_array_bytes,
+            float_atomics: executable.float_atomics,
             instructions: executable.instructions,
             global_atomics: effects.global_atomics,
             enqueues: !effects.children.is_empty(),

@@ -118,12 +118,14 @@ pub struct Counters {
     pub sectors_loaded: u64,
     /// The part of them that `path_fresh_rounds` waits for, in eighths of a sector.
     pub fresh_eighths: u64,
-    /// The same, times the iterations in which a warp's lanes enter new sectors. That is more than
+    /// The part of those that several warps of the group ask for alike.
+    pub shared_eighths: u64,
+    /// `fresh_eighths`, times the iterations in which a warp's lanes enter new sectors. That is more than
     /// one where they walk rows that are no whole number of sectors apart.
     pub staggered_eighths: u64,
     /// Sectors that global stores asked for.
     pub sectors_stored: u64,
-    /// The part of them that the store just before asked for too.
+    /// The part of them that the store just before may have asked for too.
     pub sectors_stored_again: u64,
     /// Sectors that global atomics asked for.
     pub sectors_updated: u64,
@@ -183,6 +185,7 @@ impl AddAssign<&Counters> for Counters {
         self.path_global_rounds += other.path_global_rounds;
         self.path_fresh_rounds += other.path_fresh_rounds;
         self.fresh_eighths += other.fresh_eighths;
+        self.shared_eighths += other.shared_eighths;
         self.staggered_eighths += other.staggered_eighths;
         self.sectors_stored_again += other.sectors_stored_again;
         self.constant_passes += other.constant_passes;

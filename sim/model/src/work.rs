@@ -168,10 +168,14 @@ pub struct KernelInfo {
     pub registers: u32,
     /// The bytes of further registers that a work-item keeps in memory, if a compiler has told them.
     pub spilled_bytes: u32,
+    /// The bytes of a work-item's arrays that stay in memory.
+    pub private_bytes: u32,
     /// An estimate of the length of its machine code.
     pub instructions: u32,
     /// Whether it has atomics on global memory.
     pub global_atomics: bool,
+    /// Whether some of them work on floating-point numbers.
+    pub float_atomics: bool,
     /// Whether it enqueues children.
     pub enqueues: bool,
     /// The source files, the main one first.

@@ -19,6 +19,7 @@ use crate::{console, report};
 /// Trials are replays where the workload allows it. The plan is then executed and checked, unless
 /// --replay is given. `--policy plan:file=PLAN.toml` runs it again.
 #[derive(clap::Args)]
+#[command(mut_arg("with", |with| with.hide(true)))]
 pub struct Args {
     /// What the plan may use besides barriers
     #[arg(
@@ -66,7 +67,7 @@ pub fn run(args: Args, policies: &[PolicyEntry]) -> Result<()> {
             )));
         }
     }
-    let subject = outputs.subject_keeping(&scenario, policies, html.is_some())?;
+    let subject = outputs.subject(&scenario, policies, html.is_some())?;
     let mut request = Request::default();
     (request.using, request.launches) = (using, launches);
     let mut outcome = subject.advise(&request, &scenario.devices)?;

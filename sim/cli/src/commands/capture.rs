@@ -14,7 +14,7 @@ use dovetail_model::{Error, Result, Spec};
 use crate::console::say;
 use crate::options::Resources;
 
-/// Record a CUDA or OpenCL program as a workload
+/// Turn a run of a CUDA, Triton or OpenCL program into a workload
 #[derive(clap::Args)]
 #[command(mut_arg("out_of_bounds", |it| it.help(
     "With `warn`, a read outside a buffer gives 0 and a write is dropped [default: warn where simulated]"

@@ -46,7 +46,7 @@ pub fn run(
     } else {
         asked.clone()
     };
-    let subject = outputs.subject(&scenario, entries)?;
+    let subject = outputs.subject(&scenario, entries, false)?;
     let executed = Executed::of(live || outputs.wants_dump(), scenario.options()?.replay);
     // By policy. The results are worth printing even if a file cannot be written.
     let kept = Mutex::new(BTreeMap::new());

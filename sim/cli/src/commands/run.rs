@@ -22,7 +22,7 @@ pub struct Args {
 pub fn run(Args { policy, scenario, outputs }: Args, policies: &[PolicyEntry]) -> Result<()> {
     outputs.check(&scenario)?;
     outputs.protect_plans(policy.as_slice())?;
-    let subject = outputs.subject(&scenario, policies)?;
+    let subject = outputs.subject(&scenario, policies, false)?;
     let policy = policy.unwrap_or_else(|| subject.default_policy());
     let outcome = subject.run(&policy, &scenario.devices)?;
     // The result is worth printing even if a file cannot be written.

@@ -74,6 +74,14 @@ impl Bursts {
         let bits = grown(grown(&mut self.0, word.buffer.index()), word.index as usize);
         (word.mask & !std::mem::replace(bits, *bits | word.mask)).count_ones() * BURST
     }
+
+    /// Takes `word` out, and gives the bytes that were there.
+    #[inline]
+    pub fn remove(&mut self, word: Word) -> u32 {
+        let all = self.0.get_mut(word.buffer.index());
+        let Some(bits) = all.and_then(|all| all.get_mut(word.index as usize)) else { return 0 };
+        (word.mask & std::mem::replace(bits, *bits & !word.mask)).count_ones() * BURST
+    }
 }
 
 /// The entry at `index` of a table that grows on demand.

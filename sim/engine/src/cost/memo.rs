@@ -38,12 +38,12 @@ pub(super) fn key(
         let kind = [loaded, stored, atomic, partial, scattered]
             .into_iter()
             .fold(0, |all, it| all << 1 | u64::from(it));
-        let Passage { held, arrived, missed, atomic_range } = *passage;
+        let Passage { held, arrived, missed, evicted, far, atomic_range } = *passage;
         key.extend_from_slice(&[
             pair(bytes, burst_bytes),
             pair(held, arrived),
             pair(missed, atomic_range),
-            kind,
+            u64::from(evicted.to_bits()) << 32 | ((far * 256.0) as u64) << 8 | kind,
         ]);
     }
     key

@@ -5,6 +5,12 @@ use dovetail_model::Shape;
 use super::demand::{Activity, Traffic};
 use super::extent::SECTOR;
 
+/// An extent has no gaps if its bursts hold at most so many times its bytes.
+const DENSE: f32 = 1.3;
+/// The sectors of a line, and of a burst of memory.
+const LINE_SECTORS: f32 = 4.0;
+const BURST_SECTORS: f32 = 2.0;
+
 /// How an extent has fared in the caches.
 #[derive(Clone, Copy)]
 pub(super) struct Passage {
@@ -13,6 +19,10 @@ pub(super) struct Passage {
     pub arrived: f32,
     /// The bytes that came from memory.
     pub missed: f32,
+    /// Those that had to be read from there since an upload left them there.
+    pub evicted: f32,
+    /// The part of it that lies in the far part of the shared cache alone.
+    pub far: f32,
     /// The bytes across which the atomics of its launch have spread so far.
     pub atomic_range: f32,
 }
@@ -39,11 +49,17 @@ pub(super) struct Misses {
     pub unforeseen: f32,
     /// Bytes that another group on the unit was still fetching. They cost latency and no bandwidth.
     pub awaited: f32,
-    /// The part of the spilled registers that the unit's cache cannot hold.
-    pub spills_lost: f32,
+    /// The part of the private arrays and spilled registers that the unit's cache cannot hold.
+    pub private_lost: f32,
+    /// The part of the stores that might have been joined with others, but went to other sectors.
+    pub unjoined: f32,
+    /// The part of `fetched` that came from the far part of the shared cache.
+    pub from_far: f32,
     /// The part of `fetched` that came from memory, and the scattered part of that.
     pub from_memory: f32,
     pub from_memory_scattered: f32,
+    /// The part of `from_memory` that no earlier load has brought into the shared cache with its burst.
+    pub first_of_bursts: f32,
     /// Bytes that memory read and wrote in streams.
     pub memory_read: f32,
     pub memory_written: f32,
@@ -57,14 +73,18 @@ pub(super) struct Misses {
 /// What `passages`, one for each extent, come to.
 pub(super) fn misses(
     shape: &Shape,
-    Crowding { on_unit, capacity, .. }: Crowding,
+    Crowding { on_unit, on_device, capacity, .. }: Crowding,
     Activity { profile, extents, .. }: Activity<'_>,
     passages: &[Passage],
+    shared_capacity: f32,
 ) -> (Misses, Traffic) {
     let mut misses = Misses::default();
+    let line_sectors = (profile.sectors_loaded / profile.lines_loaded.max(1.0)).max(1.0);
     let (mut distinct, mut memory, mut table, mut only_loaded) = (0.0, 0.0, 0.0, 0.0);
-    for (extent, &Passage { held, arrived, missed, atomic_range }) in extents.iter().zip(passages) {
-        let far = missed / extent.burst_bytes * extent.bytes;
+    for (extent, passage) in extents.iter().zip(passages) {
+        let Passage { held, arrived, missed, evicted, atomic_range, .. } = *passage;
+        let read = missed.max(evicted.min(extent.burst_bytes));
+        let far = read / extent.burst_bytes * extent.bytes;
         let near = extent.bytes * (1.0 - held);
         memory += far;
         let scattered = f32::from(extent.scattered);
@@ -75,16 +95,23 @@ pub(super) fn misses(
             misses.awaited += extent.bytes * (held - arrived);
             only_loaded += near * f32::from(!extent.stored);
             misses.fetched_scattered += near * scattered;
+            // A far line comes whole, and so does a burst of memory. Of data without gaps, only
+            // the first load that goes to either waits for that.
+            let is_dense = extent.burst_bytes < DENSE * extent.bytes && !extent.scattered;
+            let first =
+                |sectors: f32| if is_dense { (line_sectors / sectors).min(1.0) } else { 1.0 };
+            misses.from_far += (near - far).max(0.0) * passage.far * first(LINE_SECTORS);
+            misses.first_of_bursts += far.min(near) * first(BURST_SECTORS);
             misses.from_memory += far.min(near);
             misses.from_memory_scattered += far.min(near) * scattered;
         }
         let written = extent.stored || extent.atomic;
         match (extent.scattered, written) {
-            (true, true) => misses.memory_stores += missed / 64.0,
-            (true, false) => misses.memory_loads += missed / 64.0,
+            (true, true) => misses.memory_stores += read / 64.0,
+            (true, false) => misses.memory_loads += read / 64.0,
             (false, _) => {
-                let read = extent.loaded || extent.atomic || extent.partial;
-                misses.memory_read += missed * f32::from(read);
+                let is_read = extent.loaded || extent.atomic || extent.partial;
+                misses.memory_read += read * f32::from(is_read);
                 misses.memory_written += missed * f32::from(written);
             }
         }
@@ -104,8 +131,18 @@ pub(super) fn misses(
     let beyond_fresh = only_loaded - profile.fresh_sectors * SECTOR as f32;
     misses.unforeseen = beyond_fresh.max(misses.fetched_scattered) + again;
     misses.fetched = (misses.fetched + again).min(asked);
-    let spilled = warps * 32.0 * shape.kernel.spilled_bytes as f32;
-    misses.spills_lost = (1.0 - capacity / (in_use + spilled).max(1.0)).max(0.0);
+    let stored: f32 = extents.iter().filter(|it| it.stored).map(|it| it.bytes).sum();
+    let least_sent = stored / (profile.sectors_stored * SECTOR as f32).max(stored).max(1.0);
+    misses.unjoined = (least_sent - profile.sent).max(0.0);
+
+    // Of an array, only what has been stored is in use.
+    let lanes = 32.0 * shape.range.items_per_group().div_ceil(32) as f32;
+    let arrays =
+        (lanes * shape.kernel.private_bytes as f32).min(profile.private_sectors * SECTOR as f32);
+    let private = arrays + lanes * shape.kernel.spilled_bytes as f32;
+    misses.private_lost = (1.0 - capacity / (in_use + private * on_unit).max(1.0)).max(0.0);
+    let written_back = arrays * (1.0 - shared_capacity / (private * on_device).max(1.0)).max(0.0);
+    misses.memory_written += written_back;
     let sent = (profile.sectors_stored + profile.sector_atomics) * SECTOR as f32;
     let requested = (asked + sent) as u64;
     let left = ((misses.fetched + sent) as u64).min(requested);

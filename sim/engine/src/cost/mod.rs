@@ -8,6 +8,7 @@ mod bursts;
 mod cpu;
 mod demand;
 mod extent;
+mod first_reads;
 mod memo;
 mod misses;
 mod model;

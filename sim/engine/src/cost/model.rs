@@ -7,6 +7,7 @@ use super::bursts::grown;
 use super::cpu::{Cpu, CpuTimes};
 use super::demand::{Activity, Demand, Traffic};
 use super::extent::{Extent, SECTOR};
+use super::first_reads::{FirstReads, Found};
 use super::memo::{Memo, key};
 use super::misses::{Crowding, Misses, Passage, misses};
 use super::profile::Profile;
@@ -22,9 +23,11 @@ const LEAST_CACHE_SHARE: f32 = 0.125;
 pub(crate) struct CostModel {
     timing: Timing,
     shared_cache: SharedCache,
+    first_reads: FirstReads,
     /// Grown on demand, since a device may have a million units.
     unit_caches: Vec<UnitCache>,
     unit_cache_bytes: f32,
+    cache_bytes: f32,
     /// For each buffer: the last launch with atomics on it, and their lowest and highest address.
     atomic_ranges: Vec<(u32, u32, u32)>,
     /// The last launch that was priced, its groups, and those for each unit.
@@ -48,8 +51,10 @@ impl CostModel {
         CostModel {
             timing: Timing::new(device),
             shared_cache: SharedCache::new(device),
+            first_reads: FirstReads::new(rates),
             unit_caches: Vec::new(),
             unit_cache_bytes: rates.unit_cache_bytes as f32,
+            cache_bytes: rates.cache_bytes as f32,
             atomic_ranges: Vec::new(),
             last_launch: (None, 0.0, 0.0),
             started: Vec::new(),
@@ -110,7 +115,7 @@ impl CostModel {
         activity: Activity<'_>,
         passages: &[Passage],
     ) -> Demand {
-        let (misses, traffic) = misses(shape, crowding, activity, passages);
+        let (misses, traffic) = misses(shape, crowding, activity, passages, self.cache_bytes);
         let mut times = self.timing.times(shape, activity.profile, &misses);
         if crowding.is_cold {
             times.path += self.cold_start_ns;
@@ -131,7 +136,11 @@ impl CostModel {
     }
 
     /// Notes that a write, copy or fill went to `span` of `buffer`, through the shared cache.
-    pub fn transferred(&mut self, buffer: BufferId, span: Span) {
+    pub fn transferred(&mut self, buffer: BufferId, span: Span, is_upload: bool) {
+        match is_upload {
+            true => self.first_reads.note_upload(buffer, span),
+            false => self.first_reads.note_write(buffer, span),
+        }
         self.transfers += 1;
         self.shared_cache.write(buffer, span, u32::MAX - self.transfers);
     }
@@ -242,7 +251,8 @@ impl CostModel {
             let wanted = if extent.stored { 1.0 } else { 1.0 - held };
             let missed = self.shared_cache.touch(extent, footprint, wanted, launch);
             let atomic_range = if extent.atomic { self.atomic_range(extent, launch) } else { 0.0 };
-            passages.push(Passage { held, arrived, missed, atomic_range });
+            let Found { far, evicted } = self.first_reads.touch(extent, footprint, launch);
+            passages.push(Passage { held, arrived, missed, evicted, far, atomic_range });
         }
     }
 

@@ -13,10 +13,15 @@ const WARP: f32 = crate::device::occupancy::WARP as f32;
 const CONSTANT_PASS: f32 = 11.0;
 /// The loads of a round whose chances to come from memory are independent, unless they are gathers.
 const FAR_CHANCES: f32 = 2.0;
+/// Each further line of a round adds this part of a chance to lie in the far part of the shared
+/// cache, since neighbouring lines mostly lie in the same.
+const FAR_LINES: f32 = 0.15;
+/// In so many rounds, some warp at the edge of its group misses what the others find.
+const EDGE_ROUNDS: f32 = 16.0;
 /// Spills for each wait for those that are loads.
 const SPILLS_IN_A_ROUND: f32 = 12.0;
-/// Within a group, this part of `queueing` comes between its latency and its throughput.
-const OWN_QUEUEING: f32 = 0.6;
+/// Within a group, `queueing` times this comes between its latency and its throughput.
+const OWN_QUEUEING: f32 = 1.1;
 
 /// How long a slice keeps the parts of its unit busy.
 pub(super) struct Work {
@@ -47,6 +52,8 @@ pub(super) struct Latencies {
     /// What a miss in the unit's cache adds, and what a miss in the shared one adds to that.
     cache_delay: f32,
     memory_delay: f32,
+    /// What the far part of the shared cache adds.
+    far_delay: f32,
     /// How much longer each of those is for the slowest of 32 loads.
     spread: f32,
     memory_spread: f32,
@@ -79,8 +86,9 @@ impl Latencies {
             pass: WARP * cycles(1.0 / rates.access_per_cycle),
             local: rates.local_latency.ns() as f32,
             unit_cache: rates.unit_cache_latency.ns() as f32,
-            cache_delay: (cache + rates.remote_latency - rates.unit_cache_latency).ns() as f32,
+            cache_delay: (cache - rates.unit_cache_latency).ns() as f32,
             memory_delay: (rates.memory_latency - cache).ns() as f32,
+            far_delay: rates.remote_latency.ns() as f32,
             spread: rates.latency_spread as f32,
             memory_spread: rates.memory_latency_spread.max(rates.latency_spread) as f32,
         }
@@ -97,13 +105,17 @@ impl Latencies {
         let warps = shape.range.items_per_group().div_ceil(32) as f32;
         let reloads = work.spills / (warps * SPILLS_IN_A_ROUND);
         let global = self.global_waits(warps, profile, misses)
-            + reloads * (self.unit_cache + misses.spills_lost * self.cache_delay);
+            + reloads * (self.unit_cache + misses.private_lost * self.cache_delay);
         let beyond_one = |passes: f32, class| (passes - profile.of(class)).max(0.0) / warps;
         let conflicts = beyond_one(profile.local_passes, Class::Local)
             .min(profile.local_rounds * WARP)
             * self.lone_passes
             + beyond_one(profile.constant_passes, Class::Constant) * CONSTANT_PASS;
-        let local = profile.local_rounds * self.local + conflicts * self.pass;
+        let private = profile.of(Class::Private);
+        let private_misses =
+            misses.private_lost * share(private, private + profile.of(Class::Local));
+        let local = profile.local_rounds * (self.local + private_misses * self.cache_delay)
+            + conflicts * self.pass;
         let barriers = profile.barriers * self.barrier;
         let own =
             (profile.path_instructions * self.lone_issue).max(profile.path_depth * self.arithmetic);
@@ -153,7 +165,8 @@ impl Latencies {
         let loads = profile.of(Class::GlobalLoad);
         // Warps that share their data go in step, so all of them wait for the miss that one makes.
         let atomics = profile.sector_atomics * sector;
-        let waiting = warps.max(loads / (warps * rounds));
+        let sharing = 1.0 + (warps - 1.0) * profile.shared.max(share(EDGE_ROUNDS, rounds));
+        let waiting = sharing.max(loads / (warps * rounds));
         let fresh = profile.fresh_rounds
             * share(
                 waiting * (misses.fetched + misses.awaited + atomics),
@@ -166,14 +179,19 @@ impl Latencies {
         let gathered = scattered * (other_sectors / (warps * other_rounds).max(1.0) - 1.0).max(0.0);
         let chance = share(misses.unforeseen, other_sectors * sector);
         let missing = fresh + other_rounds * any_of(chance, 1.0 + gathered);
-        let far = any_of(share(misses.from_memory, misses.fetched), FAR_CHANCES + gathered);
 
         // A group waits for its slowest warp at each barrier, and at its end.
         let lines = misses.fetched * share(profile.lines_loaded, profile.sectors_loaded) / sector;
         let meeting = 1.0 + (warps - 1.0) * share(profile.barriers + 1.0, rounds);
         let side_by_side = (lines * meeting / (warps * missing).max(1.0)).clamp(1.0, WARP);
         let many = (side_by_side.sqrt() - 1.0) / (WARP.sqrt() - 1.0);
+        let far = any_of(share(misses.first_of_bursts, misses.fetched), FAR_CHANCES + gathered);
+        let remote = any_of(
+            share(misses.from_far, misses.fetched),
+            1.0 + FAR_LINES * (side_by_side - 1.0) + gathered,
+        );
         let delay = self.cache_delay * (1.0 + many * self.spread)
+            + (1.0 - far) * remote * self.far_delay
             + far * self.memory_delay * (1.0 + many * self.memory_spread);
         // A miss hides the conflicts of all but the first load of its round.
         let conflicts = (profile.global_passes - loads - profile.of(Class::GlobalStore)).max(0.0)

@@ -77,10 +77,12 @@ pub(crate) struct Profile {
     pub(super) sectors_loaded: f32,
     /// Those that the fresh rounds wait for.
     pub(super) fresh_sectors: f32,
+    /// The part of those that several warps ask for alike.
+    pub(super) shared: f32,
     /// The part of all that asynchronous copies asked for.
     pub(super) copied: f32,
     pub(super) sectors_stored: f32,
-    /// The part of the stores that leaves the unit.
+    /// The part of the stores that leaves the unit, if all that may be joined are.
     pub(super) sent: f32,
     pub(super) lines_loaded: f32,
     pub(super) lines_stored: f32,
@@ -141,6 +143,7 @@ impl Profile {
             sectors_loaded: float(counters.sectors_loaded),
             fresh_sectors: (float(counters.fresh_eighths) / 8.0)
                 .min(float(counters.sectors_loaded)),
+            shared: ratio(counters.shared_eighths, counters.fresh_eighths),
             copied,
             sectors_stored: float(counters.sectors_stored),
             sent,

@@ -147,13 +147,61 @@ fn launches_that_read_different_bytes_of_one_cell_all_miss() {
 #[test]
 fn a_transfer_leaves_its_bytes_in_the_shared_cache() {
     let mut model = model(TOY);
-    model.transferred(BufferId(0), Span::contiguous(0, 256 * KIB));
+    model.transferred(BufferId(0), Span::contiguous(0, 256 * KIB), true);
     assert_eq!(sweep(&mut model, 0, 512), 256 * 1024);
 }
 
 #[test]
+fn only_the_end_of_a_large_upload_stays_in_the_shared_cache() {
+    let from_memory = |uploads: &[(u32, u32)], is_upload| {
+        let mut model = model(&format!("{TOY},upload_cache_bytes=65536"));
+        for &(buffer, kib) in uploads {
+            model.transferred(BufferId(buffer), Span::contiguous(0, kib * KIB), is_upload);
+        }
+        [0, 1].map(|launch| sweep(&mut model, launch, uploads[0].1) / 1024)
+    };
+    assert_eq!(from_memory(&[(0, 256)], true), [192, 0]);
+    assert_eq!(from_memory(&[(0, 48), (1, 48)], true), [32, 0]);
+    assert_eq!(from_memory(&[(0, 256)], false), [0, 0]);
+}
+
+#[test]
+fn only_the_first_launch_to_read_an_upload_waits_for_the_far_part_of_the_cache() {
+    let mut model = model(&format!("{TOY},remote_latency_ns=80").replace("gbps=128", "gbps=1e9"));
+    model.transferred(BufferId(0), Span::contiguous(0, 128), true);
+    let counters = Counters {
+        sectors_loaded: 4,
+        fresh_eighths: 32,
+        lines: 1,
+        path_global_rounds: 1,
+        path_fresh_rounds: 1,
+        ..issuing(Class::GlobalLoad, 1)
+    };
+    let mut time = |launch, kind| {
+        let group = Group::new(&counters, &[access(kind, Span::contiguous(0, 128))]);
+        model.demand(&shape(1, KIB), launch, 1, group.parts(), UnitId(0)).alone.ns().round()
+    };
+    assert_eq!([time(0, AccessKind::Read), time(1, AccessKind::Read)], [100.0 + 80.0 / 2.0, 100.0]);
+    time(2, AccessKind::Write);
+    assert_eq!([time(3, AccessKind::Read), time(4, AccessKind::Read)], [100.0 + 80.0 / 4.0, 100.0]);
+}
+
+#[test]
+fn private_arrays_that_no_cache_holds_are_written_to_memory() {
+    let memory_ns = |groups: u32| {
+        let kernel = Arc::new(KernelInfo { private_bytes: 1024, ..KernelInfo::default() });
+        let shape = Shape { kernel, ..shape(groups.into(), KIB) };
+        let counters = Counters { private_sectors_stored: 1024, ..issuing(Class::Private, 256) };
+        let group = Group::new(&counters, &[]);
+        model(TOY).demand(&shape, 0, groups / 2, group.parts(), UnitId(0)).memory.ns()
+    };
+    // A group has 32 KiB, and memory takes 1,024 ns for that. The cache holds half of 64 groups'.
+    assert_eq!([memory_ns(32), memory_ns(64)], [0.0, 512.0]);
+}
+
+#[test]
 fn atomics_on_one_address_take_turns() {
-    let cache_ns = |sectors, passes, span| {
+    let cache_ns = |sectors, passes, span, float_atomics| {
         let counters = Counters {
             sectors_updated: sectors,
             global_atomic_passes: passes,
@@ -161,10 +209,12 @@ fn atomics_on_one_address_take_turns() {
             ..issuing(Class::GlobalAtomic, 1)
         };
         let profile = Group::new(&counters, &[access(AccessKind::Update, span)]);
-        model(TOY).demand(&shape(1, 4 * KIB), 0, 1, profile.parts(), UnitId(0)).cache.ns()
+        let kernel = Arc::new(KernelInfo { float_atomics, ..KernelInfo::default() });
+        let (shape, spec) = (Shape { kernel, ..shape(1, 4 * KIB) }, "float_atomic_serial_ns=5");
+        model(&format!("{TOY},{spec}")).demand(&shape, 0, 1, profile.parts(), UnitId(0)).cache.ns()
     };
-    assert_eq!(cache_ns(1, 32, Span::contiguous(0, 4)), 64.0);
-    assert_eq!(cache_ns(32, 1, Span { start: 0, len: 4, stride: 128, count: 32 }), 3.2);
+    assert_eq!([false, true].map(|it| cache_ns(1, 32, Span::contiguous(0, 4), it)), [64.0, 160.0]);
+    assert_eq!(cache_ns(32, 1, Span { start: 0, len: 4, stride: 128, count: 32 }, true), 3.2);
 }
 
 #[test]

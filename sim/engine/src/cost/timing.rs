@@ -12,6 +12,8 @@ use crate::device::{Device, Rates};
 const WARP: f32 = crate::device::occupancy::WARP as f32;
 /// An integer division is bound by its special functions, and issues for this part of their time.
 const DIVISION_ISSUE: f32 = 0.6;
+/// Lines at other distances than the calibration's take so many times as long to look up.
+const TAG_CONFLICTS: f32 = 1.3;
 
 /// How long a slice keeps each resource busy, and how long it waits.
 #[derive(Clone, Copy, Debug, Default)]
@@ -66,6 +68,7 @@ pub(super) struct Timing {
     memory_stores: Channel,
     atomic: f32,
     atomic_serial: f32,
+    float_atomic_serial: f32,
     atomic_block: f32,
 }
 
@@ -114,6 +117,7 @@ impl Timing {
             ),
             atomic: (1.0 / rates.atomics_per_ns) as f32,
             atomic_serial: rates.atomic_serial_ns as f32,
+            float_atomic_serial: rates.float_atomic_serial_ns as f32,
             atomic_block: rates.atomic_block_bytes as f32,
         }
     }
@@ -133,7 +137,7 @@ impl Timing {
         let (arithmetic, products) =
             (self.arithmetic(profile, spills), self.tensor_cores.busy(profile));
         let [own_accesses, accesses] = self.accesses(profile, misses, spills);
-        let [inward, outward, cache] = self.transfers(profile, misses, spills);
+        let [inward, outward, cache] = self.transfers(shape, profile, misses, spills);
         let work = Work { arithmetic, products, own_accesses, accesses, inward, spills };
         Times {
             path: self.latencies.path(shape, (profile, misses), &work, &self.tensor_cores),
@@ -177,7 +181,8 @@ impl Timing {
             .max(profile.of(GlobalLoad) + profile.of(GlobalStore))
             + profile.of(GlobalAtomic)
             + fills;
-        let own = (passes * self.pass).max(lines * self.line * (1.0 - profile.copied))
+        let own = (passes * self.pass)
+            .max(TAG_CONFLICTS * lines * self.line * (1.0 - profile.copied))
             + (profile.local_passes + profile.of(Private) + spills) * self.pass
             + profile.private_lines * self.line
             + profile.local_atomic_passes * WARP * self.class[LocalAtomic as usize];
@@ -188,7 +193,13 @@ impl Timing {
     }
 
     /// The time of the unit's port, inward and outward, and of the shared cache.
-    fn transfers(&self, profile: &Profile, misses: &Misses, spills: f32) -> [f32; 3] {
+    fn transfers(
+        &self,
+        shape: &Shape,
+        profile: &Profile,
+        misses: &Misses,
+        spills: f32,
+    ) -> [f32; 3] {
         // A miss asks for the sectors that its warp wants of one line.
         let line_bytes =
             SECTOR as f32 * (profile.sectors_loaded / profile.lines_loaded.max(1.0)).max(1.0);
@@ -197,26 +208,39 @@ impl Timing {
                 + scattered / SECTOR as f32
         };
         // Each spill moves a line.
-        let (spilled, reloaded) = (spills / 3.0, spills * 2.0 / 3.0 * misses.spills_lost);
+        let private_loads = (profile.of(Class::Private) - profile.private_sectors / 4.0).max(0.0);
+        let spilled = spills / 3.0;
+        let reloaded = (2.0 * spilled + private_loads) * misses.private_lost;
+        let sent = profile.sent + misses.unjoined;
         let fetched = misses.fetched + reloaded * 4.0 * WARP;
         let fetches = reloaded
             + requests(misses.fetched, misses.fetched_scattered).max(misses.fetched / line_bytes);
         let far_fetches = requests(misses.from_memory, misses.from_memory_scattered);
         // Private arrays lie in global memory. Where work-items' indices differ, each sector goes alone.
-        let stored =
-            (profile.sectors_stored * profile.sent + profile.private_sectors + 4.0 * spilled)
-                * SECTOR as f32;
-        let stores = profile.lines_stored * profile.sent
+        let stored = (profile.sectors_stored * sent + profile.private_sectors + 4.0 * spilled)
+            * SECTOR as f32;
+        let stores = profile.lines_stored * sent
             + profile.private_sectors.min(2.0 * profile.private_lines)
             + spilled;
         let inward = self.unit_loads.time(fetched, fetches);
         let inward = inward.max(self.unit_memory.time(misses.from_memory, far_fetches));
-        let outward = self.unit_stores.time(stored, stores + profile.sector_atomics);
+        // The requests of loads leave by the same way.
+        let outward = self.unit_stores.time(stored, stores + profile.sector_atomics)
+            + fetches * self.unit_loads.request;
         let cache = self.cache_loads.time(fetched, fetches)
             * (1.0 - profile.copied * self.copy_saving)
             + self.cache_stores.time(stored, stores);
-        let blocks = || (misses.atomic_range / self.atomic_block).ceil();
-        let serial = if misses.atomic_range > 0.0 { self.atomic_serial / blocks() } else { 0.0 };
-        [inward, outward, cache + profile.sector_atomics * self.atomic.max(serial)]
+        [inward, outward, cache + profile.sector_atomics * self.atomic(shape, misses.atomic_range)]
+    }
+
+    /// The shared cache's time for an atomic on one sector, among others across `range` bytes.
+    fn atomic(&self, shape: &Shape, range: f32) -> f32 {
+        if range == 0.0 {
+            return self.atomic;
+        }
+        let in_sector = if shape.kernel.float_atomics { self.float_atomic_serial } else { 0.0 };
+        let among = |bytes: f32| (range / bytes).ceil();
+        let serial = self.atomic_serial / among(self.atomic_block);
+        self.atomic.max(serial).max(in_sector / among(SECTOR as f32))
     }
 }

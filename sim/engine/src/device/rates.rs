@@ -93,7 +93,7 @@ keys! {
         "unit_cache_latency_ns" unit_cache_latency: Time = Time::ZERO,
         /// The time of a load that hits the shared cache.
         "cache_latency_ns" cache_latency: Time = Time::ZERO,
-        /// What such a load takes longer on average, since data that was written may lie in a far part of that cache.
+        /// What such a load takes longer if its line lies in the far part of that cache.
         "remote_latency_ns" remote_latency: Time = Time::ZERO,
         /// The time of a load that misses every cache.
         "memory_latency_ns" memory_latency: Time = Time::ZERO,
@@ -114,6 +114,8 @@ keys! {
         "cache_fade_bytes" cache_fade_bytes: u64 = 0,
         /// How much it holds of a table that all units read at random.
         "cache_table_bytes" cache_table_bytes: u64 = 0,
+        /// How much it holds of uploads that no kernel has read.
+        "upload_cache_bytes" upload_cache_bytes: u64 = u64::MAX,
         /// Whether a run starts with the shared cache as an earlier run would have left it.
         "warm_start" warm_start: bool = true,
 
@@ -150,6 +152,8 @@ keys! {
         "atomics_per_ns" atomics_per_ns: f64 = UNLIMITED,
         /// The time between global atomics on one address.
         "atomic_serial_ns" atomic_serial_ns: f64 = 0.0,
+        /// The same for atomics in floating point on one sector, where that is more.
+        "float_atomic_serial_ns" float_atomic_serial_ns: f64 = 0.0,
         /// Atomics this near each other take turns, as if on one address.
         "atomic_block_bytes" atomic_block_bytes: u32 = 64,
 

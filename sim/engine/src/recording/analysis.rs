@@ -1,183 +1,25 @@
-//! A recording, and the graphs that follow from it.
+//! The launches, graphs, conflicts and races that follow from a recording. Each is found once.
 
-use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use dovetail_model::progress::Meter;
-use dovetail_model::trace::{CostSource, DependenceSource, Trace};
-use dovetail_model::{Access, AccessKind, BufferId, CommandId, GroupId, Limits, Work};
+use dovetail_model::trace::DependenceSource;
+use dovetail_model::{Access, AccessKind, CommandId, GroupId, Limits};
 use rustc_hash::FxHashMap;
 
-use super::derived::DerivedGraphs;
+use super::contents::{RecordedLaunch, Recording};
 use super::order_dependence::OrderDependence;
 use super::overlaps;
 use super::races::{self, Race};
-use super::recorded::{BufferRecord, Recorded};
+use super::recorded::Recorded;
 use crate::command::{Command, Operation, Origin, launch_key};
+use crate::device::SubDevice;
 use crate::conflicts::{Budget, Cells, Conflict, OverBudget, scan, within_launches};
-use crate::device::{CacheStrategy, Device, SubDevice, divisible};
 use crate::error::LimitError;
 use crate::footprints::Footprints;
 use crate::graph::{Dependences, Graph, GraphBuilder, Node};
-use crate::grid::Grids;
-use crate::order::HostOrder;
-use crate::tallies::Tallies;
-
-/// One of the host's launches in a [`Recording`].
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct RecordedLaunch {
-    /// The kernel with its range and arguments.
-    pub work: Arc<dyn Work>,
-    /// The ids of its groups.
-    pub ids: Range<u32>,
-    /// Whether the host ordered it directly after the launch before and after nothing else, and
-    /// neither depends on timing. Only such launches can share a tile.
-    pub follows_directly: bool,
-    /// Whether it depends on timing, or reads results that do.
-    pub order_dependent: bool,
-    /// How many times the host has waited before it enqueues this launch.
-    pub earlier_waits: u32,
-    /// Where the times of its groups come from.
-    pub cost_source: CostSource,
-    /// Where the edges into its groups come from.
-    pub dependence_source: DependenceSource,
-    /// Where its queue runs.
-    pub device: SubDevice,
-    /// The number of its application.
-    pub application: usize,
-}
-
-impl RecordedLaunch {
-    /// Whether its groups may run on `other` too, when its queue is on the whole of `own`.
-    pub fn may_spread(&self, own: &Device, other: &Device) -> bool {
-        divisible(self.work.shape(), own, other)
-    }
-}
-
-/// The commands of a pass, with what follows from them. Graphs are built once, when first asked for.
-#[derive(Default)]
-pub struct Recording {
-    pub(crate) commands: Vec<Recorded>,
-    /// Each command's first id, then the number of ids.
-    pub(crate) firsts: Vec<u32>,
-    pub(crate) trace: Trace,
-    pub(crate) buffers: Vec<BufferRecord>,
-    pub(crate) queues: Vec<SubDevice>,
-    /// The edges into the launches whose dependences are given.
-    pub(crate) given_edges: Option<Arc<Graph>>,
-    /// Whether its commands were all enqueued before time 0, so that the host pays nothing.
-    pub(crate) prequeued: bool,
-    /// Why the calls or the costs may differ in another pass, whatever the footprints say.
-    pub(crate) unrepeatable: Option<&'static str>,
-    pub(crate) asked_about_devices: bool,
-    /// Whether the host reads or writes memory by itself, and not only through commands.
-    pub(crate) host_uses_memory: bool,
-    /// If it joins requests: the recording of each alone, and each application's priority.
-    pub(crate) requests: Vec<Arc<Recording>>,
-    pub(crate) priorities: Vec<i32>,
-    /// Whether it comes from a file, so that its launches cannot be executed.
-    pub(crate) is_stored: bool,
-    /// For a recording that is to be stored.
-    pub(crate) tallies: Option<Tallies>,
-    order: OnceLock<HostOrder>,
-    grids: OnceLock<Grids>,
-    exact: OnceLock<(Arc<Graph>, Vec<Conflict>)>,
-    /// Those of `exact`, where they were found without the edges.
-    conflicts: OnceLock<Vec<Conflict>>,
-    order_dependence: OnceLock<OrderDependence>,
-    graphs: [OnceLock<Arc<Graph>>; 3],
-    derived: DerivedGraphs,
-    pub(super) launches: OnceLock<Vec<RecordedLaunch>>,
-}
 
 impl Recording {
-    pub(crate) fn new(commands: Vec<Recorded>) -> Recording {
-        let mut firsts = vec![0];
-        for recorded in &commands {
-            firsts.push(firsts[firsts.len() - 1] + recorded.command.operation.nodes() as u32);
-        }
-        Recording { commands, firsts, ..Recording::default() }
-    }
-
-    /// What the host asked for. Only the recording of a reference or of a table has it.
-    pub fn trace(&self) -> &Trace {
-        &self.trace
-    }
-
-    /// The dependence graph.
-    pub fn graph(&self, dependences: Dependences) -> Arc<Graph> {
-        self.graphs[dependences as usize].get_or_init(|| self.build_graph(dependences)).clone()
-    }
-
-    /// What `make` gives, or gave under this `name` a short while ago. Many points of a sweep need the
-    /// same tiles. The name must tell the policy, and all that its graph depends on.
-    pub fn derived_graph(&self, name: &str, make: &dyn Fn() -> Graph) -> Arc<Graph> {
-        self.derived.get(name, make)
-    }
-
-    /// The dependence graph built afresh, for timing how long that takes.
-    pub fn build_graph(&self, dependences: Dependences) -> Arc<Graph> {
-        if !self.requests.is_empty() {
-            return self.join_graphs(|request| request.graph(dependences));
-        }
-        let is_exact = || !self.order_dependence().affects_any() && !self.has_operators();
-        if dependences == Dependences::Traced && is_exact() {
-            return self.exact().0.clone();
-        }
-        self.find_edges(dependences, || Ok(Cells::new(&self.footprints(dependences))), Budget::ANY)
-            .unwrap_or_default()
-            .0
-    }
-
-    fn has_operators(&self) -> bool {
-        let mut all = self.commands.iter().map(|recorded| &recorded.command.operation);
-        all.any(|it| matches!(it, Operation::Launch(work) if work.operator().is_some()))
-    }
-
-    /// The `graph` of each request side by side. Nothing but the host orders two requests.
-    fn join_graphs(&self, graph: impl Fn(&Recording) -> Arc<Graph>) -> Arc<Graph> {
-        Arc::new(Graph::joined(&Vec::from_iter(self.requests.iter().map(|it| graph(it)))))
-    }
-
-    /// The priority of each application that shares the devices. A plain run has one.
-    pub fn priorities(&self) -> &[i32] {
-        if self.priorities.is_empty() { &[0] } else { &self.priorities }
-    }
-
-    /// Whether it holds several requests, so that launches may come in another order than by number.
-    pub fn has_several_requests(&self) -> bool {
-        self.requests.len() > 1
-    }
-
-    /// Whether any command's edges follow from what it touches.
-    pub(crate) fn has_footprints(&self) -> bool {
-        self.commands.iter().any(|recorded| recorded.dependences != DependenceSource::Given)
-    }
-
-    /// The edges of every command by its own source: those that follow from the `cells` of the
-    /// footprints, and those that are given. With them come the accesses that nothing ordered.
-    fn find_edges(
-        &self,
-        dependences: Dependences,
-        cells: impl FnOnce() -> Result<Cells, OverBudget>,
-        budget: Budget,
-    ) -> Result<(Arc<Graph>, Vec<Conflict>), OverBudget> {
-        let given = self.given_edges.as_ref().map(|given| match dependences {
-            Dependences::Arguments => Arc::new(self.between_launches(given)),
-            _ => given.clone(),
-        });
-        if let Some(given) = given.clone().filter(|_| !self.has_footprints()) {
-            return Ok((given, Vec::new()));
-        }
-        let (mut graph, conflicts) = self.scan(&cells()?, budget)?;
-        if let Some(given) = given {
-            graph = graph.edited(|group, producers| producers.extend(given.producers(group)));
-        }
-        graph.source = dependences;
-        Ok((Arc::new(graph), conflicts))
-    }
-
     /// The host's launches, by number.
     pub fn launches(&self) -> &[RecordedLaunch] {
         self.launches.get_or_init(|| {
@@ -226,30 +68,67 @@ impl Recording {
         Some((number as u32, group.0.checked_sub(launches.get(number)?.ids.start)?))
     }
 
-    /// What `group` touched in this pass.
-    pub fn footprint(&self, group: GroupId) -> &[Access] {
-        let command = self.command_of(group);
-        self.commands
-            .get(command)
-            .map_or(&[], |it| it.footprints.slice_of(group.0 - self.firsts[command]))
+    /// The ids that its groups and transfers take, up to the last launch.
+    pub fn group_ids(&self) -> u32 {
+        self.launches().last().map_or(0, |launch| launch.ids.end)
     }
 
-    /// The same one by one, which takes no memory.
-    pub fn accesses(&self, group: GroupId) -> impl Iterator<Item = Access> + '_ {
-        let command = self.command_of(group);
-        let own =
-            self.commands.get(command).map(|it| it.footprints.of(group.0 - self.firsts[command]));
-        own.unwrap_or_default().accesses()
+    /// The dependence graph.
+    pub fn graph(&self, dependences: Dependences) -> Arc<Graph> {
+        self.graphs[dependences as usize].get_or_init(|| self.build_graph(dependences)).clone()
     }
 
-    /// The name of `buffer`.
-    pub fn buffer_name(&self, buffer: BufferId) -> &str {
-        &self.buffers[buffer.index()].name
+    /// What `make` gives, or gave under this `name` a short while ago. Many points of a sweep need the
+    /// same tiles. The name must tell the policy, and all that its graph depends on.
+    pub fn derived_graph(&self, name: &str, make: &dyn Fn() -> Graph) -> Arc<Graph> {
+        self.derived.get(name, make)
     }
 
-    /// Whether this is a table or a generator, with declared edges and no buffers.
-    pub fn is_table(&self) -> bool {
-        self.given_edges.is_some() && !self.has_footprints()
+    /// The dependence graph built afresh, for timing how long that takes.
+    pub fn build_graph(&self, dependences: Dependences) -> Arc<Graph> {
+        if !self.requests.is_empty() {
+            return self.join_graphs(|request| request.graph(dependences));
+        }
+        let is_exact = || !self.order_dependence().affects_any() && !self.has_operators();
+        if dependences == Dependences::Traced && is_exact() {
+            return self.exact().0.clone();
+        }
+        self.find_edges(dependences, || Ok(Cells::new(&self.footprints(dependences))), Budget::ANY)
+            .unwrap_or_default()
+            .0
+    }
+
+    fn has_operators(&self) -> bool {
+        let mut all = self.commands.iter().map(|recorded| &recorded.command.operation);
+        all.any(|it| matches!(it, Operation::Launch(work) if work.operator().is_some()))
+    }
+
+    /// The `graph` of each request side by side. Nothing but the host orders two requests.
+    fn join_graphs(&self, graph: impl Fn(&Recording) -> Arc<Graph>) -> Arc<Graph> {
+        Arc::new(Graph::joined(&Vec::from_iter(self.requests.iter().map(|it| graph(it)))))
+    }
+
+    /// The edges of every command by its own source: those that follow from the `cells` of the
+    /// footprints, and those that are given. With them come the accesses that nothing ordered.
+    fn find_edges(
+        &self,
+        dependences: Dependences,
+        cells: impl FnOnce() -> Result<Cells, OverBudget>,
+        budget: Budget,
+    ) -> Result<(Arc<Graph>, Vec<Conflict>), OverBudget> {
+        let given = self.given_edges.as_ref().map(|given| match dependences {
+            Dependences::Arguments => Arc::new(self.between_launches(given)),
+            _ => given.clone(),
+        });
+        if let Some(given) = given.clone().filter(|_| !self.has_footprints()) {
+            return Ok((given, Vec::new()));
+        }
+        let (mut graph, conflicts) = self.scan(&cells()?, budget)?;
+        if let Some(given) = given {
+            graph = graph.edited(|group, producers| producers.extend(given.producers(group)));
+        }
+        graph.source = dependences;
+        Ok((Arc::new(graph), conflicts))
     }
 
     /// The races, one for each pair of source lines. Atomics that meet only atomics are none.
@@ -262,56 +141,6 @@ impl Recording {
     /// The names of the kernels and transfers whose results depend on timing in the first place.
     pub fn timing_sources(&self) -> Vec<&str> {
         self.order_dependence().source_names(&self.commands)
-    }
-
-    /// Why replay would not give the schedule of a live pass, if it would not.
-    pub fn obstacle_to_replay(&self) -> Option<&'static str> {
-        let racy = self
-            .order_dependence()
-            .affects_any()
-            .then_some("its results depend on the order of groups");
-        self.unrepeatable.or(racy)
-    }
-
-    /// Whether it comes from a file. Every pass is then a replay, even if it is order-dependent.
-    pub fn is_stored(&self) -> bool {
-        self.is_stored
-    }
-
-    /// Whether replay on `devices` stands for a live pass. A size-blind cache changes results.
-    pub fn can_replay_on(&self, devices: &[Device]) -> bool {
-        let blind = devices.iter().any(|device| device.kernel_cache == CacheStrategy::SizeBlind);
-        (self.is_stored || self.obstacle_to_replay().is_none()) && !(blind && self.has_footprints())
-    }
-
-    /// Whether it would be the same on any other machine.
-    pub fn suits_any_machine(&self) -> bool {
-        !self.asked_about_devices && (self.is_stored || self.obstacle_to_replay().is_none())
-    }
-
-    pub(crate) fn ids(&self, command: usize) -> Range<u32> {
-        self.firsts[command]..self.firsts[command + 1]
-    }
-
-    pub(crate) fn id_count(&self) -> u32 {
-        self.firsts.last().copied().unwrap_or(0)
-    }
-
-    pub(crate) fn command_of(&self, group: GroupId) -> usize {
-        self.firsts.partition_point(|&first| first <= group.0).saturating_sub(1)
-    }
-
-    pub(crate) fn order(&self) -> &HostOrder {
-        self.order.get_or_init(|| {
-            let after: Vec<&[CommandId]> =
-                self.commands.iter().map(|c| &c.command.after[..]).collect();
-            HostOrder::new(&after)
-        })
-    }
-
-    /// Where the audit puts its stamps. They are kept, since a sweep audits many replays.
-    pub(crate) fn grids(&self) -> &Grids {
-        self.grids.get_or_init(|| Grids::new(self.commands.iter().map(|it| &*it.footprints)))
     }
 
     fn traced(&self) -> Vec<Arc<Footprints>> {
@@ -383,7 +212,7 @@ impl Recording {
     #[cfg(test)]
     pub(crate) fn lose_edges(&mut self) {
         let graph = self.exact().0.edited(|_, producers| producers.clear());
-        self.exact = OnceLock::from((Arc::new(graph), Vec::new()));
+        self.exact = (Arc::new(graph), Vec::new()).into();
     }
 
     /// The edges of exactly what was recorded, and the accesses that nothing ordered.
@@ -478,18 +307,6 @@ impl Recording {
                 .push(builder.join(&mut self.ids(command).map(|id| GroupId(id).into()).collect()));
         }
         builder.build()
-    }
-
-    /// How messages name a group of a command.
-    pub(crate) fn describe(&self, command: usize, group: u32) -> String {
-        let Command { operation, place, .. } = &self.commands[command].command;
-        let name = operation.name();
-        let earlier = self.commands[..command].iter().filter_map(|it| it.command.operation.shape());
-        match operation.shape().map(|_| earlier.count()) {
-            Some(launch) => format!("group {group} of launch {launch} (`{name}`)"),
-            None if place.is_empty() => format!("a {name}"),
-            None => format!("the {name} at {place}"),
-        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::ops::Range;
 use dovetail_model::trace::DependenceSource;
 use dovetail_model::{AccessKind, BufferId, GroupId};
 
-use super::analysis::Recording;
+use super::contents::Recording;
 use crate::footprints::{Footprint, rows};
 use crate::graph::Dependences;
 

@@ -7,7 +7,7 @@ use dovetail_model::trace::DependenceSource;
 use dovetail_model::{BufferId, CommandId, QueueId};
 use rustc_hash::FxHashMap;
 
-use super::analysis::{RecordedLaunch, Recording};
+use super::contents::{RecordedLaunch, Recording};
 use super::recorded::{BufferRecord, GroupCosts, Recorded};
 use crate::command::{Command, Operation, Origin};
 use crate::cost::Profiles;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dovetail_model::trace::{self, Buffer, Call, DependenceSource, Queue, Trace};
 use dovetail_model::{BufferId, CommandId, DeviceId, EventId, GroupId};
 
-use super::analysis::Recording;
+use super::contents::Recording;
 use super::recorded::{GroupCosts, Recorded};
 use crate::command::{Command, Origin};
 use crate::device::SubDevice;

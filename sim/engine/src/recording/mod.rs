@@ -1,6 +1,7 @@
 //! What a pass leaves behind: the host's calls, and each group's footprint and cost.
 
 mod analysis;
+mod contents;
 mod derived;
 mod edges;
 mod joined;
@@ -13,7 +14,7 @@ mod recorded;
 mod restarts;
 mod table;
 
-pub use analysis::{RecordedLaunch, Recording};
+pub use contents::{RecordedLaunch, Recording};
 pub use edges::Edge;
 pub(crate) use joined::Joiner;
 pub use races::{Race, RaceKind};

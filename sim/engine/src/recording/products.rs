@@ -2,7 +2,7 @@
 
 use dovetail_model::{GroupId, Tensor};
 
-use super::analysis::{RecordedLaunch, Recording};
+use super::contents::{RecordedLaunch, Recording};
 use super::recorded::GroupCosts;
 
 /// Every product of one warp starts a chain, and every product of a warpgroup reads local memory.

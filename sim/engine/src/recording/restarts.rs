@@ -3,7 +3,7 @@
 use dovetail_model::trace::DependenceSource;
 use dovetail_model::{AccessKind, GroupId};
 
-use super::analysis::Recording;
+use super::contents::Recording;
 use super::recorded::GroupCosts;
 use crate::footprints::Bytes;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use dovetail_model::trace::DependenceSource;
 use dovetail_model::{CommandId, QueueId, Work};
 
-use super::analysis::Recording;
+use super::contents::Recording;
 use super::recorded::{GroupCosts, Recorded};
 use crate::command::{Command, Operation, Origin};
 use crate::footprints::Footprints;

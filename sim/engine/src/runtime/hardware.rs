@@ -113,9 +113,15 @@ impl Hardware {
     }
 
     /// A transfer has written these `spans` of `buffer`, through the shared cache of `device`.
-    pub fn transferred(&mut self, device: DeviceId, buffer: BufferId, spans: &[Span]) {
+    pub fn transferred(
+        &mut self,
+        device: DeviceId,
+        buffer: BufferId,
+        spans: &[Span],
+        is_upload: bool,
+    ) {
         let model = &mut self.devices[device.index()].model;
-        spans.iter().for_each(|&span| model.transferred(buffer, span));
+        spans.iter().for_each(|&span| model.transferred(buffer, span, is_upload));
     }
 
     /// The buffers have outgrown the shared cache of `device`.

@@ -153,6 +153,8 @@ pub struct Function {
     pub blocks: Vec<Block>,
     /// The variables of which each work-item has its own.
     pub privates: Vec<Variable>,
+    /// Those of them that copy a parameter which the kernel indexes. A GPU reads the parameter itself.
+    pub parameter_copies: Vec<u32>,
     /// The variables that a group shares.
     pub locals: Vec<Variable>,
     /// The indices of the arguments that are `restrict`.

@@ -161,7 +161,16 @@ pub(super) fn expand(facts: &Facts, value: Value, op: Pure, divisions: &[Value])
     let is_rounded = f.is_cuda && !inst.relaxed;
     // A quotient and its remainder come from one division.
     let repeats = || divisions.iter().any(|earlier| f[*earlier].args == inst.args);
+    // The steps around the special-function unit are there for subnormal numbers.
+    let flushes = |arg: &Value| matches!(f[*arg].op, Op::Pure(Flush | Flushed(..) | FlushedAdd));
+    let is_bare = inst.relaxed && operand_ty == Ty::I32 && inst.args.iter().any(flushes);
     match op {
+        Math(_) | Sqrt if is_bare => of(Class::Special, 1.0),
+        FDiv if is_bare && f.as_constant(inst.args[0]) == Some(1f32.to_bits().into()) => {
+            of(Class::Special, 1.0)
+        }
+        FDiv if is_bare && (by_constant || by_invariant()) => of(Float, 1.0),
+        FDiv if is_bare => of(Class::Special, 1.0).and(Float, 1.0),
         Trunc | ZExt | SExt | FNeg | FAbs | Flush => Expansion::default(),
         Directed(Exact::Fma, _) | Flushed(Exact::Fma, _) | FlushedAdd | ShortFma(_) => {
             expand(facts, value, Fma, divisions)
@@ -229,12 +238,6 @@ pub(super) fn expand(facts: &Facts, value: Value, op: Pure, divisions: &[Value])
             }
         }
         Pure::Convert(_) => quick_special(1.0),
-        // The steps around the special-function unit are there for subnormal numbers.
-        Math(_)
-            if inst.relaxed && operand_ty == Ty::I32 && f[inst.args[0]].op == Op::Pure(Flush) =>
-        {
-            of(Class::Special, 1.0)
-        }
         Math(function) => built_in(function, operand_ty == Ty::I64 || wide, inst.relaxed),
         _ => of(Integer, words),
     }

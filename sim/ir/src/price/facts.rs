@@ -3,6 +3,8 @@
 use super::loops::{Unrolling, unrollings};
 use crate::ir::{BlockId, Flow, Function, Object, Op, Place, Pure, Query, Space, Value};
 
+const ALL_AXES: u8 = 7;
+
 /// How a value changes from one copy of an unrolled body to the next.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Stride {
@@ -24,6 +26,8 @@ pub(super) struct Fact {
     pub chosen: bool,
     /// Whether work-items may differ in it.
     pub divergent: bool,
+    /// A bit for each axis of the group along which they may.
+    pub axes: u8,
     /// Whether it depends on what the last iteration of its innermost loop computed, counters aside.
     pub carried: bool,
     /// Within its innermost loop.
@@ -109,12 +113,21 @@ impl<'a> Facts<'a> {
         innermost.is_some_and(|(bit, _)| self[value].varies & bit == 0)
     }
 
-    /// The bytes of all private arrays in registers.
-    pub fn array_bytes_in_registers(&self) -> u32 {
-        let variables = self.f.privates.iter().zip(&self.indexed);
+    /// The bytes of all private arrays that stay `in_memory`, or of those that do not.
+    pub fn array_bytes(&self, in_memory: bool) -> u32 {
+        let variables = (0..).zip(&self.f.privates).zip(&self.indexed);
         variables
-            .filter(|(_, indexed)| !**indexed)
-            .fold(0, |sum, (v, _)| sum.saturating_add(v.bytes))
+            .filter(|((at, _), indexed)| **indexed == in_memory && !self.f.parameter_copies.contains(at))
+            .fold(0, |sum, ((_, variable), _)| sum.saturating_add(variable.bytes))
+    }
+
+    /// For each value, whether several warps of a group agree on it: all do, or the rows or planes
+    /// that the kernel tells apart elsewhere.
+    pub fn shared_by_warps(&self) -> Vec<bool> {
+        let ids = self.f.values.iter().zip(&self.values).zip(&self.uses);
+        let used = ids.filter(|((inst, _), uses)| matches!(inst.op, Op::Query(..)) && **uses > 0);
+        let beyond_x = used.fold(0, |bits, ((_, fact), _)| bits | fact.axes) & !1;
+        self.values.iter().map(|fact| fact.axes == 0 || beyond_x & !fact.axes != 0).collect()
     }
 
     /// Whether no store of the kernel can change what the global `load` reads, by `restrict`.
@@ -131,9 +144,16 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// Whether `value` loads through the constant cache. OpenCL's constants lie in global memory.
-    pub fn reads_constant_bank(&self, value: Value) -> bool {
-        matches!(self.f[value].op, Op::Load(Place { space: Space::Constant, .. })) && self.f.is_cuda
+    /// Whether `value` goes to the constant cache. OpenCL's constants lie in global memory.
+    pub fn is_in_constant_bank(&self, value: Value) -> bool {
+        let is_constant = matches!(self.f[value].op, Op::Load(Place { space: Space::Constant, .. }));
+        is_constant && self.f.is_cuda || self.is_in_parameter(value)
+    }
+
+    /// Whether `access` goes to the copy of a parameter.
+    pub fn is_in_parameter(&self, access: Value) -> bool {
+        let is_copy = |root| matches!(root, Op::Address(Object::Private(it)) if self.f.parameter_copies.contains(&it));
+        !self.f.parameter_copies.is_empty() && self.root_of(access).is_some_and(is_copy)
     }
 
     /// What `pointer` is an offset from, also where loops move it on.
@@ -165,7 +185,9 @@ impl<'a> Facts<'a> {
 
     fn private_of(&self, access: Value) -> Option<usize> {
         match self.root_of(access)? {
-            Op::Address(Object::Private(variable)) => Some(variable as usize),
+            Op::Address(Object::Private(variable)) if !self.is_in_parameter(access) => {
+                Some(variable as usize)
+            }
             _ => None,
         }
     }
@@ -179,6 +201,7 @@ impl<'a> Facts<'a> {
         let unknown = Fact {
             varies,
             divergent: true,
+            axes: ALL_AXES,
             loaded: true,
             carried: varies != 0,
             stride: if varies == 0 { Stride::None } else { Stride::Irregular },
@@ -232,6 +255,7 @@ impl<'a> Facts<'a> {
         let mut fact = Fact {
             varies: operands().fold(0, |bits, fact| bits | fact.varies) & self.all_loops(block),
             divergent: operands().any(|fact| fact.divergent),
+            axes: operands().fold(0, |bits, fact| bits | fact.axes),
             loaded: inst.op.place().is_some() || operands().any(|fact| fact.loaded),
             carried: inst.args.iter().any(|arg| {
                 (self[*arg].carried && inside(arg) == here) || (innermost != 0 && from_inner(arg))
@@ -250,8 +274,9 @@ impl<'a> Facts<'a> {
                 return fact;
             }
             Op::Load(place) if !place.volatile => {
+                let space = if self.is_in_parameter(value) { Space::Constant } else { place.space };
                 for (bit, unrolling) in self.around(block) {
-                    let overwritten = match place.space {
+                    let overwritten = match space {
                         Space::Constant => false,
                         Space::Local => unrolling.stores_local || unrolling.has_barrier,
                         Space::Global if self.is_read_only(value) => false,
@@ -260,12 +285,14 @@ impl<'a> Facts<'a> {
                     };
                     fact.varies |= if overwritten { bit } else { 0 };
                 }
-                fact.divergent |= place.space == Space::Private;
+                if space == Space::Private {
+                    (fact.divergent, fact.axes) = (true, ALL_AXES);
+                }
                 // A compiler reads the program's constants itself.
                 fact.folded = self[inst.args[0]].folded
                     && matches!(self.root_of(value), Some(Op::Address(Object::Constant(_))));
             }
-            _ => (fact.varies, fact.divergent) = (self.all_loops(block), true),
+            _ => (fact.varies, fact.divergent, fact.axes) = (self.all_loops(block), true, ALL_AXES),
         }
         if fact.varies & innermost != 0 {
             fact.stride = Stride::Irregular;
@@ -346,8 +373,8 @@ fn of_leaf(op: Op) -> Fact {
         }
         // The compiler aligns its own variables as it likes.
         Op::Address(_) => Fact { folded: true, zero_bits: 64, ..Fact::default() },
-        Op::Query(Query::GlobalId | Query::LocalId, _) => {
-            Fact { divergent: true, ..Fact::default() }
+        Op::Query(Query::GlobalId | Query::LocalId, axis) => {
+            Fact { divergent: true, axes: 1 << axis.min(2), ..Fact::default() }
         }
         _ => Fact::default(),
     }

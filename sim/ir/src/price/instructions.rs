@@ -206,8 +206,8 @@ fn access(
         _ if facts.is_in_registers(value) => return Expansion::default(),
         // The load of an asynchronous copy stands for all of it.
         (_, Op::Store(_)) if place.manner == Manner::Asynchronous => return Expansion::default(),
+        _ if facts.is_in_constant_bank(value) => Class::Constant,
         (Space::Private, _) => Class::Private,
-        _ if facts.reads_constant_bank(value) => Class::Constant,
         (Space::Local, Op::Atomic(..)) => Class::LocalAtomic,
         (Space::Local, _) => Class::Local,
         (_, Op::Atomic(..)) => Class::GlobalAtomic,

@@ -80,10 +80,14 @@ pub struct Prices {
     pub reuse: Vec<Reuse>,
     /// For each value, whether a compiler can tell that all work-items agree on it.
     pub uniform: Vec<bool>,
-    /// For each value, whether it is a load from the constant cache.
+    /// For each value, whether it can tell that several warps of a group do.
+    pub shared: Vec<bool>,
+    /// For each value, whether it is an access that goes to the constant cache.
     pub from_constant_bank: Vec<bool>,
     /// The length of its machine code.
     pub instructions: u32,
+    /// The bytes of a work-item's arrays that stay in memory.
+    pub private_bytes: u32,
 }
 
 /// Those of `f`.
@@ -103,7 +107,9 @@ pub fn prices(f: &Function, flow: &Flow) -> Prices {
     Prices {
         instructions: blocks.iter().enumerate().map(length).sum::<f64>() as u32,
         uniform: values().map(|value| !facts[value].divergent).collect(),
-        from_constant_bank: values().map(|value| facts.reads_constant_bank(value)).collect(),
+        shared: facts.shared_by_warps(),
+        private_bytes: facts.array_bytes(true),
+        from_constant_bank: values().map(|value| facts.is_in_constant_bank(value)).collect(),
         blocks,
         reuse,
     }

@@ -83,5 +83,5 @@ pub(super) fn live(facts: &Facts) -> u32 {
         *live += change;
         Some(*live as u32)
     });
-    live.max().unwrap_or(0) + facts.array_bytes_in_registers() / 4 + SPARE
+    live.max().unwrap_or(0) + facts.array_bytes(false) / 4 + SPARE
 }

@@ -20,7 +20,7 @@ pub struct Reuse {
     /// The part of a global load's runs that go to a sector that the work-item has not touched.
     /// It is 0 too where that cannot be told, as for a gather.
     pub fresh: f32,
-    /// Whether a store goes to the sector of one just before it, so that the two can leave together.
+    /// Whether a store may go to the sector of one just before it, so that the two can leave together.
     pub follows: bool,
 }
 
@@ -29,7 +29,10 @@ pub struct Reuse {
 struct Known {
     /// With the value, as long as no store may have changed it.
     held: Vec<(Address, Value)>,
+    /// One address for each sector.
     touched: Vec<Address>,
+    /// The last atomic of this block.
+    atomic: Option<Address>,
     /// The last global store of this block that followed no other, unless a load must come between.
     leader: Option<Address>,
 }
@@ -64,7 +67,7 @@ fn at_start(facts: &Facts, addresses: &mut Addresses, block: BlockId, at_ends: &
     let Some((first, others)) = flow.predecessors[block].split_first() else {
         return Known::default();
     };
-    let mut known = Known { leader: None, ..at_ends[*first].clone() };
+    let mut known = Known { leader: None, atomic: None, ..at_ends[*first].clone() };
     if let Some(around) = flow.loops_around(block).next().filter(|it| it.header == block) {
         // A compiler makes the first iteration's load before the loop.
         let Known { held, touched, .. } = &at_ends[around.latch];
@@ -112,15 +115,23 @@ impl Known {
         let (Some(address), Some(place)) = (addresses.of(value), inst.op.place()) else {
             return Reuse::default();
         };
+        if matches!(inst.op, Op::Store(_)) && facts.is_in_parameter(value) {
+            return Reuse { removed: true, ..Reuse::default() };
+        }
         let (mut reuse, mut result) = (Reuse::default(), value);
         let is_near =
             |it: &Address| it.distance(&address).is_some_and(|d| d.unsigned_abs() < SECTOR);
+        // Fields that are a run-time stride apart may be neighbours too.
+        let may_be_near = |it: &Address| {
+            is_near(it) || it.root == address.root && it.distance(&address).is_none()
+        };
+        let is_new_sector = !self.touched.iter().any(is_near);
         if let Op::Load(_) = inst.op {
             let held = self.held.iter().find(|it| it.0.equals(&address) && is_plain(place));
             reuse.source = held.map(|it| it.1);
             let is_operand = place.space == Space::Constant && facts[inst.args[0]].folded;
             reuse.removed = held.is_some() || is_operand || facts.is_hoisted(value);
-            if !reuse.removed && !self.touched.iter().any(is_near) {
+            if !reuse.removed && is_new_sector {
                 reuse.fresh = fresh_part(facts, addresses, value, block);
             }
             if place.space == Space::Global && !reuse.removed && !facts.is_read_only(value) {
@@ -131,13 +142,18 @@ impl Known {
             result = *inst.args.get(1).unwrap_or(&value);
         }
         if place.space == Space::Global && matches!(inst.op, Op::Store(_)) {
-            reuse.follows = self.leader.as_ref().is_some_and(is_near);
+            reuse.follows = self.leader.as_ref().is_some_and(may_be_near);
             self.leader = self.leader.filter(|_| reuse.follows).or(Some(address));
+        }
+        if let Op::Atomic(..) = inst.op {
+            // A pair of halves is one instruction.
+            let first = self.atomic.replace(address);
+            reuse.removed = first.is_some_and(|it| address.distance(&it) == Some(2));
         }
         if is_plain(place) && !matches!(inst.op, Op::Atomic(..)) && reuse.source.is_none() {
             remember(&mut self.held, (address, result));
         }
-        if !self.touched.contains(&address) {
+        if is_new_sector {
             remember(&mut self.touched, address);
         }
         reuse

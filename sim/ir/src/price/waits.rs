@@ -35,6 +35,8 @@ const MOST_INSTRUCTIONS: usize = 4096;
 /// The time of the branches that pick among the copies of a partly unrolled loop, and its odd iterations.
 const ENTRY_CYCLES: f32 = 80.0;
 const ODD_ITERATIONS: f32 = 1.5;
+/// A warp runs so many times as many of those if its lanes' counts may differ.
+const RAGGED: f32 = 1.6;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Waits {
@@ -103,11 +105,20 @@ pub(super) fn of_blocks(code: &Code, predicated: &[Option<Predicated>], live: u3
         all[charged.unwrap_or(around.latch)] = certain;
         if facts.unrollings[index].has_remainder() {
             let odd = run(1, true).add(whole, -1.0).max(Cycles::default());
-            let entry = all[around.preheader].add(odd, ODD_ITERATIONS);
+            let entry = all[around.preheader].add(odd, odd_pieces(facts, index));
             all[around.preheader] = entry.plus(ENTRY_CYCLES);
         }
     }
     all.into_iter().map(Waits::new).collect()
+}
+
+/// The mean number of pieces in which a warp runs what the unrolled loop of this `index` leaves over.
+/// Blocks of 8 and of 4 iterations come between a loop of 16 and the single ones.
+fn odd_pieces(facts: &Facts, index: usize) -> f32 {
+    let unrolling = &facts.unrollings[index];
+    let blocks = 0.5 * (unrolling.factor as f32 / 4.0).log2();
+    let is_ragged = unrolling.condition.is_some_and(|it| facts[it].divergent && facts[it].loaded);
+    (ODD_ITERATIONS + blocks) * if is_ragged { RAGGED } else { 1.0 }
 }
 
 /// The condition on which `block` leaves the loop of this `index`.

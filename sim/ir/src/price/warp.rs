@@ -73,7 +73,7 @@ impl Code<'_> {
         let space = match facts.f[value].op {
             _ if facts.is_in_registers(value) || self.reuse[value.index()].removed => None,
             Op::Load(place) if place.manner == Manner::Asynchronous => None,
-            Op::Load(_) if facts.reads_constant_bank(value) => Some(Space::Local),
+            Op::Load(_) if facts.is_in_constant_bank(value) => Some(Space::Local),
             Op::Load(place) => Some(place.space),
             Op::Atomic(_, place) if facts.uses[value.index()] > 0 => Some(place.space),
             Op::ImageRead { .. } | Op::Texture(_) => Some(Space::Global),

@@ -62,6 +62,7 @@ impl Traffic {
         let eighths = u64::from(op.pieces) * u64::from(op.fresh_eighths);
         let staggered = if op.fresh_eighths < 8 { self.staggered } else { self.sectors };
         counters.fresh_eighths += u64::from(self.sectors) * eighths;
+        counters.shared_eighths += u64::from(self.sectors) * eighths * u64::from(op.is_shared);
         counters.staggered_eighths += u64::from(staggered) * eighths;
         counters.sectors_stored_again += u64::from(self.sectors * op.following);
     }
@@ -143,7 +144,9 @@ impl Analyser {
     pub fn count(&mut self, access: Counted, counters: &mut Counters, switches: &Switches) {
         let Counted { op, store, pattern, active, offsets } = access;
         let is_local = match store {
-            Store::Private => return self.count_private(op, *pattern, active, offsets, counters),
+            Store::Private if !op.from_constant_bank => {
+ return self.count_private(op, *pattern, active, offsets, counters);
+}
             _ if op.uncounted => return,
             _ if op.from_constant_bank => {
                 let words = self.distinct_words(*pattern, active, offsets);
@@ -234,6 +237,9 @@ impl Analyser {
     /// Counts an atomic, whose offsets must be listed.
     #[inline(never)]
     pub fn count_atomic(&mut self, access: Counted, counters: &mut Counters, switches: &Switches) {
+        if access.op.uncounted {
+            return;
+        }
         vectorised(
             self.simd,
             #[inline(always)]

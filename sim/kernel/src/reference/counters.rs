@@ -103,8 +103,9 @@ pub fn count_access(op: &MemoryOp, store: Store, lanes: &[Lane], counters: &mut 
     let (width, pieces) = (u64::from(op.width), u64::from(op.pieces));
     for warp in warps(lanes) {
         match store {
+            _ if op.atomic.is_some() && op.uncounted => {}
             _ if op.atomic.is_some() => count_atomic(op, store, warp, counters),
-            Store::Private => {
+            Store::Private if !op.from_constant_bank => {
                 let sectors: BTreeSet<_> =
                     warp.iter().map(|(item, at)| (at / 4, item / 8)).collect();
                 let words = if op.kind.writes() { op.bytes.div_ceil(4) } else { 0 };
@@ -115,7 +116,7 @@ pub fn count_access(op: &MemoryOp, store: Store, lanes: &[Lane], counters: &mut 
             _ if op.from_constant_bank => {
                 counters.constant_passes += distinct(warp, 4).len() as u64 * pieces
             }
-            Store::Constant(_) => {}
+            Store::Private | Store::Constant(_) => {}
             Store::Local => {
                 counters.local_accesses += pieces;
                 counters.local_passes += passes(warp).max(width / 8) * pieces;
@@ -126,6 +127,7 @@ pub fn count_access(op: &MemoryOp, store: Store, lanes: &[Lane], counters: &mut 
                 let fresh = sectors * pieces * u64::from(op.fresh_eighths);
                 let phases = (sectors / (4 * passes(warp).max(width / 4))).max(1);
                 counters.fresh_eighths += fresh;
+                counters.shared_eighths += fresh * u64::from(op.is_shared);
                 counters.staggered_eighths += fresh * if op.fresh_eighths < 8 { phases } else { 1 };
                 counters.sectors_stored_again += sectors * u64::from(op.following);
             }

@@ -18,6 +18,9 @@ KERNEL(two_sums) { TURNS { a[ID] += k; b[ID] += k; } }
 KERNEL(twice) { b[ID] = a[ID] * a[ID]; }
 KERNEL(rows) { TURNS b[ID] += a[ID * pitch + k]; }
 KERNEL(fields) { b[3 * ID] = n; b[3 * ID + 1] = n; b[3 * ID + 2] = n; }
+KERNEL(records) { int sum = 0; TURNS sum += a[20 * k] + a[20 * k + 6] + a[20 * k + 12]; b[ID] = sum; }
+KERNEL(count) { atomic_add(b, a[ID]); }
+KERNEL(exchange) { atomic_xchg(b, a[ID]); }
 constant int table[32] = {1, 2, 3, 4, 5, 6, 7, 8};
 KERNEL(look_up) { b[ID] = table[ID % pitch]; }
 KERNEL(rotated) { uint x = a[ID]; b[ID] = x << 7 | x >> 25; }
@@ -66,6 +69,23 @@ fn only_loads_of_new_sectors_are_fresh() {
     let fresh = |kernel| growth(kernel, |it| it.path_fresh_rounds);
     // A row has eight words in a sector.
     assert_eq!([fresh("sum_in_memory"), fresh("rows"), fresh("two_sums")], [64, 8, 0]);
+}
+
+#[test]
+fn a_field_is_fresh_unless_it_is_near_one_that_was() {
+    // The second field is 24 bytes from the first, and the third is 24 from the second.
+    assert_eq!(growth("records", |it| it.fresh_eighths), 2 * 8 * 64);
+}
+
+#[test]
+fn loads_that_no_id_enters_are_shared_by_the_warps() {
+    let shared = |kernel| growth(kernel, |it| it.shared_eighths);
+    assert_eq!([shared("records"), shared("sum_in_register")], [2 * 8 * 64, 0]);
+}
+
+#[test]
+fn a_warp_joins_its_sums_on_one_address_but_not_its_exchanges() {
+    assert_eq!(["count", "exchange"].map(|it| counters(it, 0, 0).global_atomic_passes), [1, 32]);
 }
 
 #[test]

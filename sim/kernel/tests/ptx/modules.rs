@@ -71,6 +71,9 @@ fn a_struct_parameter_can_be_indexed_and_can_hold_pointers() {
         let both = [&out.to_le_bytes(), bytemuck::cast_slice(&[5u32, 6, 7])].concat();
         machine.launch(&kernel.with_executor(executor), [1, 3], &[both]).unwrap();
         assert_eq!(machine.read::<u32>(out), [5, 6, 7]);
+        // A GPU reads the three words through its constant cache, and makes no copy.
+        let counters = machine.counters;
+        assert_eq!([counters.constant_passes, counters.private_sectors_stored], [3, 0]);
     }
 }
 

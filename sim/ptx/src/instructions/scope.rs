@@ -187,7 +187,9 @@ impl<'a> Kernel<'a> {
         if let Some((private, _)) = copies.iter().find(|it| it.1 == index) {
             return b.leaf(Op::Address(Object::Private(*private)), Ty::I64);
         }
-        copies.push((b.function().privates.len() as u32, index));
+        let private = b.function().privates.len() as u32;
+        copies.push((private, index));
+        b.function().parameter_copies.push(private);
         let (copy, mut offset) = (self.private(&format!("parameter {index}"), bytes), 0);
         while let Some(ty) =
             (bytes - offset).checked_ilog2().and_then(|log| Ty::of_bytes(1 << log.min(3)))

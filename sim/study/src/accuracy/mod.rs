@@ -71,7 +71,7 @@ impl Accuracy {
         let names = Vec::from_iter(named.map(|(_, (kind, _))| kind.names().1)).join(" and ");
         let percent = (error * 100.0).max(1.0);
         let sentence = match &doubts[..] {
-            [] => format!("Expected error: about {percent:.0}%, as measured on {names}."),
+            [] => format!("Expected error: about {percent:.0}%. That was measured on {names}."),
             _ => format!(
                 "Expected error: likely more than the {percent:.0}% measured on {names}, since {}.",
                 doubts.join(", and ")

@@ -20,7 +20,7 @@ mod zoom;
 pub use canvas::Picture;
 pub use figure::{Figure, Kind};
 pub use matrix::Matrix;
-pub use timeline::{Track, timeline, timeline_of_tasks, zoomed_timeline};
+pub use timeline::{Track, timeline, zoomed_timeline};
 pub use zoom::Zoom;
 
 pub(crate) use timeline::{draw as draw_timeline, kernel_colour, kernels_by_time};

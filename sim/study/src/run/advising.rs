@@ -55,7 +55,7 @@ impl Subject {
         let recording = &machine.reference.recording;
         let run = |trial| self.pass(Stage::Search, Some(recording), &machine.devices, trial, true);
         // A live pass has threads of its own. Replays together stay within the limit on groups.
-        let groups = recording.launches().last().map_or(0, |launch| launch.ids.end).max(1);
+        let groups = recording.group_ids().max(1);
         let room = (self.options.limits.groups / u64::from(groups)).max(1) as usize;
         let is_replayed = recording.can_replay_on(&machine.devices);
         let jobs = if is_replayed { self.options.jobs.min(room) } else { 1 };

@@ -135,7 +135,7 @@ impl Subject {
                 if !recording.can_replay_on(&machine.devices) {
                     survey.obstacle = recording.obstacle_to_replay().or(Some(SIZE_BLIND));
                 }
-                let own = recording.launches().last().map_or(0, |launch| launch.ids.end);
+                let own = recording.group_ids();
                 groups += u64::from(own) * application.requests.count() as u64;
             }
             survey.groups = survey.groups.max(groups);

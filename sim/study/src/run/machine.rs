@@ -164,7 +164,7 @@ impl Subject {
     /// and small enough for both to be in memory.
     pub(super) fn runs_baseline_beside(&self, machine: &Machine) -> bool {
         let recording = &machine.reference.recording;
-        let groups = recording.launches().last().map_or(0, |launch| launch.ids.end);
+        let groups = recording.group_ids();
         self.options.jobs > 1
             && self.options.baseline == Spec::named("barrier")
             && groups <= MOST_BESIDE

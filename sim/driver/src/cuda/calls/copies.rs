@@ -126,10 +126,7 @@ fn copy(rt: &Runtime, from: Rows, to: Rows, direction: u32) -> Outcome<Step> {
 
 fn fill(rt: &Runtime, to: Rows, pattern: Vec<u8>) -> Outcome<Step> {
     if to.bytes() > 0 {
-        require(
-            rt.gpu.end_of(to.address).is_some_and(|end| to.bounds().end <= end),
-            INVALID_VALUE,
-        )?;
+        rt.gpu.check_allocated(&to)?;
     }
     Ok(Step::Fill { to, pattern })
 }

@@ -30,10 +30,19 @@ const PROCESS_END: u64 = 1 << 57;
 impl Gpu {
     /// Fails unless `rows` lie in one allocation, or in the host's memory.
     pub fn check(&self, rows: &Rows) -> Outcome {
-        match divided([*rows], |at| self.allocations.contains_key(&at)) {
-            Some(_) => require(self.end_of(rows.address) >= Some(rows.bounds().end), INVALID_VALUE),
+        match self.divided([*rows]) {
+            Some(_) => self.check_allocated(rows),
             None => self.area(rows).map(drop),
         }
+    }
+
+    /// Fails unless `rows` lie in one allocation.
+    pub fn check_allocated(&self, rows: &Rows) -> Outcome {
+        require(self.end_of(rows.address) >= Some(rows.bounds().end), INVALID_VALUE)
+    }
+
+    fn divided<const N: usize>(&self, sides: [Rows; N]) -> Option<[[Rows; N]; 2]> {
+        divided(sides, |at| self.allocations.contains_key(&at))
     }
 
     /// The part of a buffer that `rows` are, or none if they are the host's memory.
@@ -78,9 +87,7 @@ impl Gpu {
 
     /// Moves the bytes of `from`, of which there are some, to as many in `to`.
     pub fn copy(&mut self, from: &Rows, to: &Rows, mut order: Order) -> Outcome<EventId> {
-        if let Some([[from, to], rest]) =
-            divided([*from, *to], |at| self.allocations.contains_key(&at))
-        {
+        if let Some([[from, to], rest]) = self.divided([*from, *to]) {
             self.copy(&from, &to, order.clone())?;
             return self.copy(&rest[0], &rest[1], order);
         }
@@ -127,7 +134,7 @@ impl Gpu {
 
     /// Repeats `pattern` over `to`.
     pub fn fill(&mut self, to: &Rows, pattern: &[u8], mut order: Order) -> Outcome<EventId> {
-        if let Some([[first], [rest]]) = divided([*to], |at| self.allocations.contains_key(&at)) {
+        if let Some([[first], [rest]]) = self.divided([*to]) {
             self.fill(&first, pattern, order.clone())?;
             return self.fill(&rest, pattern, order);
         }

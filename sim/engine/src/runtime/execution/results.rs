@@ -68,7 +68,8 @@ impl Gathered {
         all
     }
 
-    fn has(&self, footprints: &Footprints) -> bool {
+    fn is_as_predicted(&self) -> bool {
+        let Some(footprints) = &self.predicted else { return false };
         let is_known = |group: u32| self.parts.get(group as usize) == Some(&AS_PREDICTED);
         (0..footprints.groups())
             .all(|group| is_known(group) || self.of(group) == footprints.of(group))
@@ -233,7 +234,7 @@ impl Results {
     pub fn keep_launch(&mut self, id: TaskId, groups: u32) {
         let Some(known) = self.known.get_mut(id.index()) else { return };
         let Some(mut gathered) = known.gathered.take() else { return };
-        let footprints = known.footprints.take().filter(|predicted| gathered.has(predicted));
+        let footprints = known.footprints.take().filter(|_| gathered.is_as_predicted());
         self.bytes -= gathered.lists.all().size() as u64;
         let footprints =
             footprints.unwrap_or_else(|| self.footprints.intern(gathered.take(groups)));

@@ -60,16 +60,12 @@ enum Groups {
 
 /// Draws `tracks`, and says how each compares with the first.
 pub fn timeline(title: &str, tracks: &[Track]) -> Picture {
-    timeline_of_tasks(title, tracks, None)
-}
-
-/// The same with the `names` of the groups in place of their ids, if they have any.
-pub fn timeline_of_tasks(title: &str, tracks: &[Track], names: Option<&TaskNames>) -> Picture {
     let figure = Figure { title: title.to_owned(), ..Figure::default() };
-    draw_named(&figure, tracks, names, whole(&figure, tracks))
+    draw_named(&figure, tracks, None, whole(&figure, tracks))
 }
 
 /// The same for the part of the time that `zoom` names, which must start before the last track ends.
+/// Groups are shown by their `names`, if they have any.
 pub fn zoomed_timeline(
     title: &str,
     tracks: &[Track],
