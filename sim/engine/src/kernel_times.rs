@@ -21,6 +21,11 @@ impl Device {
         self.rates.kernel_times != "none"
     }
 
+    /// The kernels that kept their modelled times in [`Device::scaled_to`], since that file lacks them.
+    pub fn unscaled_kernels(&self) -> &[String] {
+        &self.rates.unscaled_kernels
+    }
+
     /// This device with each kernel of its `kernel_times` scaled by its measured time over its mean
     /// time in `schedule`, which ran on this device. Setting up groups takes no longer for that, so
     /// run again and scale again until the result equals `self`, or a few times.
@@ -41,8 +46,10 @@ impl Device {
                 format!("the workload has none of its kernels, such as `{first}`; {advice}");
             return Err(Error::input(format!("{}: {cause}", path.display())));
         }
+        device.rates.unscaled_kernels.clear();
         for (kernel, _, modelled_ns) in modelled {
             let Some(factor) = measured.get(&kernel).map(|ns| ns / modelled_ns.max(1e-3)) else {
+                device.rates.unscaled_kernels.push(kernel);
                 continue;
             };
             if (factor - 1.0).abs() > TOLERANCE {

@@ -61,11 +61,10 @@ impl Axis {
 /// `footprints` with the same bytes for each group, in blocks where one of `buffers`, which rise,
 /// needs that.
 pub(super) fn in_blocks<'a>(
-    footprints: &'a Footprints,
+    mut all: Cow<'a, Footprints>,
     buffers: &[BufferId],
 ) -> (Cow<'a, Footprints>, Split) {
-    let (mut all, mut split) = (Cow::Borrowed(footprints), Split::default());
-    let crowded = crowded_buffers(footprints, buffers);
+    let (crowded, mut split) = (crowded_buffers(&all, buffers), Split::default());
     for axis in [Axis::Across, Axis::Down].into_iter().filter(|_| !crowded.is_empty()) {
         let trees = deep_lines(&all, axis, &crowded);
         if trees.is_empty() {
@@ -184,7 +183,7 @@ mod tests {
                 line: 0,
             };
             let whole = Footprints::collect(GROUPS, |group, all| all.push(access(group)));
-            let (parts, split) = in_blocks(&whole, &[BufferId(0)]);
+            let (parts, split) = in_blocks(Cow::Borrowed(&whole), &[BufferId(0)]);
             assert_eq!(split.len(), 1, "{:?}", shape(1));
             for group in 0..GROUPS {
                 assert_eq!(bytes(parts.of(group)), bytes(whole.of(group)));
@@ -193,7 +192,7 @@ mod tests {
             let distinct = BTreeSet::from_iter(parts.all().accesses());
             let covered: usize = distinct.iter().map(|it| it.span.rows().flatten().count()).sum();
             assert!(covered <= 10 * bytes(whole.all()).len());
-            assert!(in_blocks(&whole, &[]).1.is_empty());
+            assert!(in_blocks(Cow::Borrowed(&whole), &[]).1.is_empty());
         }
     }
 }

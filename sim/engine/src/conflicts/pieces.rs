@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::blocks::{Split, in_blocks};
 use super::stretches::{Stretches, may_be_long, spans};
-use crate::footprints::{Footprints, List};
+use crate::footprints::{Footprints, List, all_joined};
 
 type Key = (BufferId, AccessKind, Span);
 
@@ -59,7 +59,7 @@ impl<'a> Pieces<'a> {
         uses: impl Iterator<Item = (BufferId, u8)>,
     ) -> Pieces<'a> {
         let (buffers, kinds): (Vec<_>, _) = uses.unzip();
-        let (footprints, split) = in_blocks(footprints, &buffers);
+        let (footprints, split) = in_blocks(all_joined(footprints), &buffers);
         Pieces {
             footprints,
             split,

@@ -144,9 +144,9 @@ impl FirstReads {
         if reads {
             state.reading = hull(&state.reading, &(extent.start..extent.end));
         }
-        // Whole steps, so that groups alike find the same and share a demand.
-        let far =
-            if extent.loaded { state.far * outside(extent, &state.read).round() } else { 0.0 };
+        // All or nothing, so that groups alike find the same and share a demand.
+        let is_first = extent.loaded && state.far > 0.0 && outside(extent, &state.read) >= 0.5;
+        let far = if is_first { state.far } else { 0.0 };
         let may_be_evicted = state.evicted > 0 && outside(extent, &state.settled) > 0.0;
         let spans = || footprint.spans_in(extent.buffer);
         let evicted = if may_be_evicted { self.restore(extent.buffer, spans()) } else { 0 };

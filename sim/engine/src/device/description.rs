@@ -30,13 +30,13 @@ keys! {
         "items_per_group" items_per_group: u32 = u32::MAX,
         /// 32-bit registers in a unit.
         "registers_per_unit" registers_per_unit: u32 = u32::MAX,
-        /// Equal parts of those registers. Each warp has the registers and the arithmetic of one part.
+        /// Equal partitions of a unit. Each warp uses the registers and the arithmetic of one partition.
         "register_partitions" register_partitions: u32 = 1,
         /// The most registers that a compiler gives a work-item.
         "registers_per_item" registers_per_item: u32 = u32::MAX,
-        /// Local memory in a unit. Setting it lifts `local_bytes_per_group`.
+        /// Local (CUDA's shared) memory in a unit. Setting it removes the limit `local_bytes_per_group`.
         "local_bytes" local_bytes: u32 = u32::MAX,
-        /// The most local memory that a group may ask for, where that is less.
+        /// The most local memory that a group may ask for, if that is less than `local_bytes`.
         "local_bytes_per_group" local_bytes_per_group: u32 = u32::MAX,
         /// Local memory that each group takes beyond what it asks for.
         "local_reserved_bytes" local_reserved_bytes: u32 = 0,
@@ -51,48 +51,48 @@ keys! {
 
         /// The host's time for each command that it enqueues.
         "enqueue_ns" enqueue: Time = Time::ZERO,
-        /// The host's time for a read, a write or an inline fill, over `enqueue_ns`.
+        /// The host's time for a read, a write or an inline fill, as a multiple of `enqueue_ns`.
         "transfer_enqueue_cost" transfer_enqueue_cost: f64 = 1.0,
-        /// The same for a programmatic launch.
+        /// The host's time for a programmatic launch, as a multiple of `enqueue_ns`.
         "prelaunch_enqueue_cost" prelaunch_enqueue_cost: f64 = 1.0,
-        /// The same for a marker.
+        /// The host's time to record an event, as a multiple of `enqueue_ns`.
         "marker_enqueue_cost" marker_enqueue_cost: f64 = 1.0,
-        /// The same for a marker that takes the time, as a CUDA event with timing does.
+        /// The host's time to record an event with a timestamp, as a multiple of `enqueue_ns`.
         "timed_marker_enqueue_cost" timed_marker_enqueue_cost: f64 = 1.0,
-        /// Unfinished commands of a queue, at which the host's next call blocks.
+        /// The number of unfinished commands in a queue at which the host's next call blocks.
         "pending_commands" pending_commands: u32 = u32::MAX,
-        /// The host's time to replay a graph, over its time to enqueue one command.
+        /// The host's time to replay a graph, as a multiple of `enqueue_ns`.
         "graph_replay_cost" graph_replay_cost: f64 = 1.0,
-        /// More of the time of a replay, for each launch or copy in the graph.
+        /// The host's extra time to replay a graph, for each launch or copy in it.
         "graph_node_ns" graph_node: Time = Time::ZERO,
-        /// The same for each write, read or fill.
+        /// The host's extra time to replay a graph, for each write, read or fill in it.
         "graph_transfer_ns" graph_transfer: Time = Time::ZERO,
         /// The host's time to build a graph, which is reported apart from the run's.
         "graph_build_ns" graph_build: Time = Time::ZERO,
-        /// More of that time, for each node.
+        /// The host's extra time to build a graph, for each node.
         "graph_build_node_ns" graph_build_node: Time = Time::ZERO,
         /// From the end of a command to the return of the host's wait for it.
         "wait_ns" wait: Time = Time::ZERO,
-        /// The host's time in a wait whose commands have already ended, over `wait_ns`.
+        /// The host's time in a wait whose commands have already ended, as a multiple of `wait_ns`.
         "late_wait_cost" late_wait_cost: f64 = 0.0,
         /// From a store to host-visible memory until running kernels see it.
         "visibility_ns" visibility: Time = Time::ZERO,
-        /// A group's time to exchange marks with the host's memory over the link. Such groups take turns.
+        /// A group's time to exchange the progress of a split launch through the host's memory. One group does so at a time.
         "host_poll_ns" host_poll: Time = Time::ZERO,
         /// The host's time to find a launch's dependences under `deps=static`.
         "analysis_launch_ns" analysis_launch: Time = Time::ZERO,
-        /// More of that time, for each group.
+        /// The host's extra time for each group under `deps=static`.
         "analysis_group_ns" analysis_group: Time = Time::ZERO,
 
-        /// From when a launch may begin to its first group.
+        /// The latency from when a launch may begin until its first group starts.
         "launch_ns" launch: Time = Time::ZERO,
-        /// The same within a prebuilt graph of launches. With `unlimited` it is `launch_ns`.
+        /// The launch latency within a graph. With `unlimited` it is `launch_ns`.
         "graph_launch_ns" graph_launch: Time = Time::ZERO,
         /// From the end of a launch until the waiting groups of a prelaunched one go on.
         "prelaunch_ns" prelaunch: Time = Time::ZERO,
-        /// The same within a graph, where that is less.
+        /// Replaces `prelaunch_ns` within a graph, if it is smaller.
         "graph_prelaunch_ns" graph_prelaunch: Time = Time::NEVER,
-        /// The device's time for a marker that takes the time.
+        /// The device's time to record an event with a timestamp.
         "timed_marker_ns" timed_marker: Time = Time::ZERO,
         /// Whether it has programmatic dependent launch. Without that, `sim advise` offers no prelaunch.
         "programmatic_launch" programmatic_launch: bool = true,
@@ -106,37 +106,37 @@ keys! {
         "flag_poll_ns" flag_poll: Time = Time::ZERO,
         /// A group's time to set its own flag.
         "flag_set_ns" flag_set: Time = Time::ZERO,
-        /// From then until other units can see it, on average.
+        /// The mean latency from setting a flag until other units can see it.
         "flag_hop_ns" flag_hop: Time = Time::ZERO,
-        /// `flag_poll_ns` between separate launches. With `unlimited` it is the same.
+        /// Replaces `flag_poll_ns` between separate launches, unless it is `unlimited`.
         "launch_flag_poll_ns" launch_flag_poll: Time = Time::NEVER,
-        /// The same for `flag_set_ns`.
+        /// Replaces `flag_set_ns` between separate launches, unless it is `unlimited`.
         "launch_flag_set_ns" launch_flag_set: Time = Time::NEVER,
-        /// The same for `flag_hop_ns`.
+        /// Replaces `flag_hop_ns` between separate launches, unless it is `unlimited`.
         "launch_flag_hop_ns" launch_flag_hop: Time = Time::NEVER,
         /// A slot's time to take work from a ready queue that all units share.
         "queue_take_ns" queue_take: Time = Time::ZERO,
         /// A slot's time to count down a group's consumers and queue the ready ones.
         "queue_release_ns" queue_release: Time = Time::ZERO,
-        /// From then until other units can see them, on average.
+        /// The mean latency from queueing a ready group until other units can see it.
         "queue_hop_ns" queue_hop: Time = Time::ZERO,
-        /// How far a hop strays from its average, as a part of it, up to 1.
+        /// How far a signalling latency strays from its mean, as a fraction of the mean, up to 1.
         "hop_spread" hop_spread: f64 = 0.0,
         /// A slot's time to go on to the next group of a tile that it holds.
         "serial_group_ns" serial_group: Time = Time::ZERO,
         /// The least time between two groups setting a flag or releasing consumers.
         "signal_gap_ns" signal_gap: Time = Time::ZERO,
-        /// The same for flags within one kernel, where that is less.
+        /// Replaces `signal_gap_ns` for flags within one kernel, if it is smaller.
         "flag_gap_ns" flag_gap: Time = Time::NEVER,
         /// A slot's time to take work from its own unit's queue.
         "own_take_ns" own_take: Time = Time::ZERO,
         /// A slot's time to find and take work in another unit's queue.
         "steal_ns" steal: Time = Time::ZERO,
-        /// The least time between two groups under a queue for each unit, where that is more than `signal_gap_ns`.
+        /// Replaces `signal_gap_ns` when each unit has its own queue, if it is larger.
         "steal_gap_ns" steal_gap: Time = Time::ZERO,
         /// A slot's time to stop a group or to resume it, beyond moving its registers and local memory.
         "preempt_ns" preempt: Time = Time::ZERO,
-        /// How far a predicted gain may be off, as a part of the time that it was gained from.
+        /// How far a predicted gain may be off, as a fraction of the time before the gain.
         "model_error" model_error: f64 = 0.0,
 
         /// Whether it works in the host's memory, which all such devices share.
@@ -145,17 +145,17 @@ keys! {
         "copy_engines" copy_engines: u32 = u32::MAX,
         /// The time of the smallest transfer.
         "link_ns" link: Time = Time::ZERO,
-        /// The same for a copy or a large fill within a graph, where that is less.
+        /// Replaces `link_ns` for a copy or a large fill within a graph, if it is smaller.
         "graph_copy_ns" graph_copy: Time = Time::NEVER,
-        /// The same for an inline fill or an inline write from pageable memory, where that is less.
+        /// Replaces `link_ns` for an inline fill or an inline write from pageable memory, if it is smaller.
         "inline_ns" inline: Time = Time::NEVER,
         /// The largest write from pageable memory that goes inline among the commands, and needs no copy engine.
         "inline_bytes" inline_bytes: u32 = 0,
-        /// The same from pinned memory.
+        /// The largest write from pinned memory that goes inline among the commands.
         "pinned_inline_bytes" pinned_inline_bytes: u32 = 0,
-        /// The same for a fill. If there is such a size, a larger fill is a kernel.
+        /// The largest fill that goes inline among the commands. If there is such a size, a larger fill is a kernel.
         "inline_fill_bytes" inline_fill_bytes: u32 = 0,
-        /// The longest time that a copy engine takes to notice the end of a kernel, or a kernel that of a transfer.
+        /// The longest delay in switching from a kernel to a copy engine, or back.
         "engine_switch_ns" engine_switch: Time = Time::ZERO,
         /// Bandwidth from the host, in GB/s.
         "to_device_gbps" to_device_gbps: f64 = f64::INFINITY,
@@ -163,11 +163,11 @@ keys! {
         "to_host_gbps" to_host_gbps: f64 = f64::INFINITY,
         /// The rate at which the host stages pageable memory, in GB/s.
         "pageable_gbps" pageable_gbps: f64 = f64::INFINITY,
-        /// The pieces in which it does so. The link moves one while the host copies the next.
+        /// The size of the pieces in which the host stages pageable memory. The link moves one while the host copies the next.
         "staging_bytes" staging_bytes: u64 = u64::MAX,
-        /// The size of its memory, as CUDA programs see it.
+        /// The size of the device's DRAM, as CUDA programs see it.
         "memory_bytes" memory_bytes: u64 = u64::MAX,
-        /// Bandwidth of its memory, in GB/s read plus written.
+        /// DRAM bandwidth, in GB/s read plus written.
         "memory_gbps" memory_gbps: f64 = f64::INFINITY,
 
         /// From when a child launch may begin to its first group.
@@ -176,11 +176,11 @@ keys! {
         "child_issue_ns" child_issue: Time = Time::ZERO,
         /// The heap for children's launch records and captured values.
         "heap_bytes" heap_bytes: u64 = u64::MAX,
-        /// The size of a launch record in that heap.
+        /// The size of a child's launch record in the heap of `heap_bytes`.
         "child_record_bytes" child_record_bytes: u32 = 128,
         /// The size of the default device queue.
         "queue_bytes" queue_bytes: u64 = u64::MAX,
-        /// The size of an entry in that queue.
+        /// The size of an entry in the default device queue.
         "queue_entry_bytes" queue_entry_bytes: u32 = 64,
         /// Device events that can be alive at once.
         "device_events" device_events: u32 = u32::MAX,

@@ -15,27 +15,27 @@ keys! {
         "clock_ghz" clock_ghz: f64 = 1.0,
         /// Whether work-items run in warps of 32, as on a GPU, or else one after another.
         "lockstep" lockstep: bool = true,
-        /// Work-items' instructions of any class that a unit issues in a cycle.
+        /// Instructions of any class that a unit issues in a cycle, counted per work-item.
         "issue_per_cycle" issue_per_cycle: f64 = 32.0,
-        /// The same for integer logic, shifts and comparisons alone.
+        /// Integer logic, shifts and comparisons that a unit executes in a cycle, counted per work-item.
         "integer_per_cycle" integer_per_cycle: f64 = UNLIMITED,
-        /// The same for integer multiplications.
+        /// Integer multiplications that a unit executes in a cycle, counted per work-item.
         "multiply_per_cycle" multiply_per_cycle: f64 = UNLIMITED,
-        /// The same for integer divisions, which share the pipeline of special functions.
+        /// Integer divisions that a unit executes in a cycle, counted per work-item. They share the pipeline of special functions.
         "divide_per_cycle" divide_per_cycle: f64 = UNLIMITED,
-        /// The same for single-precision arithmetic.
+        /// Single-precision operations that a unit executes in a cycle, counted per work-item.
         "float_per_cycle" float_per_cycle: f64 = UNLIMITED,
-        /// The same for double-precision arithmetic.
+        /// Double-precision operations that a unit executes in a cycle, counted per work-item.
         "double_per_cycle" double_per_cycle: f64 = UNLIMITED,
-        /// The same for reciprocals, roots, powers, logarithms and sines.
+        /// Reciprocals, roots, powers, logarithms and sines that a unit executes in a cycle, counted per work-item.
         "special_per_cycle" special_per_cycle: f64 = UNLIMITED,
-        /// The same for conversions to and from floating point.
+        /// Conversions to and from floating point that a unit executes in a cycle, counted per work-item.
         "convert_per_cycle" convert_per_cycle: f64 = UNLIMITED,
-        /// The same for barriers.
+        /// Barriers that a unit executes in a cycle, counted per work-item.
         "barrier_per_cycle" barrier_per_cycle: f64 = UNLIMITED,
-        /// The same for four-byte loads and stores without a bank conflict.
+        /// Four-byte loads and stores without a bank conflict that a unit executes in a cycle, counted per work-item.
         "access_per_cycle" access_per_cycle: f64 = UNLIMITED,
-        /// The same for atomics on local memory.
+        /// Atomics on local memory that a unit executes in a cycle, counted per work-item.
         "local_atomic_per_cycle" local_atomic_per_cycle: f64 = UNLIMITED,
         /// Distinct words that a unit's constant cache gives its warps in a cycle.
         "constant_per_cycle" constant_per_cycle: f64 = UNLIMITED,
@@ -49,112 +49,111 @@ keys! {
         /// Multiply-adds of half precision or bfloat16 that a unit's tensor cores make in a cycle for
         /// single warps. With `unlimited` it is `float_per_cycle`, as without tensor cores.
         "warp_half_per_cycle" warp_half_per_cycle: f64 = UNLIMITED,
-        /// The same in TF32.
+        /// TF32 multiply-adds that a unit's tensor cores make in a cycle for `mma`.
         "warp_tf32_per_cycle" warp_tf32_per_cycle: f64 = UNLIMITED,
-        /// The same in 8-bit integers.
+        /// 8-bit integer multiply-adds that a unit's tensor cores make in a cycle for `mma`.
         "warp_integer_per_cycle" warp_integer_per_cycle: f64 = UNLIMITED,
-        /// The same in 8-bit floating point.
+        /// FP8 multiply-adds that a unit's tensor cores make in a cycle for `mma`.
         "warp_float8_per_cycle" warp_float8_per_cycle: f64 = UNLIMITED,
-        /// The same in double precision. With `unlimited` it is `double_per_cycle`.
+        /// FP64 multiply-adds that a unit's tensor cores make in a cycle. With `unlimited` it is `double_per_cycle`.
         "warp_double_per_cycle" warp_double_per_cycle: f64 = UNLIMITED,
-        /// `warp_half_per_cycle` for the instructions that four warps make together. With `unlimited` it
-        /// is the same.
+        /// Replaces `warp_half_per_cycle` for `wgmma`, unless it is `unlimited`.
         "warpgroup_half_per_cycle" warpgroup_half_per_cycle: f64 = UNLIMITED,
-        /// The same in TF32.
+        /// Replaces `warp_tf32_per_cycle` for `wgmma`, unless it is `unlimited`.
         "warpgroup_tf32_per_cycle" warpgroup_tf32_per_cycle: f64 = UNLIMITED,
-        /// The same in 8-bit integers.
+        /// Replaces `warp_integer_per_cycle` for `wgmma`, unless it is `unlimited`.
         "warpgroup_integer_per_cycle" warpgroup_integer_per_cycle: f64 = UNLIMITED,
-        /// The same in 8-bit floating point.
+        /// Replaces `warp_float8_per_cycle` for `wgmma`, unless it is `unlimited`.
         "warpgroup_float8_per_cycle" warpgroup_float8_per_cycle: f64 = UNLIMITED,
-        /// The tensor cores that share those rates. A warp uses one.
+        /// The number of tensor cores that share a unit's rates of multiply-adds. A warp uses one.
         "tensor_cores" tensor_cores: u32 = 1,
 
         /// Cycles between independent instructions of one warp.
         "lone_issue_cycles" lone_issue_cycles: f64 = 1.0,
         /// Cycles between dependent single-precision instructions.
         "arithmetic_cycles" arithmetic_cycles: f64 = 0.0,
-        /// Without `lockstep`: the same for integer instructions.
+        /// On a CPU: cycles between dependent integer instructions.
         "integer_cycles" integer_cycles: f64 = 0.0,
         /// Cycles between dependent matrix products of one warp.
         "product_cycles" product_cycles: f64 = 0.0,
         /// Cycles that a wait for a warpgroup's products takes beyond their multiply-adds.
         "drain_cycles" drain_cycles: f64 = 0.0,
-        /// The part of the shorter of a warp's own products and its other work that the longer hides.
+        /// The fraction by which a warp's `mma` and its other work overlap, of whichever is shorter.
         "product_overlap" product_overlap: f64 = 0.0,
-        /// The part by which stalls lengthen that other work.
+        /// The fraction by which stalls lengthen a warp's other work in a kernel with matrix products.
         "product_stalls" product_stalls: f64 = 0.0,
-        /// Passes over the banks for each 128 bytes that an asynchronous copy writes.
+        /// Bank cycles for each 128 bytes that an asynchronous copy writes.
         "copy_passes" copy_passes: f64 = 1.0,
         /// Cycles that a barrier delays a group of one warp.
         "barrier_cycles" barrier_cycles: f64 = 0.0,
         /// The time of a load from local memory.
         "local_latency_ns" local_latency: Time = Time::ZERO,
-        /// The time of a load that hits the unit's cache.
+        /// The latency of a load that hits L1, or a core's L2 on a CPU.
         "unit_cache_latency_ns" unit_cache_latency: Time = Time::ZERO,
-        /// The time of a load that hits the shared cache.
+        /// The latency of a load that hits L2, or L3 on a CPU.
         "cache_latency_ns" cache_latency: Time = Time::ZERO,
-        /// What such a load takes longer if its line lies in the far part of that cache.
+        /// The extra latency of a load that hits the far partition of L2.
         "remote_latency_ns" remote_latency: Time = Time::ZERO,
         /// The time of a load that misses every cache.
         "memory_latency_ns" memory_latency: Time = Time::ZERO,
-        /// The part by which the slowest of 32 loads that miss is slower than one.
+        /// The fraction by which the slowest of 32 loads that miss L1 is slower than a single one.
         "latency_spread" latency_spread: f64 = 0.0,
-        /// The same for what memory adds to their time, where that is more.
+        /// Replaces `latency_spread` for the latency that DRAM adds, if it is larger.
         "memory_latency_spread" memory_latency_spread: f64 = 0.0,
         /// What each group of a launch's first wave loses to cold caches, if it accesses memory.
         "cold_start_ns" cold_start: Time = Time::ZERO,
-        /// The part by which queueing lengthens a group when two limits are equally near.
+        /// The fraction by which queueing lengthens a group when two limits are equally tight.
         "queueing" queueing: f64 = 0.0,
 
-        /// The size of a unit's cache, of which local memory takes its share.
+        /// The size of L1, including what local memory takes of it. On a CPU it is a core's L2.
         "unit_cache_bytes" unit_cache_bytes: u64 = 0,
-        /// The shared cache keeps data until so many other bytes have been touched.
+        /// L2, or L3 on a CPU, keeps data until this many other bytes have been touched.
         "cache_bytes" cache_bytes: u64 = 0,
-        /// It has lost all of it after so many more.
+        /// The further bytes, beyond `cache_bytes`, over which cached data fades out completely.
         "cache_fade_bytes" cache_fade_bytes: u64 = 0,
-        /// How much it holds of a table that all units read at random.
+        /// How much L2 holds of a table that all units read at random.
         "cache_table_bytes" cache_table_bytes: u64 = 0,
-        /// How much it holds of uploads that no kernel has read.
+        /// How much L2 holds of uploads that no kernel has read.
         "upload_cache_bytes" upload_cache_bytes: u64 = u64::MAX,
-        /// Whether a run starts with the shared cache as an earlier run would have left it.
+        /// Whether a run starts with L2 as an earlier run would have left it.
         "warm_start" warm_start: bool = true,
 
-        /// Bandwidth from the shared cache to one unit, in GB/s.
+        /// Bandwidth from L2 to one unit, in GB/s.
         "unit_load_gbps" unit_load_gbps: f64 = UNLIMITED,
-        /// Scattered loads a nanosecond on that path.
+        /// Scattered loads a nanosecond from L2 to one unit.
         "unit_loads_per_ns" unit_loads_per_ns: f64 = UNLIMITED,
-        /// Bandwidth from one unit to the shared cache, in GB/s.
+        /// Bandwidth from one unit to L2, in GB/s.
         "unit_store_gbps" unit_store_gbps: f64 = UNLIMITED,
-        /// Scattered stores a nanosecond on that path.
+        /// Scattered stores a nanosecond from one unit to L2.
         "unit_stores_per_ns" unit_stores_per_ns: f64 = UNLIMITED,
-        /// Bandwidth from memory to one unit, in GB/s.
+        /// Bandwidth from DRAM to one unit, in GB/s.
         "unit_memory_gbps" unit_memory_gbps: f64 = UNLIMITED,
-        /// Scattered loads a nanosecond on that path.
+        /// Scattered loads a nanosecond from DRAM to one unit.
         "unit_memory_loads_per_ns" unit_memory_loads_per_ns: f64 = UNLIMITED,
-        /// The shared cache's bandwidth for loads, in GB/s.
+        /// The bandwidth of L2 for loads, in GB/s.
         "cache_load_gbps" cache_load_gbps: f64 = UNLIMITED,
-        /// The same for asynchronous copies, whose tiles neighbouring units ask for together. With `unlimited` it is the same.
+        /// Replaces `cache_load_gbps` for asynchronous copies, whose tiles neighbouring units ask for together, unless it is `unlimited`.
         "cache_copy_gbps" cache_copy_gbps: f64 = UNLIMITED,
-        /// Scattered loads that it serves in a nanosecond.
+        /// Scattered loads that L2 serves in a nanosecond.
         "cache_loads_per_ns" cache_loads_per_ns: f64 = UNLIMITED,
-        /// Its bandwidth for stores, in GB/s.
+        /// The bandwidth of L2 for stores, in GB/s.
         "cache_store_gbps" cache_store_gbps: f64 = UNLIMITED,
-        /// Scattered stores that it serves in a nanosecond.
+        /// Scattered stores that L2 serves in a nanosecond.
         "cache_stores_per_ns" cache_stores_per_ns: f64 = UNLIMITED,
-        /// Scattered loads that memory serves in a nanosecond.
+        /// Scattered loads that DRAM serves in a nanosecond.
         "memory_loads_per_ns" memory_loads_per_ns: f64 = UNLIMITED,
-        /// The same for stores.
+        /// Scattered stores that DRAM serves in a nanosecond.
         "memory_stores_per_ns" memory_stores_per_ns: f64 = UNLIMITED,
-        /// Memory's time for a byte written, over its time for a byte read.
+        /// DRAM's time to write a byte, as a multiple of its time to read one.
         "memory_store_cost" memory_store_cost: f64 = 1.0,
 
         /// Global atomics a nanosecond, on addresses far apart.
         "atomics_per_ns" atomics_per_ns: f64 = UNLIMITED,
         /// The time between global atomics on one address.
         "atomic_serial_ns" atomic_serial_ns: f64 = 0.0,
-        /// The same for atomics in floating point on one sector, where that is more.
+        /// Replaces `atomic_serial_ns` for floating-point atomics on one sector, if it is larger.
         "float_atomic_serial_ns" float_atomic_serial_ns: f64 = 0.0,
-        /// Atomics this near each other take turns, as if on one address.
+        /// Atomics this near each other are serialised, as if on one address.
         "atomic_block_bytes" atomic_block_bytes: u32 = 64,
 
         /// A CSV file of measured times, to which each kernel's modelled time is scaled, or `none`.
@@ -162,6 +161,8 @@ keys! {
         ;
         /// Factors on the times of kernels, by name, that follow from `kernel_times`.
         kernel_scales: Vec<(String, f64)>,
+        /// The workload's kernels for which `kernel_times` has no row.
+        unscaled_kernels: Vec<String>,
         /// The keys that only a CPU has a use for.
         cpu: CpuRates,
     }

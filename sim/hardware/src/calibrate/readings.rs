@@ -1,7 +1,9 @@
 //! Raw measurements, and the CSV file that keeps them.
 
+use std::collections::HashMap;
 use std::path::Path;
 
+use dovetail_model::spreadsheet::{Format, Mistake, Spreadsheet, letters};
 use dovetail_model::{Error, Result, read_text};
 
 const VERSION: &str = "1";
@@ -72,45 +74,49 @@ impl Readings {
     /// Reads a file that [`Readings::write`] wrote.
     pub fn read(path: &Path) -> Result<Readings> {
         let text = read_text(path, MOST_FILE_BYTES)?;
-        Readings::parse(&text).map_err(|cause| Error::input(cause).at(path.display()))
+        Readings::parse(&text).map_err(|Mistake { line, cause }| {
+            Error::input(format!("line {line}: {cause}")).at(path.display())
+        })
     }
 
-    fn parse(text: &str) -> Result<Readings, String> {
-        let mut builder = csv::ReaderBuilder::new();
-        let mut reader = builder.flexible(true).trim(csv::Trim::All).from_reader(text.as_bytes());
-        let header = reader.headers().map_err(|cause| cause.to_string())?;
-        if !header.iter().map(str::to_lowercase).eq(HEADER) {
-            return Err(format!(
-                "the first line is not `{}`, with commas, as `sim calibrate --readings` writes it",
-                HEADER.join(",")
-            ));
-        }
-        let mut readings = Readings::new("an unnamed device");
-        for row in reader.records() {
-            let row = row.map_err(|cause| cause.to_string())?;
-            let line = row.position().map_or(0, csv::Position::line);
-            match row.iter().collect::<Vec<_>>()[..] {
-                ref cells if cells.iter().all(|cell| cell.is_empty()) => {}
-                ["version", _, VERSION] => {}
-                ["version", _, other] => {
-                    return Err(format!(
-                        "it has version {other}, and this release reads {VERSION}"
-                    ));
+    fn parse(text: &str) -> Result<Readings, Mistake> {
+        let recognise =
+            |cell: &str| HEADER.into_iter().find(|it| *it == letters(cell)).map(str::to_owned);
+        let format = Format { columns: &HEADER, required: 3, recognise, on_extra_cells: "" };
+        let file = Spreadsheet::find(text, format).ok_or_else(|| {
+            let cause = "found no header as `sim calibrate --readings` writes it".to_owned();
+            Mistake { line: 1, cause }
+        })?;
+        let column = |name| file.required(name).map_err(|cause| Mistake { line: file.line, cause });
+        let (name, size, value) = (column(HEADER[0])?, column(HEADER[1])?, column(HEADER[2])?);
+        let (numbers, mut readings) = (file.numbers(&[value]), Readings::new("an unnamed device"));
+        let mut seen = HashMap::new();
+        file.rows(size, |row| {
+            let (name, text) = (row.cell(name).to_lowercase(), row.cell(value));
+            if name == "device" {
+                text.clone_into(&mut readings.device);
+                return Ok(());
+            }
+            let (size, value) = (numbers.number(row.cell(size))?, numbers.number(text)?);
+            match &name[..] {
+                "version" if value.to_string() == VERSION => {}
+                "version" => {
+                    return Err(format!("it has version {text}, and this release reads {VERSION}"));
                 }
-                ["device", _, name] => name.clone_into(&mut readings.device),
-                [name, size, value] => match (size.parse(), value.parse::<f64>()) {
-                    (Ok(size), Ok(value)) if value.is_finite() && value >= 0.0 => {
-                        readings.add(name, size, value);
-                    }
-                    _ => {
-                        return Err(format!(
-                            "line {line}: expected a whole size and a value, 0 or more"
-                        ));
+                _ if size.fract() != 0.0 => return Err(format!("the size {size} is not whole")),
+                "units" | "clock_mhz" if value == 0.0 => {
+                    return Err(format!("`{name}` cannot be 0"));
+                }
+                _ => match seen.insert((name.clone(), size as u64), value) {
+                    None => readings.add(&name, size as u64, value),
+                    Some(earlier) if earlier == value => {}
+                    Some(earlier) => {
+                        return Err(format!("`{name}` was {earlier} in an earlier row"));
                     }
                 },
-                _ => return Err(format!("line {line}: expected three cells")),
             }
-        }
+            Ok(())
+        })?;
         Ok(readings)
     }
 }

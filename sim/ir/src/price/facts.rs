@@ -117,7 +117,9 @@ impl<'a> Facts<'a> {
     pub fn array_bytes(&self, in_memory: bool) -> u32 {
         let variables = (0..).zip(&self.f.privates).zip(&self.indexed);
         variables
-            .filter(|((at, _), indexed)| **indexed == in_memory && !self.f.parameter_copies.contains(at))
+            .filter(|((at, _), indexed)| {
+                **indexed == in_memory && !self.f.parameter_copies.contains(at)
+            })
             .fold(0, |sum, ((_, variable), _)| sum.saturating_add(variable.bytes))
     }
 
@@ -146,7 +148,8 @@ impl<'a> Facts<'a> {
 
     /// Whether `value` goes to the constant cache. OpenCL's constants lie in global memory.
     pub fn is_in_constant_bank(&self, value: Value) -> bool {
-        let is_constant = matches!(self.f[value].op, Op::Load(Place { space: Space::Constant, .. }));
+        let is_constant =
+            matches!(self.f[value].op, Op::Load(Place { space: Space::Constant, .. }));
         is_constant && self.f.is_cuda || self.is_in_parameter(value)
     }
 

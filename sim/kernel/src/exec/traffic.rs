@@ -145,8 +145,8 @@ impl Analyser {
         let Counted { op, store, pattern, active, offsets } = access;
         let is_local = match store {
             Store::Private if !op.from_constant_bank => {
- return self.count_private(op, *pattern, active, offsets, counters);
-}
+                return self.count_private(op, *pattern, active, offsets, counters);
+            }
             _ if op.uncounted => return,
             _ if op.from_constant_bank => {
                 let words = self.distinct_words(*pattern, active, offsets);

@@ -33,7 +33,8 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    fn number(self, cell: &str) -> Result<f64, String> {
+    /// Any number of at least 0.
+    pub fn number(self, cell: &str) -> Result<f64, String> {
         if let Ok(whole) = cell.parse::<u64>() {
             return Ok(whole as f64);
         }

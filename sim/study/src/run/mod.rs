@@ -279,7 +279,14 @@ impl Subject {
     /// What was assumed about its workload, on a run's first device.
     fn notes(&self, device: (&Spec, &Device)) -> Vec<String> {
         let on_device = self.source.measured_on().and_then(|it| measured::on_device(it, device));
-        self.source.notes().into_iter().chain(on_device).collect()
+        let unscaled = device.1.unscaled_kernels();
+        let unscaled = (!unscaled.is_empty()).then(|| {
+            let names = dovetail_model::excerpt(&unscaled.join(", "));
+            format!(
+                "These kernels keep their modelled times, since `kernel_times` lacks them: {names}."
+            )
+        });
+        self.source.notes().into_iter().chain(on_device).chain(unscaled).collect()
     }
 
     /// What to expect of `pass`, whose first device has the SPEC `first`.

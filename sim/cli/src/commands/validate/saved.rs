@@ -1,16 +1,20 @@
 //! The measured times in an earlier result.
 
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use dovetail_model::{Error, Result, Spec};
-use dovetail_study::Sheet;
+use dovetail_model::spreadsheet::{Format, Mistake, Spreadsheet, letters, unguarded};
+use dovetail_model::{Error, Result, Spec, read_text};
 
 use super::rows::Measured;
 
+const MOST_FILE_BYTES: u64 = 1 << 30;
+const COLUMNS: [&str; 5] = ["workload", "kernel", "measured_ns", "empty_kernel_ns", "launches"];
+
 pub struct Saved {
     pub path: PathBuf,
-    sheet: Sheet,
+    text: String,
 }
 
 /// A script or a program may have been named from another folder.
@@ -20,7 +24,7 @@ fn file_name(path: &str) -> Option<&OsStr> {
 
 impl Saved {
     pub fn read(path: &Path) -> Result<Saved> {
-        Ok(Saved { path: path.to_owned(), sheet: Sheet::read(path)? })
+        Ok(Saved { path: path.to_owned(), text: read_text(path, MOST_FILE_BYTES)? })
     }
 
     pub fn of_workload(&self, workload: &Spec) -> Result<Vec<Measured>> {
@@ -47,25 +51,55 @@ impl Saved {
         what: &str,
         is_wanted: &dyn Fn(&str) -> bool,
     ) -> Result<Vec<(Measured, Option<usize>)>> {
-        let number = |cell: &str| {
-            let ns = cell.trim().parse().ok().filter(|ns: &f64| ns.is_finite() && *ns >= 0.0);
-            ns.ok_or_else(|| Error::input(format!("`{cell}` is not a number of nanoseconds")))
-        };
-        let find = || {
-            let sheet = &self.sheet;
-            let (name, kernel) = (sheet.column("workload")?, sheet.column("kernel")?);
-            let (time, empty) = (sheet.column("measured_ns")?, sheet.column("empty_kernel_ns")?);
-            let (launches, mut found) = (sheet.column("launches").ok(), Vec::new());
-            for row in sheet.rows.iter().filter(|row| is_wanted(&row[name])) {
-                let (ns, empty_ns) = (number(&row[time])?, number(&row[empty])?);
-                let launches = launches.and_then(|at| row[at].trim().parse().ok());
-                found.push((Measured { kernel: row[kernel].clone(), ns, empty_ns }, launches));
-            }
-            match found.is_empty() {
-                true => Err(Error::input(format!("no row is for {what}"))),
-                false => Ok(found),
-            }
-        };
-        find().map_err(|error| error.at(self.path.display()))
+        let found = kernels(&self.text, is_wanted).map_err(|Mistake { line, cause }| {
+            Error::input(format!("line {line}: {cause}")).at(self.path.display())
+        })?;
+        match found.is_empty() {
+            true => Err(Error::input(format!("no row is for {what}")).at(self.path.display())),
+            false => Ok(found),
+        }
     }
+}
+
+/// Each kernel of the workloads that are wanted, with the mean of its rows.
+fn kernels(
+    text: &str,
+    is_wanted: &dyn Fn(&str) -> bool,
+) -> Result<Vec<(Measured, Option<usize>)>, Mistake> {
+    let recognise = |cell: &str| {
+        COLUMNS.into_iter().find(|name| letters(name) == letters(cell)).map(str::to_owned)
+    };
+    let format = Format { columns: &COLUMNS, required: 4, recognise, on_extra_cells: "" };
+    let file = Spreadsheet::find(text, format).ok_or_else(|| {
+        let cause = "found no header as `sim validate --format csv` writes it".to_owned();
+        Mistake { line: 1, cause }
+    })?;
+    let in_header = |cause| Mistake { line: file.line, cause };
+    let [workload, kernel, time, empty] = [0, 1, 2, 3].map(|at| file.required(COLUMNS[at]));
+    let (workload, kernel) = (workload.map_err(in_header)?, kernel.map_err(in_header)?);
+    let (time, empty) = (time.map_err(in_header)?, empty.map_err(in_header)?);
+    let launches = file.column("launches").map_err(in_header)?;
+    let numbers = file.numbers(&[time, empty]);
+    let (mut found, mut places) = (Vec::<(Measured, _)>::new(), HashMap::new());
+    file.rows(time, |row| {
+        if !is_wanted(unguarded(row.cell(workload))) {
+            return Ok(());
+        }
+        let read = |at: usize| {
+            numbers
+                .nanoseconds(row.cell(at))
+                .map_err(|cause| format!("{}: {cause}", file.names[at]))
+        };
+        let (name, ns, empty_ns) = (unguarded(row.cell(kernel)), read(time)?, read(empty)?);
+        let (place, rows) = places.entry(name.to_owned()).or_insert((found.len(), 0.0));
+        if *place == found.len() {
+            let launches = launches.and_then(|at| numbers.whole(row.cell(at)).ok());
+            let measured = Measured { kernel: name.to_owned(), ns, empty_ns };
+            found.push((measured, launches.map(|it| it as usize)));
+        }
+        *rows += 1.0;
+        found[*place].0.ns += (ns - found[*place].0.ns) / *rows;
+        Ok(())
+    })?;
+    Ok(found)
 }

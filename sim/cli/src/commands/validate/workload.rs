@@ -127,7 +127,13 @@ impl<'a> Validator<'a> {
             }
         };
         let row = |(kernel, launches, predicted_ns): (String, u32, f64)| {
-            let measured = measured.iter().find(|it| it.kernel == kernel)?.clone();
+            let exact = measured.iter().find(|it| it.kernel == kernel);
+            let found = exact
+                .or_else(|| measured.iter().find(|it| it.kernel.eq_ignore_ascii_case(&kernel)));
+            if found.is_none() {
+                console::say(format!("warning: {source} has no time for `{kernel}` of `{label}`"));
+            }
+            let measured = Measured { kernel, ..found?.clone() };
             Some(Row { workload: label.to_owned(), launches, predicted_ns, measured })
         };
         let kernels = outcome.schedule.mean_kernel_times().into_iter();

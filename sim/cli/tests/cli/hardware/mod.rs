@@ -4,4 +4,5 @@ mod commands;
 mod cpu;
 mod cuda;
 mod predictions;
+mod saved_files;
 mod traces;

@@ -4,7 +4,7 @@
 use dovetail_model::{AccessKind, Buffer, Element, Memory};
 use rustc_hash::FxHashSet;
 
-use crate::footprints::Footprint;
+use crate::footprints::{Footprint, Lists, joined};
 
 /// What the groups of one launch have written to one buffer so far.
 #[derive(Default)]
@@ -26,6 +26,8 @@ impl Overwrites {
     /// When launches take turns at a buffer the values are lost, and it may have.
     pub fn note(&mut self, task: u32, footprint: Footprint<'_>, memory: &Memory) -> bool {
         let mut differs = false;
+        let fewer = joined(footprint).map(|accesses| Lists::of(&accesses));
+        let footprint = fewer.as_ref().map_or(footprint, Lists::all);
         for list in footprint.lists().filter(|list| list.kind == AccessKind::Write) {
             self.0.resize_with(self.0.len().max(list.buffer.index() + 1), Shadow::default);
             let (shadow, bytes) = (&mut self.0[list.buffer.index()], memory[list.buffer].bytes());

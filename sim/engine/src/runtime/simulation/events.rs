@@ -1,8 +1,13 @@
 //! Hands each event and each decision to the parts that it concerns.
 
-
 use dovetail_model::GroupId;
 
+use super::{RUNS_IN_SLICES, Simulation};
+use crate::command::Operation;
+use crate::decision::Dispatch;
+use crate::error::{LimitError, RunError};
+use crate::examination;
+use crate::recording::Recording;
 use crate::runtime::address_space::AddressSpace;
 use crate::runtime::clock::{Event, Step};
 use crate::runtime::execution::{Next, Progress};
@@ -12,12 +17,6 @@ use crate::runtime::resource::Waiter;
 use crate::runtime::scheduler::{
     Resident, Scheduler, check_dispatch, check_preemption, check_restart,
 };
-use crate::command::Operation;
-use crate::decision::Dispatch;
-use crate::error::{LimitError, RunError};
-use crate::examination;
-use crate::recording::Recording;
-use super::{RUNS_IN_SLICES, Simulation};
 
 impl Simulation {
     /// Does all that is due now, short of asking the policy.

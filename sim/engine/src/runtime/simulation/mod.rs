@@ -14,9 +14,7 @@ use super::execution::{Next, Progress, Results, Watch};
 use super::hardware::{Hardware, Need};
 use super::ids::{ResidentId, TaskId};
 use super::remarks::Remarks;
-use super::scheduler::{
-    Rules, Scheduler,
-};
+use super::scheduler::{Rules, Scheduler};
 use crate::cost::RecentProfiles;
 use crate::device::Device;
 use crate::error::RunError;
