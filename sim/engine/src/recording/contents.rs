@@ -11,7 +11,7 @@ use super::order_dependence::OrderDependence;
 use super::recorded::{BufferRecord, Recorded};
 use crate::command::Command;
 use crate::conflicts::Conflict;
-use crate::device::{CacheStrategy, Device, SubDevice, divisible};
+use crate::device::{Device, SubDevice, divisible};
 use crate::graph::Graph;
 use crate::grid::Grids;
 use crate::order::HostOrder;
@@ -140,29 +140,9 @@ impl Recording {
         self.given_edges.is_some() && !self.has_footprints()
     }
 
-    /// Why replay would not give the schedule of a live pass, if it would not.
-    pub fn obstacle_to_replay(&self) -> Option<&'static str> {
-        let racy = self
-            .order_dependence()
-            .affects_any()
-            .then_some("its results depend on the order of groups");
-        self.unrepeatable.or(racy)
-    }
-
     /// Whether it comes from a file. Every pass is then a replay, even if it is order-dependent.
     pub fn is_stored(&self) -> bool {
         self.is_stored
-    }
-
-    /// Whether replay on `devices` stands for a live pass. A size-blind cache changes results.
-    pub fn can_replay_on(&self, devices: &[Device]) -> bool {
-        let blind = devices.iter().any(|device| device.kernel_cache == CacheStrategy::SizeBlind);
-        (self.is_stored || self.obstacle_to_replay().is_none()) && !(blind && self.has_footprints())
-    }
-
-    /// Whether it would be the same on any other machine.
-    pub fn suits_any_machine(&self) -> bool {
-        !self.asked_about_devices && (self.is_stored || self.obstacle_to_replay().is_none())
     }
 
     pub(crate) fn ids(&self, command: usize) -> Range<u32> {

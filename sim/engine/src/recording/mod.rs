@@ -11,6 +11,7 @@ mod overlaps;
 mod products;
 mod races;
 mod recorded;
+mod replay;
 mod restarts;
 mod table;
 
