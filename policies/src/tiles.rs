@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use dovetail_engine::{
-    Decision, Device, Graph, GroupId, Plan, Policy, Recording, Result, Settings, View,
+    Decision, Device, Graph, GroupId, Plan, Policy, ReadyOrder, Recording, Result, Settings, View,
 };
 use dovetail_plan::TileSize;
 
@@ -64,5 +64,9 @@ impl Policy for Tiles {
     fn next(&mut self, view: &View<'_>) -> Option<Decision> {
         let going_on = self.series.next(view, |group| self.dispatcher.push(view, group));
         going_on.or_else(|| self.dispatcher.next(view))
+    }
+
+    fn ready_order(&self) -> Option<ReadyOrder> {
+        self.dispatcher.ready_order().filter(|_| !self.in_series)
     }
 }

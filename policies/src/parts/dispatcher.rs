@@ -1,5 +1,5 @@
 use dovetail_engine::{
-    Decision, GroupId, Merge, Plan, Result, Settings, SubDevice, Unit, UnitId, View,
+    Decision, GroupId, Merge, Plan, ReadyOrder, Result, Settings, SubDevice, Unit, UnitId, View,
 };
 
 use super::{Order, Pile};
@@ -102,6 +102,12 @@ impl<R: Ord + From<u64>> Dispatcher<R> {
     pub(crate) fn chooses(&self) -> bool {
         (self.order, self.place, self.children_first, self.children_stay)
             != (Order::Fifo, Place::Roomiest, true, false)
+    }
+
+    /// The [order](dovetail_engine::Policy::ready_order) of a policy that calls only
+    /// [`push`](Dispatcher::push) and [`next`](Dispatcher::next).
+    pub fn ready_order(&self) -> Option<ReadyOrder> {
+        (self.place == Place::Roomiest).then(|| self.order.for_engine())
     }
 
     /// `plan` with the settings that only the engine can carry out.

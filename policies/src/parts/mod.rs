@@ -9,7 +9,9 @@ mod tiling;
 mod waits;
 
 pub use dispatcher::Dispatcher;
-use dovetail_engine::{Decision, Device, GroupId, Plan, Policy, Recording, Result, View};
+use dovetail_engine::{
+    Decision, Device, GroupId, Plan, Policy, ReadyOrder, Recording, Result, View,
+};
 pub(crate) use pile::{Order, Pile};
 pub(crate) use priorities::{ignoring_priorities, needing_priorities};
 pub(crate) use series::Series;
@@ -42,5 +44,9 @@ impl Policy for Greedy {
 
     fn next(&mut self, view: &View<'_>) -> Option<Decision> {
         self.dispatcher.next(view)
+    }
+
+    fn ready_order(&self) -> Option<ReadyOrder> {
+        self.dispatcher.ready_order()
     }
 }

@@ -1,7 +1,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use dovetail_engine::{GroupId, Result, Settings, View};
+use dovetail_engine::{GroupId, ReadyOrder, Result, Settings, View};
 
 /// Which ready group goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,16 +31,23 @@ impl Order {
         settings.choice("order", "fifo", &choices, "Which ready group goes first")
     }
 
+    pub fn for_engine(self) -> ReadyOrder {
+        ReadyOrder::Ranked(match self {
+            Order::Fifo => return ReadyOrder::Fifo,
+            Order::Producer => |_, _| 0,
+            Order::Consumer => |view, group| (!view.launch(group).ids.start).into(),
+            Order::CriticalPath => |view, group| !view.rank(group).0,
+            Order::Locality => |view, _| !view.now().0,
+            Order::Reverse => |_, group| (!group.0).into(),
+        })
+    }
+
     /// A group's priority, where lower goes first and ties go to the lower id; none for `Fifo`.
     #[inline]
     pub fn priority(self, view: &View<'_>, group: GroupId) -> Option<u64> {
-        match self {
-            Order::Fifo => None,
-            Order::Producer => Some(0),
-            Order::Consumer => Some((!view.launch(group).ids.start).into()),
-            Order::CriticalPath => Some(!view.rank(group).0),
-            Order::Locality => Some(!view.now().0),
-            Order::Reverse => Some((!group.0).into()),
+        match self.for_engine() {
+            ReadyOrder::Ranked(rank) => Some(rank(view, group)),
+            _ => None,
         }
     }
 }

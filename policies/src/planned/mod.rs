@@ -174,4 +174,9 @@ impl Policy for Planned {
             .or_else(|| lines.reordered.as_mut()?.next(view))
             .or_else(|| lines.in_order.next(view))
     }
+
+    fn ready_order(&self) -> Option<engine::ReadyOrder> {
+        let is_one_line = self.lines.reordered.is_none() && self.plan.tiles.run != Run::Serial;
+        self.lines.in_order.ready_order().filter(|_| is_one_line)
+    }
 }

@@ -63,8 +63,9 @@ use clap::Parser;
 pub use dovetail_engine::{
     ApplicationView, Bottleneck, BuildPolicy, CostSource, Costs, Decision, DependenceSource,
     Dependences, Device, DeviceId, Error, Forecast, Graph, GroupId, LaunchView, Mechanism, Merge,
-    Plan, Policy, PolicyEntry, Prices, QueueId, RecordedLaunch, Recording, Restart, Result,
-    Settings, Spec, SubDevice, Synchronisation, Time, Unit, UnitId, View, WaitsFor, WaitsIn,
+    Plan, Policy, PolicyEntry, Prices, QueueId, ReadyOrder, RecordedLaunch, Recording, Restart,
+    Result, Settings, Spec, SubDevice, Synchronisation, Time, Unit, UnitId, View, WaitsFor,
+    WaitsIn,
 };
 #[doc(inline)]
 pub use dovetail_policies as policies;

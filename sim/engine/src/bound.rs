@@ -107,10 +107,8 @@ impl Recording {
         let mut times = vec![Time::ZERO; self.id_count() as usize];
         // What all work would load each device with, and how the devices' speeds compare by it.
         let mut loads = vec![[0.0; RESOURCES.len()]; devices.len()];
-        self.each_load(devices, &models, spread, |ids, options| {
-            let (count, least) = (ids.len() as f64, options.iter().map(|option| option.1).min());
-            times[ids].fill(least.unwrap_or_default());
-            for (device, _, load) in options {
+        self.each_load((devices, &models), spread, &mut times, |count, options| {
+            for (device, load) in options {
                 loads[*device].iter_mut().zip(load).for_each(|(sum, load)| *sum += load * count);
             }
         });
@@ -189,23 +187,24 @@ impl Recording {
             alone.iter().zip(&resources).map(|(load, &r)| 1.0 / load[r].max(1.0)).collect();
         let mut shared = [0.0; RESOURCES.len()];
         let total: f64 = speeds.iter().sum();
-        self.each_load(devices, models, true, |ids, options| {
+        let mut times = vec![Time::ZERO; self.id_count() as usize];
+        self.each_load((devices, models), true, &mut times, |count, options| {
             let weighted = options
                 .iter()
-                .map(|(device, _, load)| load[resources[*device]] * speeds[*device] / total);
-            shared[resources[0]] += weighted.reduce(f64::min).unwrap_or(0.0) * ids.len() as f64;
+                .map(|(device, load)| load[resources[*device]] * speeds[*device] / total);
+            shared[resources[0]] += weighted.reduce(f64::min).unwrap_or(0.0) * count;
         });
         shared
     }
 
-    /// Gives `visit` the ids of groups that cost the same and, for each device that they may run on,
-    /// the least time and the load of one there.
+    /// Gives `visit` a number of groups and, for each device that they may run on, the mean load of one
+    /// there. Where they have a choice, they cost the same. Puts each group's least time in `times`.
     fn each_load(
         &self,
-        devices: &[Device],
-        models: &[CostModel],
+        (devices, models): (&[Device], &[CostModel]),
         spread: bool,
-        mut visit: impl FnMut(Range<usize>, &[(usize, Time, Load)]),
+        times: &mut [Time],
+        mut visit: impl FnMut(f64, &[(usize, Load)]),
     ) {
         let launches = self.launches();
         // Where all launches hold the same, a unit has just so many slots.
@@ -233,7 +232,21 @@ impl Recording {
                     places.push((index, [0, 1, 2, 3].map(|r| f64::from(held[r]) / whole(r))));
                 }
             }
+            let times = &mut times[launch.ids.start as usize..launch.ids.end as usize];
+            if let (GroupCosts::Given(given), &[(index, shares)]) = (costs, &places[..]) {
+                let (scale, slowness) =
+                    (models[index].kernel_scale(shape), 1.0 / devices[index].speed);
+                for (group, time) in (0..).zip(&mut *times) {
+                    *time = given.of(group, index).scaled(scale).scaled(slowness);
+                }
+                let sum = times.iter().map(|time| u128::from(time.0)).sum::<u128>() as f64;
+                let (count, mut load) = (times.len() as f64, Load::default());
+                load[..shares.len()].copy_from_slice(&shares.map(|share| share * sum / count));
+                visit(count, &[(index, load)]);
+                continue;
+            }
             for Range { start: group, end } in costs.runs(launch.ids.len() as u32) {
+                let mut least: Option<Time> = None;
                 options.clear();
                 for &(index, shares) in &places {
                     let (demand, slowness) = (
@@ -245,9 +258,9 @@ impl Recording {
                         shares.map(|share| share * time.0 as f64);
                     let [unit, cache, memory] = [demand.unit, demand.cache, demand.memory]
                         .map(|time| time.0 as f64 * slowness);
+                    least = Some(least.map_or(time, |least| least.min(time)));
                     options.push((
                         index,
-                        time,
                         [
                             slots,
                             items,
@@ -259,8 +272,8 @@ impl Recording {
                         ],
                     ));
                 }
-                let first = launch.ids.start as usize;
-                visit(first + group as usize..first + end as usize, &options);
+                times[group as usize..end as usize].fill(least.unwrap_or_default());
+                visit((end - group).into(), &options);
             }
         }
     }
@@ -269,7 +282,8 @@ impl Recording {
         let ends =
             graph.propagate(Time::max, |id, start| start.unwrap_or_default() + times[id.index()]);
         let last = |ids: &mut dyn Iterator<Item = GroupId>| ids.max_by_key(|id| ends[id.index()]);
-        let mut at = last(&mut (0..graph.groups()).map(GroupId));
+        let latest = ends.iter().max();
+        let mut at = ends.iter().rposition(|end| Some(end) == latest).map(|id| GroupId(id as u32));
         let length = at.map_or(Time::ZERO, |id| ends[id.index()]);
         let mut by_kernel: BTreeMap<&str, Time> = Default::default();
         let mut groups = 0;

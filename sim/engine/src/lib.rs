@@ -64,7 +64,7 @@ pub use recording::{Edge, Race, RaceKind, RecordedLaunch, Recording, Restart};
 pub use runtime::{
     Advance, ApplicationView, Arrivals, Bottleneck, BuildPolicy, DeviceUse, Ended, GraphUse,
     HeapUse, Host, HostProgram, KernelCacheUse, LaunchView, LoadPolicy, Policy, PolicyBuilder,
-    PolicyEntry, SlotTime, Value, View,
+    PolicyEntry, ReadyOrder, SlotTime, Value, View,
 };
 pub use schedule::{GroupRun, HostSpan, LaunchRun, RequestRun, Schedule, TransferRun};
 pub use sharing::{Application, ApplicationPass, Applications, SharedPass};

@@ -197,12 +197,25 @@ impl TableBuilder {
         added
     }
 
+    /// [`TableBuilder::group`] for one with a single `cost`, which needs these groups of the launch
+    /// before its own. It is quicker.
+    pub fn group_after_previous(&mut self, cost: Time, groups: &[u32]) -> Result<()> {
+        let (first, count) = (self.previous.start, self.previous.len() as u32);
+        if let Some(group) = groups.iter().find(|group| **group >= count) {
+            return Err(Error::input(format!("the launch before has no group {group}")));
+        }
+        self.producers.extend(groups.iter().map(|group| Node::from(GroupId(first + group))));
+        let added = self.add_group(&[cost], &[]);
+        self.producers.clear();
+        added
+    }
+
     /// Makes the next group also wait for all of `launch`, and of the launches of its kernel before it.
     pub fn after_kernel(&mut self, launch: u32) -> Result<()> {
         self.ids_of(launch).map(|_| self.add_whole(launch, true))
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_group(&mut self, costs: &[Time], after: &[Need]) -> Result<()> {
         LimitError::check_groups(u64::from(self.groups) + 1, &self.limits)?;
         let id = GroupId(self.groups);
@@ -228,11 +241,11 @@ impl TableBuilder {
         if costs.is_empty() || costs.len() != given.columns {
             return Err(Error::input("every group of a launch needs the same number of costs"));
         }
-        if !given.times.iter().eq(costs) {
+        if !given.is_uniform() || !given.times.iter().eq(costs) {
             if given.is_uniform() {
                 given.times = given.times.repeat(earlier);
             }
-            given.times.extend_from_slice(costs);
+            costs.iter().for_each(|cost| given.times.push(*cost));
         }
         self.graph.set(id, &mut self.producers);
         self.groups += 1;

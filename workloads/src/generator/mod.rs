@@ -5,7 +5,7 @@ mod pattern;
 
 use dovetail_engine::{Need, Table, TableBuilder};
 use dovetail_model::progress::Meter;
-use dovetail_model::{Error, Limits, Parameter, Result, Settings, Spec, Time, random_stream};
+use dovetail_model::{Error, Limits, Parameter, Result, Settings, Spec, random_stream};
 use rand::Rng;
 
 use crate::table::DEFAULT_ITEMS;
@@ -75,29 +75,29 @@ impl Generator {
         let mut stream = random_stream(seed, "random dependences");
         let mut chosen = || stream.next_u32().is_multiple_of(4);
         let mut builder = TableBuilder::new(self.limits);
-        let (mut parents, mut needs) = (Vec::new(), Vec::new());
+        let (mut parents, mut groups) = (Vec::new(), Vec::new());
         let meter = Meter::start("generating", grid.steps as u64);
         for step in 0..grid.steps {
             meter.add(1);
             builder.launch(&self.name, self.items)?;
             let (launch, before) = ((step - 1) as u32, grid.points((step - 1).max(0)));
+            let is_complete = step > 0 && grid.is_complete();
             for point in grid.points(step) {
-                needs.clear();
-                if step > 0 && grid.is_complete() {
-                    needs.push(Need::Launch(launch));
-                } else if step > 0 {
-                    parents.clear();
+                if is_complete {
+                    builder.group(&[cost()], &[Need::Launch(launch)])?;
+                    continue;
+                }
+                parents.clear();
+                groups.clear();
+                if step > 0 {
                     grid.parents(step, point, &mut chosen, &mut parents);
-                    if !parents.is_sorted_by(|a, b| a < b) {
-                        parents.sort_unstable();
-                        parents.dedup();
-                    }
-                    for parent in parents.iter().filter(|parent| before.contains(parent)) {
-                        let group = (parent - before.start) as u32;
-                        needs.push(Need::Group { launch, group, transfer: Time::ZERO });
+                }
+                for &parent in &parents {
+                    if before.start <= parent && parent < before.end {
+                        groups.push((parent - before.start) as u32);
                     }
                 }
-                builder.group(&[cost()], &needs)?;
+                builder.group_after_previous(cost(), &groups)?;
             }
         }
         Ok(builder.build())

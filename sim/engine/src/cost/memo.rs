@@ -4,7 +4,6 @@
 use std::sync::Arc;
 
 use dovetail_model::Shape;
-use smallvec::SmallVec;
 
 use super::demand::{Activity, Demand};
 use super::extent::Extent;
@@ -12,19 +11,18 @@ use super::misses::{Crowding, Passage};
 
 const ENTRIES: usize = 256;
 
-/// All that a demand depends on, as bits.
-pub(super) type Key = SmallVec<[u64; 24]>;
+/// All that a demand depends on, as bits: a row for the group, and one for each extent.
+type Row = [u64; 4];
 
 #[inline(always)]
-pub(super) fn key(
-    shape: &Shape,
-    crowding: Crowding,
-    activity: Activity<'_>,
-    passages: &[Passage],
-) -> Key {
-    let pair = |high: f32, low: f32| u64::from(high.to_bits()) << 32 | u64::from(low.to_bits());
+fn pair(high: f32, low: f32) -> u64 {
+    u64::from(high.to_bits()) << 32 | u64::from(low.to_bits())
+}
+
+#[inline(always)]
+fn group_row(shape: &Shape, crowding: Crowding, activity: Activity<'_>) -> Row {
     let Crowding { on_unit, on_device, capacity, is_cold } = crowding;
-    let mut key = Key::from_slice(&[
+    [
         activity.profile.serial.0,
         // A pass keeps its kernels, so no address is used again.
         Arc::as_ptr(&shape.kernel).addr() as u64,
@@ -32,42 +30,62 @@ pub(super) fn key(
             | u64::from(is_cold) << 32
             | u64::from(capacity.to_bits()),
         pair(on_unit, on_device),
-    ]);
-    for (extent, passage) in activity.extents.iter().zip(passages) {
-        let Extent { bytes, burst_bytes, loaded, stored, atomic, partial, scattered, .. } = *extent;
-        let kind = [loaded, stored, atomic, partial, scattered]
-            .into_iter()
-            .fold(0, |all, it| all << 1 | u64::from(it));
-        let Passage { held, arrived, missed, evicted, far, atomic_range } = *passage;
-        key.extend_from_slice(&[
-            pair(bytes, burst_bytes),
-            pair(held, arrived),
-            pair(missed, atomic_range),
-            u64::from(evicted.to_bits()) << 32 | ((far * 256.0) as u64) << 8 | kind,
-        ]);
-    }
-    key
+    ]
 }
 
-/// Grown on first use, since most cost models only give best cases.
+#[inline(always)]
+fn extent_row((extent, passage): (&Extent, &Passage)) -> Row {
+    let Extent { bytes, burst_bytes, loaded, stored, atomic, partial, scattered, .. } = *extent;
+    let kind = [loaded, stored, atomic, partial, scattered]
+        .into_iter()
+        .fold(0, |all, it| all << 1 | u64::from(it));
+    let Passage { held, arrived, missed, evicted, far, atomic_range } = *passage;
+    // The upper bits tell the few values of `far` apart.
+    let far = u64::from(far.to_bits() >> 8);
+    [
+        pair(bytes, burst_bytes),
+        pair(held, arrived),
+        pair(missed, atomic_range),
+        u64::from(evicted.to_bits()) << 32 | far << 8 | kind,
+    ]
+}
+
 #[derive(Default)]
-pub(super) struct Memo(Vec<(Key, Demand)>);
+pub(super) struct Memo {
+    /// Grown on first use, since most cost models only give best cases.
+    entries: Vec<(Vec<Row>, Demand)>,
+    /// The latest key, and its place among them.
+    key: Vec<Row>,
+    place: usize,
+}
 
 impl Memo {
-    /// What `work_out` gives, or gave for the same `key`, which must not be empty.
+    /// The demand that was kept for the same arguments.
     #[inline(always)]
-    pub fn get(&mut self, key: &Key, work_out: impl FnOnce() -> Demand) -> Demand {
-        if self.0.is_empty() {
-            self.0.resize_with(ENTRIES, Default::default);
-        }
-        let mixed = key.iter().fold(0u64, |mixed, word| mixed.rotate_left(11) ^ word);
+    pub fn find(
+        &mut self,
+        shape: &Shape,
+        crowding: Crowding,
+        activity: Activity<'_>,
+        passages: &[Passage],
+    ) -> Option<Demand> {
+        self.key.clear();
+        self.key.push(group_row(shape, crowding, activity));
+        self.key.extend(activity.extents.iter().zip(passages).map(extent_row));
+        let mix =
+            |mixed: u64, row: &Row| row.iter().fold(mixed, |it, word| it.rotate_left(11) ^ word);
+        let mixed = self.key.iter().fold(0, mix);
         let hash = (mixed ^ mixed >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let (known, demand) = &mut self.0[(hash >> 48) as usize % ENTRIES];
-        if known[..] != key[..] {
-            *demand = work_out();
-            known.clear();
-            known.extend_from_slice(key);
-        }
-        *demand
+        self.place = (hash >> 48) as usize % ENTRIES;
+        let (known, demand) = self.entries.get(self.place)?;
+        (*known == self.key).then_some(*demand)
+    }
+
+    /// Keeps the demand that was last looked for.
+    pub fn keep(&mut self, demand: Demand) {
+        self.entries.resize_with(ENTRIES, Default::default);
+        let entry = &mut self.entries[self.place];
+        entry.0.clone_from(&self.key);
+        entry.1 = demand;
     }
 }

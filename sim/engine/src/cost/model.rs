@@ -1,14 +1,13 @@
 //! The cost model of one device: from a group's activity, through the caches, to its demand.
 
 use dovetail_model::{Access, BufferId, Shape, Span, Time, UnitId};
-use smallvec::SmallVec;
 
 use super::bursts::grown;
 use super::cpu::{Cpu, CpuTimes};
 use super::demand::{Activity, Demand, Traffic};
 use super::extent::{Extent, SECTOR};
 use super::first_reads::{FirstReads, Found};
-use super::memo::{Memo, key};
+use super::memo::Memo;
 use super::misses::{Crowding, Misses, Passage, misses};
 use super::profile::Profile;
 use super::shared_cache::SharedCache;
@@ -35,6 +34,8 @@ pub(crate) struct CostModel {
     /// By launch: the slices that have been priced.
     started: Vec<u32>,
     transfers: u32,
+    /// Of the latest slice.
+    passages: Vec<Passage>,
     memo: Memo,
     units: f32,
     /// Without `lockstep`. It takes the place of `timing` and `unit_caches`.
@@ -59,6 +60,7 @@ impl CostModel {
             last_launch: (None, 0.0, 0.0),
             started: Vec::new(),
             transfers: 0,
+            passages: Vec::new(),
             memo: Memo::default(),
             units: device.units as f32,
             cpu: (!rates.lockstep).then(|| Box::new(Cpu::new(device))),
@@ -97,14 +99,12 @@ impl CostModel {
         let capacity = (self.unit_cache_bytes - on_unit * shape.local_bytes() as f32)
             .max(self.unit_cache_bytes * LEAST_CACHE_SHARE);
         let crowding = Crowding { on_unit, on_device, capacity, is_cold };
-        let mut passages = SmallVec::<[Passage; 6]>::new();
-        self.pass_caches(launch, crowding, activity, unit, &mut passages);
-
-        let mut memo = std::mem::take(&mut self.memo);
-        let key = key(shape, crowding, activity, &passages);
-        let demand = memo.get(&key, || self.demand_after(shape, crowding, activity, &passages));
-        self.memo = memo;
-        demand
+        self.pass_caches(launch, crowding, activity, unit);
+        self.memo.find(shape, crowding, activity, &self.passages).unwrap_or_else(|| {
+            let demand = self.demand_after(shape, crowding, activity, &self.passages);
+            self.memo.keep(demand);
+            demand
+        })
     }
 
     #[inline(never)]
@@ -236,8 +236,8 @@ impl CostModel {
         Crowding { on_unit, capacity, .. }: Crowding,
         Activity { extents, footprint, .. }: Activity<'_>,
         unit: UnitId,
-        passages: &mut SmallVec<[Passage; 6]>,
     ) {
+        self.passages.clear();
         if capacity > 0.0 && self.unit_caches.len() <= unit.index() {
             self.unit_caches.resize(unit.index() + 1, UnitCache::default());
         }
@@ -252,7 +252,7 @@ impl CostModel {
             let missed = self.shared_cache.touch(extent, footprint, wanted, launch);
             let atomic_range = if extent.atomic { self.atomic_range(extent, launch) } else { 0.0 };
             let Found { far, evicted } = self.first_reads.touch(extent, footprint, launch);
-            passages.push(Passage { held, arrived, missed, evicted, far, atomic_range });
+            self.passages.push(Passage { held, arrived, missed, evicted, far, atomic_range });
         }
     }
 

@@ -238,6 +238,12 @@ impl Profiles {
         self.parts.insert(group, parts.into());
     }
 
+    /// Whether any group triggers or waits.
+    #[inline]
+    pub fn has_parts(&self) -> bool {
+        self.part_count > 0
+    }
+
     /// None, unless `group` triggers or waits.
     #[inline]
     pub fn parts(&self, group: u32) -> &[Part] {

@@ -97,6 +97,7 @@ impl SharedCache {
 
     /// Brings in the part `wanted` of `extent`, which stands for the accesses of `footprint` to its
     /// buffer. Gives the bytes that came from memory.
+    #[inline]
     pub fn touch(
         &mut self,
         extent: &Extent,
@@ -110,20 +111,31 @@ impl SharedCache {
         }
         let mut missed = 0.0;
         if !self.holds_everything {
-            let words =
-                footprint.spans_in(extent.buffer).flat_map(|span| words(extent.buffer, span));
-            let new = self.load(words.clone(), visitor);
-            let known = (bytes - new).max(0.0);
-            missed = match new > 0.0 {
-                true => new + self.touch_beside_new(words, known, visitor),
-                false => self.touch_again(extent, known, visitor),
-            };
+            missed = self.track(extent, footprint, bytes, visitor);
         }
         if extent.scattered {
             // Random accesses keep every cell young, and can only hit in what fits.
             missed = missed.max(bytes * (1.0 - self.table_bytes / extent.range()));
         }
         missed
+    }
+
+    /// Brings in `bytes` of `extent`, and gives those that were not there.
+    #[inline(never)]
+    fn track(
+        &mut self,
+        extent: &Extent,
+        footprint: Footprint<'_>,
+        bytes: f32,
+        visitor: Visitor,
+    ) -> f32 {
+        let words = footprint.spans_in(extent.buffer).flat_map(|span| words(extent.buffer, span));
+        let new = self.load(words.clone(), visitor);
+        let known = (bytes - new).max(0.0);
+        match new > 0.0 {
+            true => new + self.touch_beside_new(words, known, visitor),
+            false => self.touch_again(extent, known, visitor),
+        }
     }
 
     /// A transfer has written `span` of `buffer`.

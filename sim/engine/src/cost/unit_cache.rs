@@ -8,16 +8,12 @@ const REMEMBERED: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Entry {
-    buffer: BufferId,
     start: u32,
     end: u32,
     pitch: u32,
     /// Bytes between `start` and `end` that were brought in.
     bytes: f32,
-    /// The cache's clock when it was last used.
-    used: f64,
-    /// The launch that brought it in, and the groups that had started on the unit by then.
-    launch: u32,
+    /// The groups that had started on the unit when it came in.
     since: u32,
 }
 
@@ -42,6 +38,11 @@ impl Entry {
 #[derive(Clone, Debug, Default)]
 pub(super) struct UnitCache {
     entries: [Entry; REMEMBERED],
+    /// For each: its buffer, the launch that brought it in, and the clock when it was last used. They
+    /// lie apart so that all eight are compared at once.
+    buffers: [BufferId; REMEMBERED],
+    launches: [u32; REMEMBERED],
+    used: [f64; REMEMBERED],
     /// Bytes brought in so far.
     clock: f64,
     groups: u32,
@@ -55,6 +56,7 @@ impl UnitCache {
 
     /// Brings `extent` in. Gives the part of it that other groups have asked for, and the part of it
     /// that has arrived, where so many groups are `resident`. A launch finds nothing of another.
+    #[inline]
     pub fn touch(
         &mut self,
         extent: &Extent,
@@ -63,12 +65,15 @@ impl UnitCache {
         resident: f32,
     ) -> [f32; 2] {
         let (mut held, mut arrived, mut kin) = (0.0, 0.0, None);
-        for (index, entry) in self.entries.iter().enumerate() {
+        let is_own =
+            |at: usize| (self.buffers[at] == extent.buffer) & (self.launches[at] == launch);
+        let mut own = (0..REMEMBERED).fold(0u8, |own, at| own | u8::from(is_own(at)) << at);
+        while own != 0 {
+            let index = own.trailing_zeros() as usize % REMEMBERED;
+            own &= own - 1;
+            let entry = &self.entries[index];
             let meets = entry.start <= extent.end && extent.start <= entry.end && entry.end > 0;
-            if (entry.buffer, entry.launch) != (extent.buffer, launch)
-                || !meets
-                || self.clock - entry.used > capacity.into()
-            {
+            if !meets || self.clock - self.used[index] > capacity.into() {
                 continue;
             }
             let part = entry.part_of(extent, capacity);
@@ -89,14 +94,14 @@ impl UnitCache {
             Some(index) => {
                 let entry = &mut self.entries[index];
                 (entry.start, entry.end) = (entry.start.min(start), entry.end.max(end));
-                (entry.bytes, entry.used) = (entry.bytes + missed, used);
+                (entry.bytes, self.used[index]) = (entry.bytes + missed, used);
             }
             None => {
                 // The bits of numbers that are not negative are in their order.
-                let oldest = self.entries.iter_mut().min_by_key(|entry| entry.used.to_bits());
-                let since = self.groups;
-                let new = Entry { buffer, start, end, pitch, bytes, used, launch, since };
-                oldest.into_iter().for_each(|entry| *entry = new);
+                let oldest = (0..REMEMBERED).min_by_key(|at| self.used[*at].to_bits()).unwrap_or(0);
+                self.entries[oldest] = Entry { start, end, pitch, bytes, since: self.groups };
+                (self.buffers[oldest], self.launches[oldest]) = (buffer, launch);
+                self.used[oldest] = used;
             }
         }
         [held, arrived]

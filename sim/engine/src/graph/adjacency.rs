@@ -167,18 +167,9 @@ impl Graph {
 
     #[inline]
     pub(crate) fn outputs(&self, node: u32) -> &[u32] {
-        &self.outputs[self.output_range(node)]
-    }
-
-    /// Where [`Graph::output`] finds the outputs of `node`, for loops that cannot hold a borrow.
-    #[inline]
-    pub(crate) fn output_range(&self, node: u32) -> Range<usize> {
-        self.output_starts[node as usize] as usize..self.output_starts[node as usize + 1] as usize
-    }
-
-    #[inline]
-    pub(crate) fn output(&self, at: usize) -> u32 {
-        self.outputs[at]
+        let (start, end) =
+            (self.output_starts[node as usize], self.output_starts[node as usize + 1]);
+        &self.outputs[start as usize..end as usize]
     }
 
     pub(crate) fn has_edge_costs(&self) -> bool {

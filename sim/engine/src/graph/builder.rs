@@ -65,7 +65,7 @@ impl GraphBuilder {
     }
 
     /// Makes `group`, which is known or else the next, wait for `producers`. That list is spent.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, group: GroupId, producers: &mut Vec<Node>) {
         self.shorten(producers);
         let range = self.store(producers);
@@ -80,7 +80,7 @@ impl GraphBuilder {
     }
 
     /// Sorts `nodes`, drops repeats, and replaces a long list by its join.
-    #[inline]
+    #[inline(always)]
     pub fn shorten(&mut self, nodes: &mut Vec<Node>) {
         sort_set(nodes);
         if nodes.len() > SHORT {
@@ -153,12 +153,16 @@ impl GraphBuilder {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn sort_set(nodes: &mut Vec<Node>) {
     if !nodes.is_sorted_by(|a, b| a < b) {
-        // Both conversions reuse the list's memory.
-        let mut ids = Vec::from_iter(std::mem::take(nodes).into_iter().map(|node| node.0));
-        sets::sort_set(&mut ids);
-        *nodes = Vec::from_iter(ids.into_iter().map(Node));
+        sort_unsorted(nodes);
     }
+}
+
+fn sort_unsorted(nodes: &mut Vec<Node>) {
+    // Both conversions reuse the list's memory.
+    let mut ids = Vec::from_iter(std::mem::take(nodes).into_iter().map(|node| node.0));
+    sets::sort_set(&mut ids);
+    *nodes = Vec::from_iter(ids.into_iter().map(Node));
 }

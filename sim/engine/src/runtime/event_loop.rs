@@ -6,10 +6,11 @@ use super::deadlock::watchdog_report;
 use super::estimates::Estimates;
 use super::ids::TaskId;
 use super::policy::Policy;
-use super::scheduler::{Notice, Stage, pass_time};
+use super::ready_line::ReadyLine;
+use super::scheduler::{Notice, Scheduler, Stage, pass_time};
 use super::simulation::Simulation;
 use super::view::View;
-use crate::decision::Action;
+use crate::decision::{Action, Claim, Dispatch};
 use crate::error::{PolicyError, RunError};
 
 /// Timers and preemptions in a row, while no group gets further and no host does anything, after
@@ -40,6 +41,8 @@ pub(crate) trait Actor {
 
 pub(crate) struct EventLoop {
     policy: Box<dyn Policy>,
+    /// It takes the place of the policy.
+    line: Option<ReadyLine>,
     estimates: Estimates,
     idle_decisions: u32,
     /// The number of ended groups when those were last counted from 0.
@@ -48,7 +51,7 @@ pub(crate) struct EventLoop {
 
 impl EventLoop {
     pub fn new(policy: Box<dyn Policy>, estimates: Estimates) -> EventLoop {
-        EventLoop { policy, estimates, idle_decisions: 0, groups_ended: 0 }
+        EventLoop { policy, line: None, estimates, idle_decisions: 0, groups_ended: 0 }
     }
 
     /// Runs until all `hosts` have ended. Of those that can go on at one instant, the first does.
@@ -58,6 +61,8 @@ impl EventLoop {
         hosts: &mut [&mut dyn Actor],
     ) -> Box<Simulation> {
         self.policy.begin(simulation.options.replay);
+        let order = self.policy.ready_order().filter(|_| simulation.options.replay);
+        self.line = order.and_then(|order| ReadyLine::new(order, self.estimates.recording()));
         let start = Wait::Until { deadline: Time::ZERO, task: None };
         let mut waits: Vec<(usize, Wait)> = (0..hosts.len()).map(|host| (host, start)).collect();
         let mut failure: Option<RunError> = None;
@@ -94,20 +99,17 @@ impl EventLoop {
         for (at, (_, wait)) in waits.iter().enumerate() {
             match *wait {
                 Wait::Until { deadline: own, .. } => deadline = deadline.min(own),
-                Wait::Decisions => return self.consult(simulation).map(|()| (at, false)),
+                Wait::Decisions => return self.consult_once(simulation).map(|()| (at, false)),
             }
         }
-        let mut time_has_passed = false;
+        let (mut time_has_passed, mut is_first) = (false, true);
         loop {
-            simulation.catch_up()?;
+            let tasks_have_moved = simulation.catch_up()? | std::mem::take(&mut is_first);
             let scheduler = &mut simulation.scheduler;
-            for (at, (_, wait)) in waits.iter().enumerate() {
-                let Wait::Until { deadline, task } = *wait else { continue };
-                let reached =
-                    task.is_some_and(|task| scheduler.commands[task].stage == Stage::Complete);
-                if reached || (scheduler.clock.now() >= deadline && deadline != Time::NEVER) {
-                    return Ok((at, reached));
-                }
+            if (tasks_have_moved || scheduler.clock.now() >= deadline)
+                && let Some(over) = first_over(waits, scheduler)
+            {
+                return Ok(over);
             }
             if scheduler.take_unsettled() {
                 // A host that has a deadline will act, however long the policy idles until then.
@@ -136,8 +138,35 @@ impl EventLoop {
         }
     }
 
-    /// Tells the policy what has happened, and carries out its decisions.
+    /// [`EventLoop::consult`] for a caller that is not worth a copy of it.
+    #[inline(never)]
+    fn consult_once(&mut self, simulation: &mut Simulation) -> Result<(), RunError> {
+        self.consult(simulation)
+    }
+
+    /// Has the decisions of this instant made, and carries them out.
+    #[inline(always)]
     fn consult(&mut self, simulation: &mut Simulation) -> Result<(), RunError> {
+        let Some(line) = &mut self.line else { return self.ask_policy(simulation) };
+        let view = View::new(&simulation.scheduler, &self.estimates);
+        for notice in simulation.scheduler.readiness.notices() {
+            if let Notice::Ready(group) = *notice {
+                line.push(&view, group);
+            }
+        }
+        simulation.scheduler.readiness.clear_notices();
+        while let Some((group, unit)) =
+            line.take(&View::new(&simulation.scheduler, &self.estimates))
+        {
+            let dispatch = Dispatch { group, unit, claim: Claim::None, discarded: false };
+            simulation.dispatch_legal(dispatch)?;
+        }
+        Ok(())
+    }
+
+    /// Tells the policy what has happened, and carries out its decisions.
+    #[inline(never)]
+    fn ask_policy(&mut self, simulation: &mut Simulation) -> Result<(), RunError> {
         let view = View::new(&simulation.scheduler, &self.estimates);
         for &notice in simulation.scheduler.readiness.notices() {
             match notice {
@@ -190,6 +219,16 @@ impl EventLoop {
             count => Err(PolicyError::NoProgress { time: simulation.now(), count }),
         }
     }
+}
+
+/// The index of the first of `waits` that is over, and whether its task is complete.
+fn first_over(waits: &[(usize, Wait)], scheduler: &Scheduler) -> Option<(usize, bool)> {
+    waits.iter().enumerate().find_map(|(at, (_, wait))| {
+        let Wait::Until { deadline, task } = *wait else { return None };
+        let reached = task.is_some_and(|task| scheduler.commands[task].stage == Stage::Complete);
+        let is_due = scheduler.clock.now() >= deadline && deadline != Time::NEVER;
+        (reached || is_due).then_some((at, reached))
+    })
 }
 
 /// When a host goes on by itself, other than the one whose wait is `at`.

@@ -17,6 +17,8 @@ struct DeviceHardware {
     model: CostModel,
     /// 1 over its speed.
     slowness: f64,
+    /// Whether it neither has another speed nor scales any kernel's times.
+    keeps_given_times: bool,
     /// Unit 0's pipelines, which the other units' follow; the shared cache; and memory.
     resources: [ResourceId; 3],
     busy: Busy,
@@ -55,8 +57,10 @@ impl Hardware {
             let first = count;
             count += device.units + 2;
             let memory = if device.host_memory { HOST_MEMORY } else { ResourceId(count - 1) };
+            let model = model(index);
             DeviceHardware {
-                model: model(index),
+                keeps_given_times: device.speed == 1.0 && !model.has_kernel_scales(),
+                model,
                 slowness: 1.0 / device.speed,
                 resources: [ResourceId(first), ResourceId(count - 2), memory],
                 busy: Busy::default(),
@@ -91,6 +95,11 @@ impl Hardware {
             device.busy.add(demand.busy, device.slowness);
         }
         demand
+    }
+
+    #[inline(always)]
+    pub fn keeps_given_times(&self, device: DeviceId) -> bool {
+        self.devices[device.index()].keeps_given_times
     }
 
     /// A time that the workload gives, scaled to the `kernel_times` of `device`, which few have.
@@ -147,10 +156,7 @@ impl Hardware {
         need: Need,
         clock: &mut Clock,
     ) {
-        if self.services.len() <= id.index() {
-            self.services.resize(id.index() + 1, Service::default());
-        }
-        self.services[id.index()] = Service { start, need, tickets: Default::default() };
+        self.set_service(id, start, need);
         if need.shared != [Time::ZERO; 3] {
             if start > clock.now() {
                 clock.at(start, Event::Resident(id, Step::Draw));
@@ -159,6 +165,21 @@ impl Hardware {
             }
         }
         clock.at(start + need.alone, Event::Resident(id, Step::Elapsed));
+    }
+
+    /// Serves all that a group does, which takes `time` and draws on no resource.
+    #[inline(always)]
+    pub fn serve_whole(&mut self, id: ResidentId, start: Time, time: Time, clock: &mut Clock) {
+        self.set_service(id, start, Need { alone: time, ..Need::default() });
+        clock.at(start + time, Event::Resident(id, Step::End));
+    }
+
+    #[inline(always)]
+    fn set_service(&mut self, id: ResidentId, start: Time, need: Need) {
+        if self.services.len() <= id.index() {
+            self.services.resize(id.index() + 1, Service::default());
+        }
+        self.services[id.index()] = Service { start, need, tickets: Default::default() };
     }
 
     /// The resident's slice begins, and joins the clients of the resources that it needs.
@@ -231,10 +252,11 @@ impl Hardware {
         self.resources[resource.index()].take_served_waiter()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn rearm(&mut self, resource: ResourceId, clock: &mut Clock) {
-        if let Some(time) = self.resources[resource.index()].rearm() {
-            clock.at(time, Event::Served(resource));
+        let own = &mut self.resources[resource.index()];
+        if own.has_waiters() {
+            set_alarm(own, resource, clock);
         }
     }
 
@@ -259,5 +281,11 @@ impl Hardware {
 
     fn memory_of(&self, device: DeviceId) -> ResourceId {
         self.devices[device.index()].resources[2]
+    }
+}
+
+fn set_alarm(resource: &mut Resource, id: ResourceId, clock: &mut Clock) {
+    if let Some(time) = resource.rearm() {
+        clock.at(time, Event::Served(id));
     }
 }

@@ -44,6 +44,23 @@ pub trait Policy {
     fn failure(&mut self) -> Option<String> {
         None
     }
+
+    /// Says that the policy only keeps the ready groups in one line, and gives the first its
+    /// [free unit](View::free_unit). It is asked once, after `plan`. In a replay of one application on
+    /// one device, the engine then does that itself, which is faster, and makes no further calls.
+    fn ready_order(&self) -> Option<ReadyOrder> {
+        None
+    }
+}
+
+/// The order of a line of ready groups. See [`Policy::ready_order`].
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum ReadyOrder {
+    /// As they became ready.
+    Fifo,
+    /// By the rank that each gets as it becomes ready, the lowest first, and then by id.
+    Ranked(fn(&View<'_>, GroupId) -> u64),
 }
 
 /// Makes a policy. It reads every key that the policy takes, also those that end up unused.

@@ -52,12 +52,23 @@ impl Default for Resource {
     }
 }
 
+/// `number as f64`, which takes one instruction only for a signed number.
+#[inline(always)]
+fn float(number: u64) -> f64 {
+    i64::try_from(number).map_or_else(|_| large_float(number), |it| it as f64)
+}
+
+#[cold]
+fn large_float(number: u64) -> f64 {
+    number as f64
+}
+
 impl Resource {
     /// Adds a client that would keep the resource fully busy for `demand`.
     #[inline]
     pub fn join(&mut self, now: Time, demand: Time) -> Ticket {
         self.catch_up(now);
-        let ticket = Ticket((self.service + demand.0 as f64).to_bits());
+        let ticket = Ticket((self.service + float(demand.0)).to_bits());
         self.clients.push(Reverse(ticket));
         ticket
     }
@@ -112,6 +123,11 @@ impl Resource {
         self.has_served(ticket).then(|| self.waiters.pop()).map(|_| waiter)
     }
 
+    #[inline(always)]
+    pub fn has_waiters(&self) -> bool {
+        !self.waiters.is_empty()
+    }
+
     /// The time of a new alarm, if somebody waits and the one that is set would come too late.
     #[inline]
     pub fn rearm(&mut self) -> Option<Time> {
@@ -127,7 +143,7 @@ impl Resource {
     /// The part that is left to the clients.
     #[inline]
     fn speed(&self) -> f64 {
-        u64::from(WHOLE).saturating_sub(self.reserved) as f64 / f64::from(WHOLE)
+        f64::from(u64::from(WHOLE).saturating_sub(self.reserved) as u32) / f64::from(WHOLE)
     }
 
     #[inline]
@@ -138,16 +154,16 @@ impl Resource {
     #[inline]
     fn time_to_next(&self) -> Option<f64> {
         let Reverse(Ticket(next)) = self.clients.peek()?;
-        Some((f64::from_bits(*next) - self.service) * self.clients.len() as f64)
+        Some((f64::from_bits(*next) - self.service) * float(self.clients.len() as u64))
     }
 
     #[inline]
     fn catch_up(&mut self, now: Time) {
-        let mut passed = (now - std::mem::replace(&mut self.updated, now)).0 as f64 * self.speed();
+        let mut passed = float((now - std::mem::replace(&mut self.updated, now)).0) * self.speed();
         while let Some(next) = self.time_to_next() {
             // Times are whole picoseconds, so half of one decides.
             if next >= passed + 0.5 {
-                self.service += passed / self.clients.len() as f64;
+                self.service += passed / float(self.clients.len() as u64);
                 return;
             }
             passed = (passed - next).max(0.0);

@@ -131,10 +131,16 @@ impl Results {
         }
     }
 
+    /// Where the costs of the groups of `task` come from.
+    #[inline(always)]
+    pub fn costs(&self, task: TaskId) -> &GroupCosts {
+        self.known.get(task.index()).map_or(&GroupCosts::Unknown, |known| &known.costs)
+    }
+
     /// The time on `device` of the group with the linear id `group`, if the workload gives it.
     #[inline(always)]
     pub fn given_time(&self, task: TaskId, group: u32, device: usize) -> Option<Time> {
-        let GroupCosts::Given(costs) = &self.known.get(task.index())?.costs else { return None };
+        let GroupCosts::Given(costs) = self.costs(task) else { return None };
         Some(costs.of(group, device))
     }
 

@@ -4,14 +4,20 @@ use dovetail_model::Time;
 
 use super::flow::Scheduler;
 use super::ledger::Idleness;
+use super::readiness::Counts;
 
 /// Moves the clock on to `time`, and enters the time until then in each device's ledger.
 #[inline]
 pub(crate) fn pass_time(scheduler: &mut Scheduler, time: Time) {
     let now = scheduler.clock.now();
-    for device in 0..scheduler.devices.len() {
-        let why = idleness(scheduler, device);
-        scheduler.residents.pass(device, time - now, why, now == scheduler.timeline.makespan());
+    let from_makespan = now == scheduler.timeline.makespan();
+    if let [Counts { offered: 1.., .. }] = scheduler.readiness.counts() {
+        scheduler.residents.pass(0, time - now, Idleness::Overhead, from_makespan);
+    } else {
+        for device in 0..scheduler.devices.len() {
+            let why = idleness(scheduler, device);
+            scheduler.residents.pass(device, time - now, why, from_makespan);
+        }
     }
     scheduler.clock.move_to(time);
 }
@@ -19,23 +25,27 @@ pub(crate) fn pass_time(scheduler: &mut Scheduler, time: Time) {
 #[inline]
 fn idleness(scheduler: &Scheduler, device: usize) -> Idleness {
     let Scheduler { rules, commands, readiness, residents, transfers, .. } = scheduler;
-    // The devices whose queues can send groups here.
-    let sources =
-        || if rules.plan.spread { 0..scheduler.devices.len() } else { device..device + 1 };
-    let counts = readiness.counts();
-    let backlog = |source: usize| commands.load(source).enqueued - counts[source].dispatched;
     let empty = residents.holds_nothing(device);
-    let waits_for_launch = |source: usize| {
-        let launching = commands.load(source).launching;
-        launching > 0 && (empty || rules.plan.graph.is_none() || launching == backlog(source))
+    let of_source = |source: usize| {
+        let (counts, load) = (readiness.counts()[source], commands.load(source));
+        let backlog = load.enqueued - counts.dispatched;
+        let is_all = empty || rules.plan.graph.is_none() || load.launching == backlog;
+        [counts.offered > 0, load.launching > 0 && is_all, backlog > 0]
     };
-    if sources().any(|source| counts[source].offered > 0) {
+    // Of the devices whose queues can send groups here.
+    let [has_offers, waits_for_launch, has_backlog] = match rules.plan.spread {
+        true => (0..scheduler.devices.len())
+            .map(of_source)
+            .fold([false; 3], |any, own| std::array::from_fn(|at| any[at] | own[at])),
+        false => of_source(device),
+    };
+    if has_offers {
         Idleness::Overhead
-    } else if sources().any(waits_for_launch) {
+    } else if waits_for_launch {
         Idleness::Launch
     } else if empty && transfers.any_active() {
         Idleness::Transfers
-    } else if sources().any(|source| backlog(source) > 0) {
+    } else if has_backlog {
         if !empty || !readiness.has_signals_in_flight() {
             Idleness::Dependences
         } else if rules.signals_by_launching() {

@@ -113,10 +113,14 @@ impl Readiness {
 
     /// Finds the nodes of a task that has just been opened which wait for nothing more.
     pub(super) fn open(&mut self, id: TaskId, commands: &mut Commands, rules: &Rules) {
-        for node in commands[id].groups() {
-            if self.is_ready(node, &commands[id], rules) {
-                self.becomes_ready(node, id, commands);
+        let task = &commands[id];
+        let unmet = if follows_graph(task, rules) { &self.unmet[..] } else { &[] };
+        let ready = task.groups().filter(|node| unmet.get(node.index()).is_none_or(|it| *it == 0));
+        match task.skipped() {
+            true => {
+                ready.for_each(|it| skip(it, id, commands, &mut self.phases, &mut self.passing))
             }
+            false => self.newly_ready.extend(ready),
         }
         // Only now, or a node of this task that a skipped one frees would become ready twice.
         self.tell_consumers(commands, rules);
@@ -132,7 +136,7 @@ impl Readiness {
         rules: &Rules,
         clock: &mut Clock,
     ) {
-        if node.0 >= self.graph.groups() || self.graph.output_range(node.0).is_empty() {
+        if node.0 >= self.graph.groups() || self.graph.outputs(node.0).is_empty() {
             return;
         }
         self.signals_in_flight += 1;
@@ -143,44 +147,43 @@ impl Readiness {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn signal_arrives(&mut self, node: GroupId, commands: &mut Commands, rules: &Rules) {
         self.signals_in_flight -= 1;
-        self.passing.push(node.0);
-        self.tell_consumers(commands, rules);
+        self.tell_consumers_of(node.0, commands, rules);
+        if !self.passing.is_empty() {
+            self.tell_consumers(commands, rules);
+        }
     }
 
     fn tell_consumers(&mut self, commands: &mut Commands, rules: &Rules) {
         while let Some(node) = self.passing.pop() {
-            if node >= self.graph.nodes() {
-                continue;
-            }
-            for at in self.graph.output_range(node) {
-                let consumer = self.graph.output(at);
-                self.unmet[consumer as usize] -= 1;
-                if self.unmet[consumer as usize] > 0 {
-                    continue;
-                }
-                if consumer >= self.graph.groups() {
-                    self.passing.push(consumer);
-                    continue;
-                }
-                let id = commands.task_of(GroupId(consumer));
-                if commands[id].is_open() && follows_graph(&commands[id], rules) {
-                    self.becomes_ready(GroupId(consumer), id, commands);
-                }
+            if node < self.graph.nodes() {
+                self.tell_consumers_of(node, commands, rules);
             }
         }
     }
 
     #[inline(always)]
-    fn becomes_ready(&mut self, node: GroupId, id: TaskId, commands: &mut Commands) {
-        if commands[id].skipped() {
-            self.phases[node.index()] = Phase::Done;
-            commands.node_done(id);
-            self.passing.push(node.0);
-        } else {
-            self.newly_ready.push(node);
+    fn tell_consumers_of(&mut self, node: u32, commands: &mut Commands, rules: &Rules) {
+        let Readiness { graph, unmet, phases, passing, newly_ready, .. } = self;
+        for &consumer in graph.outputs(node) {
+            let unmet = &mut unmet[consumer as usize];
+            *unmet -= 1;
+            if *unmet > 0 {
+                continue;
+            }
+            if consumer >= graph.groups() {
+                passing.push(consumer);
+                continue;
+            }
+            let id = commands.task_of(GroupId(consumer));
+            let task = &commands[id];
+            if task.is_open() && task.skipped() {
+                skip(GroupId(consumer), id, commands, phases, passing);
+            } else if task.is_open() && rules[task.rule].waits_for_producers {
+                newly_ready.push(GroupId(consumer));
+            }
         }
     }
 
@@ -225,6 +228,20 @@ impl Readiness {
     pub(super) fn timer_rings(&mut self) {
         self.notices.push(Notice::Timer);
     }
+}
+
+/// `node` of the skipped task `id` has all that it waits for, and so is done.
+#[cold]
+fn skip(
+    node: GroupId,
+    id: TaskId,
+    commands: &mut Commands,
+    phases: &mut [Phase],
+    passing: &mut Vec<u32>,
+) {
+    phases[node.index()] = Phase::Done;
+    commands.node_done(id);
+    passing.push(node.0);
 }
 
 /// A skipped node stands between its producers and its consumers, whatever its rule.

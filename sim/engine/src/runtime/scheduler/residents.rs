@@ -52,6 +52,18 @@ impl Resident {
     pub fn is_discarded(&self) -> bool {
         matches!(self.stay, StayId::Discarded(_))
     }
+
+    /// Enters its `stay` so far in `ledger`, and gives how long it ran.
+    #[inline(always)]
+    fn book(&self, ledger: &mut Ledger, share: u64, stay: &Stay, now: Time) -> Time {
+        let running = { stay.end }.min(now) - stay.start;
+        if self.waiting.0 | self.fetching.0 | self.stalled.0 == 0 {
+            ledger.book(share, [running, Time::ZERO, Time::ZERO]);
+            return running;
+        }
+        ledger.book(share, [running - self.stalled, self.waiting + self.stalled, self.fetching]);
+        running - self.stalled
+    }
 }
 
 /// A group between its preemption and its next slot.
@@ -162,6 +174,11 @@ impl Residents {
     }
 
     #[inline(always)]
+    pub fn any_preempted(&self) -> bool {
+        !self.preempted.is_empty()
+    }
+
+    #[inline(always)]
     pub fn preempted(&self, group: GroupId) -> Option<Preempted> {
         if self.preempted.is_empty() { None } else { self.preempted.get(&group).copied() }
     }
@@ -185,8 +202,8 @@ impl Residents {
     #[inline(always)]
     pub(super) fn admit(&mut self, resident: Resident) -> ResidentId {
         let device = &mut self.devices[resident.unit.device.index()];
-        device.units.take(resident.class, resident.unit.id.0);
-        device.ledger.held += device.units.share(resident.class);
+        device.ledger.held += device.units.take(resident.class, resident.unit.id.0);
+        device.executing += u32::from(resident.activity == Activity::Executing);
         match self.vacant.pop() {
             Some(slot) => {
                 let (place, generation) = &mut self.slots[slot as usize];
@@ -290,14 +307,15 @@ impl Residents {
     /// Frees the slot of a resident whose stay was `stay`, and gives the resident as it was.
     #[inline(always)]
     pub(super) fn leave(&mut self, id: ResidentId, stay: &Stay, now: Time) -> Resident {
-        let running = self.book(id, stay, now);
-        let resident = self[id];
-        self.slots[id.index()].0.activity = Activity::Gone;
-        self.vacant.push(id.slot);
+        let place = &mut self.slots[id.index()].0;
+        let resident = *place;
+        place.activity = Activity::Gone;
         let device = &mut self.devices[resident.unit.device.index()];
-        device.units.give_back(resident.class, resident.unit.id.0);
-        device.ledger.held -= device.units.share(resident.class);
+        let share = device.units.give_back(resident.class, resident.unit.id.0);
+        let running = resident.book(&mut device.ledger, share, stay, now);
+        device.ledger.held -= share;
         device.executing -= 1;
+        self.vacant.push(id.slot);
         let usage = &mut device.ledger.usage;
         if resident.is_discarded() {
             usage.discarded_groups += 1;
@@ -313,14 +331,11 @@ impl Residents {
         resident
     }
 
-    /// Enters the resident's stay so far in its device's ledger, and gives how long it ran.
-    #[inline(always)]
-    pub fn book(&mut self, id: ResidentId, stay: &Stay, now: Time) -> Time {
-        let Resident { unit, class, waiting, fetching, stalled, .. } = self[id];
-        let running = { stay.end }.min(now) - stay.start - stalled;
-        let device = &mut self.devices[unit.device.index()];
-        device.ledger.book(device.units.share(class), [running, waiting + stalled, fetching]);
-        running
+    /// Enters the stay so far of a resident that has not left in its device's ledger.
+    pub fn book(&mut self, id: ResidentId, stay: &Stay, now: Time) {
+        let resident = self[id];
+        let device = &mut self.devices[resident.unit.device.index()];
+        resident.book(&mut device.ledger, device.units.share(resident.class), stay, now);
     }
 
     /// Lets `time` pass on `device`, from an instant that may be the makespan so far.

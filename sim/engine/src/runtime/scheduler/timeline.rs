@@ -81,9 +81,18 @@ impl Timeline {
         stay
     }
 
+    /// `start` is `Time::NEVER` while it is not known.
     #[inline(always)]
-    pub(super) fn dispatch(&mut self, group: GroupId, unit: Unit, now: Time) -> StayId {
-        self.schedule.stays[group.index()] = self.new_stay(group, unit, now);
+    pub(super) fn dispatch(
+        &mut self,
+        group: GroupId,
+        unit: Unit,
+        now: Time,
+        start: Time,
+    ) -> StayId {
+        let stay = &mut self.schedule.stays[group.index()];
+        (stay.dispatch, stay.start, stay.end) = (now, start, Time::NEVER);
+        stay.place_on(unit);
         self.dispatch_order.push(group.0);
         StayId::Group(group)
     }

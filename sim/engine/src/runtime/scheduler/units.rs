@@ -24,8 +24,9 @@ pub(crate) struct Units {
     /// The units of the latest changes, as a ring, and the number of changes so far.
     changed: Vec<u32>,
     changes: usize,
-    /// A bit for each idle unit, where there are few and each has a single slot. It spares the ranking.
-    idle: Option<u128>,
+    /// A bit for each idle unit, where there are few and each has a single slot. It takes the place of
+    /// all the above.
+    idle: Option<[u64; 2]>,
     classes: Vec<ClassRooms>,
     class_ids: FxHashMap<(Holding, Option<u32>), Class>,
 }
@@ -56,7 +57,7 @@ impl Units {
             withheld: vec![0; units],
             changed: vec![0; units.next_power_of_two()],
             changes: 0,
-            idle: (device.groups_per_unit == 1 && units <= 128).then_some(u128::MAX),
+            idle: (device.groups_per_unit == 1 && units <= 128).then_some([u64::MAX; 2]),
             classes: Vec::new(),
             class_ids: FxHashMap::default(),
         }
@@ -101,29 +102,49 @@ impl Units {
     /// How many more groups of `class` fit on `unit`.
     #[inline(always)]
     pub fn room(&self, class: Class, unit: u32) -> u32 {
-        let ClassRooms { need, spare, .. } = self.classes[class.0 as usize];
+        let ClassRooms { need, spare, per_unit, .. } = self.classes[class.0 as usize];
         let free = self.free.get(unit as usize);
+        if let Some(idle) = &self.idle {
+            return free.map_or(0, |_| per_unit & (idle[unit as usize / 64] >> (unit % 64)) as u32);
+        }
         let fits = |_: &_| spare.is_none_or(|spare| self.withheld[unit as usize] <= spare);
         free.filter(fits).map_or(0, |free| free.room_for(need))
     }
 
+    /// Gives the group's share of the unit.
     #[inline(always)]
-    pub fn take(&mut self, class: Class, unit: u32) {
-        if let Some(spare) = self.classes[class.0 as usize].spare
-            && self.is_empty(unit)
-        {
-            self.withheld[unit as usize] = spare;
-            self.free[unit as usize].0[LOCAL] -= spare;
+    pub fn take(&mut self, class: Class, unit: u32) -> u64 {
+        let ClassRooms { need, spare, share, .. } = self.classes[class.0 as usize];
+        if !self.flip(unit) {
+            if let Some(spare) = spare
+                && self.is_empty(unit)
+            {
+                self.withheld[unit as usize] = spare;
+                self.free[unit as usize].0[LOCAL] -= spare;
+            }
+            self.change(need, unit, u32::wrapping_sub);
         }
-        self.change(class, unit, u32::wrapping_sub);
+        share
     }
 
+    /// Gives the same.
     #[inline(always)]
-    pub fn give_back(&mut self, class: Class, unit: u32) {
-        self.change(class, unit, u32::wrapping_add);
-        if self.is_empty(unit) {
-            self.free[unit as usize].0[LOCAL] += std::mem::take(&mut self.withheld[unit as usize]);
+    pub fn give_back(&mut self, class: Class, unit: u32) -> u64 {
+        let ClassRooms { need, share, .. } = self.classes[class.0 as usize];
+        if !self.flip(unit) {
+            self.change(need, unit, u32::wrapping_add);
+            if self.is_empty(unit) {
+                let withheld = std::mem::take(&mut self.withheld[unit as usize]);
+                self.free[unit as usize].0[LOCAL] += withheld;
+            }
         }
+        share
+    }
+
+    /// Changes whether `unit` is idle, if units have a single slot.
+    #[inline(always)]
+    fn flip(&mut self, unit: u32) -> bool {
+        self.idle.as_mut().map(|idle| idle[unit as usize / 64 % 2] ^= 1 << (unit % 64)).is_some()
     }
 
     #[inline(always)]
@@ -132,13 +153,9 @@ impl Units {
     }
 
     #[inline(always)]
-    fn change(&mut self, class: Class, unit: u32, apply: impl Fn(u32, u32) -> u32) {
-        let need = self.need(class);
+    fn change(&mut self, need: Holding, unit: u32, apply: impl Fn(u32, u32) -> u32) {
         for (free, need) in self.free[unit as usize].0.iter_mut().zip(need.0) {
             *free = apply(*free, need);
-        }
-        if let Some(idle) = &mut self.idle {
-            *idle ^= 1 << unit;
         }
         let ring = self.changed.len() - 1;
         self.changed[self.changes & ring] = unit;
@@ -148,11 +165,17 @@ impl Units {
     /// The first of the units `among` that have the most room for `class`, if any has room.
     #[inline(always)]
     pub fn roomiest(&self, class: Class, among: Range<u32>) -> Option<u32> {
-        if let Some(idle) = self.idle {
-            let first = (idle >> among.start).trailing_zeros() + among.start;
-            return (first < among.end && self.per_unit(class) > 0).then_some(first);
+        match self.idle {
+            Some(idle) => self.first_idle(idle, class, among),
+            None => self.roomiest_by_ranking(class, among),
         }
-        self.roomiest_by_ranking(class, among)
+    }
+
+    #[inline(always)]
+    fn first_idle(&self, [low, high]: [u64; 2], class: Class, among: Range<u32>) -> Option<u32> {
+        let idle = (u128::from(high) << 64 | u128::from(low)).checked_shr(among.start)?;
+        let first = idle.trailing_zeros() + among.start;
+        (first < among.end && self.per_unit(class) > 0).then_some(first)
     }
 
     fn roomiest_by_ranking(&self, class: Class, among: Range<u32>) -> Option<u32> {
@@ -164,6 +187,9 @@ impl Units {
 
     /// The first of the units `among` that has room for `class`.
     pub fn first_with_room(&self, class: Class, among: Range<u32>) -> Option<u32> {
+        if let Some(idle) = self.idle {
+            return self.first_idle(idle, class, among);
+        }
         self.with_ranking(class, |keys| {
             let leaves = keys.len() / 2;
             let mut node = leaves + among.start as usize;

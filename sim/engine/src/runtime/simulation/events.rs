@@ -19,11 +19,13 @@ use crate::runtime::scheduler::{
 };
 
 impl Simulation {
-    /// Does all that is due now, short of asking the policy.
+    /// Does all that is due now, short of asking the policy. True if any task may have taken a step.
     #[inline(always)]
-    pub fn catch_up(&mut self) -> Result<(), RunError> {
+    pub fn catch_up(&mut self) -> Result<bool, RunError> {
+        let mut tasks_have_moved = false;
         loop {
             while let Some(advance) = self.scheduler.advance() {
+                tasks_have_moved = true;
                 let task = &self.scheduler.commands[advance.task];
                 if advance.launch_finished {
                     self.results.keep_launch(advance.task, task.ids.len() as u32);
@@ -34,7 +36,7 @@ impl Simulation {
             }
             match self.scheduler.clock.take_due() {
                 Some(event) => self.handle(event)?,
-                None => return Ok(()),
+                None => return Ok(tasks_have_moved),
             }
         }
     }
@@ -47,7 +49,11 @@ impl Simulation {
             Event::Resident(id, Step::Slice) => return self.run_slice(id),
             Event::Resident(id, Step::Draw) => self.hardware.draw(id, residents[id].unit, clock),
             Event::Resident(id, Step::Elapsed) => return self.slice_elapsed(id),
-            Event::Resident(id, Step::Leave) => self.leave(id),
+            Event::Resident(id, step @ (Step::End | Step::Leave)) => {
+                if matches!(step, Step::Leave) || self.scheduler.end(id) {
+                    self.leave(id);
+                }
+            }
             Event::Served(resource) => return self.serve_waiters(resource),
             Event::Signal(node) => self.scheduler.signal_arrives(node),
             Event::Launched(task) => self.arrive(task),
@@ -75,7 +81,15 @@ impl Simulation {
     #[inline]
     pub fn dispatch(&mut self, dispatch: Dispatch) -> Result<(), RunError> {
         check_dispatch(&self.scheduler, dispatch)?;
-        self.scheduler.dispatch(dispatch).map_or(Ok(()), |id| self.run_slice(id))
+        self.dispatch_legal(dispatch)
+    }
+
+    #[inline(always)]
+    pub fn dispatch_legal(&mut self, dispatch: Dispatch) -> Result<(), RunError> {
+        match self.scheduler.dispatch_plainly(dispatch) {
+            Some(started) => self.run_first_slice(started),
+            None => self.scheduler.dispatch(dispatch).map_or(Ok(()), |id| self.run_slice(id)),
+        }
     }
 
     /// Takes `group` off its unit. True if it has got further since it took its slot.
@@ -119,6 +133,7 @@ impl Simulation {
         Ok((progress, need))
     }
 
+    #[inline(never)]
     fn arrive(&mut self, id: TaskId) {
         let commands = &self.scheduler.commands;
         // A child reaches no more than the host's launch above it.
@@ -133,6 +148,7 @@ impl Simulation {
     }
 
     /// A transfer takes effect when it ends.
+    #[inline(never)]
     fn end_transfer(&mut self, id: TaskId) {
         let Scheduler { clock, commands, .. } = &mut self.scheduler;
         let (command, application) = (commands[id].command.clone(), commands[id].application());
@@ -195,7 +211,7 @@ impl Simulation {
         let application = self.owner(self.scheduler.residents[id].task);
         let AddressSpace { memory, execution, spinners, .. } = &mut self.spaces[application];
         match execution.next(id) {
-            Next::End if self.scheduler.end(id) => self.leave(id),
+            Next::End if self.scheduler.end(id) => self.leave_at_once(id),
             Next::End => {}
             Next::Park(_, watch) if !watch.changed(memory) => spinners.park(id, watch, memory),
             Next::Control(control, _) if !self.scheduler.pass_control(id, *control) => {}
@@ -204,6 +220,13 @@ impl Simulation {
         Ok(())
     }
 
+    /// [`Simulation::leave`] for a caller that is not worth a copy of it.
+    #[inline(never)]
+    fn leave_at_once(&mut self, id: ResidentId) {
+        self.leave(id);
+    }
+
+    #[inline(always)]
     fn leave(&mut self, id: ResidentId) {
         let Some(exit) = self.scheduler.leave(id) else { return };
         if exit.is_last {

@@ -7,16 +7,64 @@ use crate::cost::{Activity, Demand, Part, Profile, extents};
 use crate::device::CacheStrategy;
 use crate::error::RunError;
 use crate::footprints::Lists;
+use crate::recording::GroupCosts;
 use crate::runtime::address_space::AddressSpace;
 use crate::runtime::children::GroupQueue;
 use crate::runtime::execution::{Halt, Next, Progress, Rest, Slice, Watch};
 use crate::runtime::hardware::Hardware;
 use crate::runtime::ids::{ResidentId, TaskId};
-use crate::runtime::scheduler::{Resident, Scheduler};
+use crate::runtime::scheduler::{Resident, Scheduler, Started};
 
 impl Simulation {
-    /// Finds what the resident's next slice needs, by its launch's source of costs, and serves that.
+    /// [`Simulation::run_slice`], more quickly where the whole of the group is known.
     #[inline(always)]
+    pub(super) fn run_first_slice(&mut self, started: Started) -> Result<(), RunError> {
+        let Started { id, task, linear_id, unit, start } = started;
+        match self.results.costs(task) {
+            GroupCosts::Given(costs) if self.hardware.keeps_given_times(unit.device) => {
+                let time = costs.of(linear_id, unit.device.index());
+                self.hardware.serve_whole(id, start, time, &mut self.scheduler.clock);
+                Ok(())
+            }
+            GroupCosts::Profiles(all) if self.options.replay && !all.has_parts() => {
+                self.replay_whole(started);
+                Ok(())
+            }
+            _ => self.run_slice(id),
+        }
+    }
+
+    #[inline(never)]
+    fn replay_whole(&mut self, Started { id, task, linear_id, unit, start }: Started) {
+        let (mut demand, mut arrival) = (Demand::default(), Time::ZERO);
+        if let Some(activity) = self.results.activity(task, linear_id) {
+            let Scheduler { transfers, clock, residents, .. } = &mut self.scheduler;
+            let resident = residents[id];
+            arrival = transfers.move_data(unit.device, activity.footprint, clock);
+            demand = price(&mut self.hardware, &mut self.scheduler, &resident, activity, true);
+        }
+        match arrival > start {
+            true => self.wait_for_data(id, arrival, demand, Progress::default()),
+            false => self.serve(id, start, &demand),
+        }
+    }
+
+    #[cold]
+    fn wait_for_data(
+        &mut self,
+        id: ResidentId,
+        arrival: Time,
+        demand: Demand,
+        mut progress: Progress,
+    ) {
+        progress.next = Next::Serve(Box::new(demand));
+        self.scheduler.wait_for_data(id, arrival);
+        let application = self.owner(self.scheduler.residents[id].task);
+        self.spaces[application].execution.keep(id, progress);
+    }
+
+    /// Finds what the resident's next slice needs, by its launch's source of costs, and serves that.
+    #[inline(never)]
     pub(super) fn run_slice(&mut self, id: ResidentId) -> Result<(), RunError> {
         let resident = &self.scheduler.residents[id];
         let Resident { task, group, unit, .. } = *resident;
@@ -71,12 +119,11 @@ impl Simulation {
         };
         let start = self.scheduler.start_of(id);
         if is_first && arrival > start {
-            progress.next = Next::Serve(Box::new(demand));
-            self.scheduler.wait_for_data(id, arrival);
+            self.wait_for_data(id, arrival, demand, progress);
         } else {
             self.serve(id, start.max(arrival), &demand);
+            self.spaces[application].execution.keep(id, progress);
         }
-        self.spaces[application].execution.keep(id, progress);
         Ok(())
     }
 
