@@ -1,9 +1,9 @@
 //! NumPy's `.npy` files.
 
 use std::collections::HashSet;
-
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use dovetail_model::{Buffer, Element, Memory};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
@@ -12,7 +12,7 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBu
 #[derive(Debug, PartialEq)]
 pub(crate) struct Array {
     pub element: Element,
-    pub bytes: Vec<u8>,
+    pub bytes: Arc<[u8]>,
 }
 
 /// The header's parser backtracks at each level of brackets.
@@ -38,21 +38,20 @@ pub(crate) fn read(mut file: Vec<u8>) -> Result<Array, String> {
             rest.len()
         ));
     }
-    file.drain(..start);
-    file.truncate(size as usize);
+    let data = &mut file[start..start + size as usize];
     if size > 0 {
         let mut swapped = Vec::new();
         find_big_endian(&dtype, 0, &mut swapped);
         if !swapped.is_empty() {
-            for record in file.chunks_exact_mut(item) {
+            for record in data.chunks_exact_mut(item) {
                 swapped.iter().for_each(|&(start, len)| record[start..start + len].reverse());
             }
         }
         if header.order() == Order::Fortran {
-            file = last_axis_fastest(&file, item, &header);
+            return Ok(Array { element, bytes: last_axis_fastest(data, item, &header).into() });
         }
     }
-    Ok(Array { element, bytes: file })
+    Ok(Array { element, bytes: Arc::from(&*data) })
 }
 
 /// The header's text, and where the data starts. It is Latin-1 in versions 1 and 2, and UTF-8 in 3.
@@ -271,7 +270,7 @@ mod tests {
         {
             let len = &header.len().to_le_bytes()[..width];
             let file = [b"\x93NUMPY", &[version, 0][..], len, header, &[1, 2, 3]].concat();
-            assert_eq!(read(file).unwrap().bytes, [2, 1, 3], "version {version}");
+            assert_eq!(*read(file).unwrap().bytes, [2, 1, 3], "version {version}");
         }
     }
 

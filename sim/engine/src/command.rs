@@ -6,7 +6,6 @@ use std::sync::Arc;
 use dovetail_model::trace::{self, Data};
 use dovetail_model::{Access, AccessKind, Area, CommandId, NdRange, QueueId, Region, Shape, Work};
 use rustc_hash::FxBuildHasher;
-use sha2::{Digest, Sha256};
 use smallvec::SmallVec;
 
 /// What a command does.
@@ -162,8 +161,8 @@ pub(crate) fn hash_of(value: impl Hash) -> u64 {
 }
 
 /// Stands for contents that are too large to keep, where equal digests are taken for equal bytes.
-pub(crate) fn digest(bytes: &[u8]) -> [u8; 32] {
-    Sha256::digest(bytes).into()
+pub(crate) fn digest(bytes: &[u8]) -> u128 {
+    twox_hash::XxHash3_128::oneshot(bytes)
 }
 
 /// Where a command comes from.

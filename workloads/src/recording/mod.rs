@@ -6,13 +6,14 @@
 //! block format after the plain size, which passes quickly over the offsets of a gather.
 
 mod header;
+#[cfg(test)]
 mod layout;
 #[cfg(test)]
 mod tests;
 
 use std::io::Read;
 use std::path::Path;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use dovetail_engine::{Device, Pass, StoredRun};
 use dovetail_kernel::StoredPrograms;
@@ -59,7 +60,8 @@ pub struct RecordingFile {
     run: OnceLock<Result<Arc<StoredRun>>>,
 }
 
-static LAYOUT: LazyLock<String> = LazyLock::new(layout::digest::<(Provenance, StoredRun)>);
+/// The digest of the stored types' layout. It takes long to work out, so a test keeps it current.
+const LAYOUT: &str = "97d7a62d3dcfb216";
 
 fn too_large(what: &str, limits: Limits) -> Error {
     Error::input(Limits::refusal(what, "recorded_bytes", limits.recorded_bytes))
@@ -86,7 +88,7 @@ impl RecordingFile {
         let start = postcard::to_allocvec(provenance).map_err(|cause| failed(&cause))?;
         let _meter = Meter::start("compressing", 0);
         let body = [start, lz4_flex::block::compress_prepend_size(&plain)].concat();
-        Ok([Header::of(&body, LAYOUT.clone()).to_string().into_bytes(), body].concat())
+        Ok([Header::of(&body, LAYOUT.to_owned()).to_string().into_bytes(), body].concat())
     }
 
     pub(crate) fn open(path: &Path, limits: Limits) -> Result<RecordingFile> {
@@ -105,7 +107,7 @@ impl RecordingFile {
         }
         bytes.drain(..first);
         read(header.length + 1, &mut bytes)?;
-        let contents = header.check(&bytes, &LAYOUT).and_then(|()| decode(&bytes));
+        let contents = header.check(&bytes, LAYOUT).and_then(|()| decode(&bytes));
         let (provenance, rest) = contents.map_err(|error| error.at(path.display()))?;
         bytes.drain(..bytes.len() - rest.len());
         Ok(RecordingFile { header, provenance, compressed: bytes, limits, run: OnceLock::new() })

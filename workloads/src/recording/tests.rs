@@ -115,3 +115,8 @@ fn contents_that_contradict_each_other_end_in_an_error_and_no_panic() {
     }
     assert!(refused > 60 && ran > 60, "{refused} were refused, and {ran} ran");
 }
+
+#[test]
+fn the_layout_in_the_header_is_that_of_the_stored_types() {
+    assert_eq!(super::LAYOUT, super::layout::digest::<(Provenance, dovetail_engine::StoredRun)>());
+}

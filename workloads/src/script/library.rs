@@ -170,7 +170,7 @@ impl Library {
             Place::Bundled(kind) => (PathBuf::from(file), embedded(*kind, file)?.to_vec()),
         };
         let array = npy::read(bytes).map_err(|cause| Error::reading(&path, cause))?;
-        let data = Data { element: array.element, bytes: array.bytes.into() };
+        let data = Data { element: array.element, bytes: array.bytes };
         // What does not fit is read again, so that keeping files cannot double a run's memory.
         if loaded.bytes + data.bytes.len() as u64 <= self.limits.buffer_bytes / 4 {
             loaded.bytes += data.bytes.len() as u64;

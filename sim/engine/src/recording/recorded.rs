@@ -19,9 +19,9 @@ pub(crate) struct BufferRecord {
     pub len: u32,
     pub host_visible: bool,
     /// Of the initial contents, where they may depend on something that the host observed.
-    pub initial_hash: Option<[u8; 32]>,
+    pub initial_hash: Option<u128>,
     /// Of the final contents, once it has been released.
-    pub released_hash: Option<[u8; 32]>,
+    pub released_hash: Option<u128>,
 }
 
 #[derive(Clone, Default)]

@@ -160,6 +160,9 @@ impl EventLoop {
         {
             let dispatch = Dispatch { group, unit, claim: Claim::None, discarded: false };
             simulation.dispatch_legal(dispatch)?;
+            if simulation.scheduler.residents.units(unit.device).is_full() {
+                break;
+            }
         }
         Ok(())
     }

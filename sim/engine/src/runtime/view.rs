@@ -261,7 +261,7 @@ impl<'a> View<'a> {
     /// to the lowest. This is the rule of NVIDIA's dispatcher.
     #[inline(always)]
     pub fn free_unit(&self, group: GroupId) -> Option<Unit> {
-        self.free_unit_on(group, self.home(group).device)
+        self.scheduler.free_unit(group)
     }
 
     /// The same on `device`.

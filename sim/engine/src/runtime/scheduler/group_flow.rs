@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use dovetail_model::{DeviceId, GridControl, GroupId, Time};
+use dovetail_model::{DeviceId, GridControl, GroupId, Time, UnitId};
 
 use super::flow::Scheduler;
 use super::residents::{Activity, Resident};
@@ -47,6 +47,16 @@ impl Scheduler {
             && task.home.units == own.units
             && task.shape().is_some_and(|shape| divisible(shape, own, other));
         if may_leave { 0..other.units } else { 0..0 }
+    }
+
+    /// The first of the units at the home of `group` that have the most room for it, if any has room.
+    #[inline(always)]
+    pub fn free_unit(&self, group: GroupId) -> Option<Unit> {
+        let task = &self.commands[self.commands.task_of(group)];
+        let device = task.home.device;
+        let class = task.classes.get(device.index()).filter(|_| !self.transfers.blocks(device))?;
+        let id = self.residents.units(device).roomiest(*class, task.home.unit_ids())?;
+        Some(Unit { device, id: UnitId(id) })
     }
 
     /// How many more groups of `task` could start on `unit` now.

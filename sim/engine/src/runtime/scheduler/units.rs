@@ -57,7 +57,10 @@ impl Units {
             withheld: vec![0; units],
             changed: vec![0; units.next_power_of_two()],
             changes: 0,
-            idle: (device.groups_per_unit == 1 && units <= 128).then_some([u64::MAX; 2]),
+            idle: (device.groups_per_unit == 1 && units <= 128).then(|| {
+                let all = u128::MAX.unbounded_shr(128 - device.units);
+                [all as u64, (all >> 64) as u64]
+            }),
             classes: Vec::new(),
             class_ids: FxHashMap::default(),
         }
@@ -97,6 +100,12 @@ impl Units {
     #[inline]
     pub fn need(&self, class: Class) -> Holding {
         self.classes[class.0 as usize].need
+    }
+
+    /// Whether it is plain that no group fits anywhere.
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        matches!(self.idle, Some([0, 0]))
     }
 
     /// How many more groups of `class` fit on `unit`.
@@ -173,8 +182,10 @@ impl Units {
 
     #[inline(always)]
     fn first_idle(&self, [low, high]: [u64; 2], class: Class, among: Range<u32>) -> Option<u32> {
-        let idle = (u128::from(high) << 64 | u128::from(low)).checked_shr(among.start)?;
-        let first = idle.trailing_zeros() + among.start;
+        let first = match (among.start, low) {
+            (0, 1..) => low.trailing_zeros(),
+            (start, _) => start + (u128::from(high) << 64 | u128::from(low)).checked_shr(start)?.trailing_zeros(),
+        };
         (first < among.end && self.per_unit(class) > 0).then_some(first)
     }
 
