@@ -7,8 +7,8 @@ use dovetail_model::progress::Meter;
 use dovetail_model::{Error, Limits, Result};
 
 /// Refuses a pipe or a device, which could block or never end, and a file that would not fit if
-/// it were held `copies` times.
-fn screen(path: &Path, copies: u64, limits: Limits) -> Result<()> {
+/// it were held `copies` times. Gives its length.
+fn screen(path: &Path, copies: u64, limits: Limits) -> Result<u64> {
     let metadata = fs::metadata(path).map_err(|cause| Error::reading(path, cause))?;
     if !metadata.is_file() {
         return Err(Error::reading(path, "it is not a regular file"));
@@ -19,7 +19,13 @@ fn screen(path: &Path, copies: u64, limits: Limits) -> Result<()> {
         let what = format!("the memory for it, {needed} bytes,");
         return Err(Error::reading(path, Limits::refusal(what, "buffer_bytes", most)));
     }
-    Ok(())
+    Ok(metadata.len())
+}
+
+/// For a file that is to be held whole. Gives its length too.
+pub(crate) fn open_whole(path: &Path, limits: Limits) -> Result<(fs::File, u64)> {
+    let len = screen(path, 1, limits)?;
+    Ok((open(path)?, len))
 }
 
 /// For a file that is read piece by piece.

@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -20,25 +20,28 @@ const HEADER_DEPTH: u32 = 12;
 const HEADER_BYTES: usize = 1 << 16;
 const PARSER_STACK_BYTES: usize = 4 << 20;
 
-/// Reads a whole file, or says why not.
-pub(crate) fn read(mut file: Vec<u8>) -> Result<Array, String> {
-    let (text, start) = header_text(&file)?;
+/// Reads a whole file of `len` bytes, or says why not.
+pub(crate) fn read(mut file: impl Read, len: u64) -> Result<Array, String> {
+    let (mut first, failed) = (Vec::new(), |cause: io::Error| cause.to_string());
+    file.by_ref().take(HEADER_BYTES as u64 + 12).read_to_end(&mut first).map_err(failed)?;
+    let (text, start) = header_text(&first)?;
     // The parser asks `stacker` how much stack is left, which loses track where hosts take turns.
     let header = stacker::grow(PARSER_STACK_BYTES, || parse_header(&text))
         .map_err(|cause| format!("its .npy header is damaged, or has field titles: {cause}"))?;
-    let rest = &file[start..];
+    let rest = len.saturating_sub(start as u64);
     let dtype = header.dtype();
     let element = element_of(&dtype)?;
     let item = dtype.num_bytes().unwrap_or(0);
     let size = header.shape().iter().fold(item as u64, |size, &axis| size.saturating_mul(axis));
-    if size > rest.len() as u64 {
+    if size > rest {
         return Err(format!(
-            "it is cut short: shape {:?} needs {size} bytes, and {} are there",
-            header.shape(),
-            rest.len()
+            "it is cut short: shape {:?} needs {size} bytes, and {rest} are there",
+            header.shape()
         ));
     }
-    let data = &mut file[start..start + size as usize];
+    let mut bytes: Arc<[u8]> = bytemuck::allocation::zeroed_arc_slice(size as usize);
+    let data = Arc::make_mut(&mut bytes);
+    first[start..].chain(file).read_exact(data).map_err(failed)?;
     if size > 0 {
         let mut swapped = Vec::new();
         find_big_endian(&dtype, 0, &mut swapped);
@@ -51,7 +54,7 @@ pub(crate) fn read(mut file: Vec<u8>) -> Result<Array, String> {
             return Ok(Array { element, bytes: last_axis_fastest(data, item, &header).into() });
         }
     }
-    Ok(Array { element, bytes: Arc::from(&*data) })
+    Ok(Array { element, bytes })
 }
 
 /// The header's text, and where the data starts. It is Latin-1 in versions 1 and 2, and UTF-8 in 3.
@@ -240,6 +243,10 @@ mod tests {
 
     use super::*;
 
+    fn read(file: Vec<u8>) -> Result<Array, String> {
+        super::read(&file[..], file.len() as u64)
+    }
+
     fn file(descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
         let text =
             format!("{{'descr': {descr}, 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
@@ -251,14 +258,14 @@ mod tests {
         let columns = [0, 1, 0, 4, 0, 2, 0, 5, 0, 3, 0, 6];
         let array = read(file("'>i2'", "True", "(2, 1, 3)", &columns)).unwrap();
         assert_eq!(array.element, Element::I16);
-        assert_eq!(array.bytes, [1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0]);
+        assert_eq!(*array.bytes, [1, 0, 2, 0, 3, 0, 4, 0, 5, 0, 6, 0]);
     }
 
     #[test]
     fn records_load_as_little_endian_bytes() {
         let descr = "[('a', '>u2', (2,)), ('', '|V1'), ('b', '<u2')]";
         let array = read(file(descr, "False", "()", &[1, 2, 3, 4, 5, 6, 7])).unwrap();
-        assert_eq!(array, Array { element: Element::U8, bytes: vec![2, 1, 4, 3, 5, 6, 7] });
+        assert_eq!(array, Array { element: Element::U8, bytes: [2, 1, 4, 3, 5, 6, 7].into() });
     }
 
     #[test]

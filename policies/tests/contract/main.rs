@@ -9,6 +9,7 @@ mod plans;
 mod preemption;
 mod queues;
 mod random_programs;
+mod ready_order;
 mod refusals;
 mod sharing;
 mod split;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use dovetail_model::spreadsheet::{Format, Mistake, Spreadsheet, letters, unguarded};
+use dovetail_model::spreadsheet::{Mistake, Spreadsheet, unguarded};
 use dovetail_model::{Error, Result, read_text, suggest};
 
 use crate::device::Device;
@@ -33,11 +33,8 @@ impl Device {
         let path = Path::new(&self.rates.kernel_times);
         let modelled = schedule.mean_kernel_times();
         let kernels: Vec<&str> = modelled.iter().map(|(kernel, ..)| kernel.as_str()).collect();
-        let measured = kernel_times(&read_text(path, MOST_FILE_BYTES)?, &kernels).map_err(
-            |Mistake { line, cause }| {
-                Error::input(format!("{}: line {line}: {cause}", path.display()))
-            },
-        )?;
+        let measured = kernel_times(&read_text(path, MOST_FILE_BYTES)?, &kernels)
+            .map_err(|it| it.in_file(path))?;
         let mut device = self.clone();
         if !modelled.iter().any(|(kernel, ..)| measured.contains_key(kernel)) {
             let first = measured.keys().next().map_or("", String::as_str);
@@ -93,16 +90,8 @@ const COLUMNS: [&str; 2] = ["kernel", "measured_ns"];
 /// The mean of `measured_ns` for each `kernel` of a CSV file. As in a table, a name stands for one of
 /// `kernels` in any letter case, unless that is ambiguous.
 fn kernel_times(text: &str, kernels: &[&str]) -> Result<BTreeMap<String, f64>, Mistake> {
-    let recognise = |cell: &str| {
-        COLUMNS.into_iter().find(|name| letters(name) == letters(cell)).map(str::to_owned)
-    };
-    let format = Format { columns: &COLUMNS, required: 2, recognise, on_extra_cells: "" };
-    let file = Spreadsheet::find(text, format).ok_or_else(|| {
-        let cause = "found no header with the columns `kernel` and `measured_ns`".to_owned();
-        Mistake { line: 1, cause }
-    })?;
-    let column = |name| file.required(name).map_err(|cause| Mistake { line: file.line, cause });
-    let (kernel, time) = (column("kernel")?, column("measured_ns")?);
+    let header = "with the columns `kernel` and `measured_ns`";
+    let (file, [kernel, time]) = Spreadsheet::with_columns(text, &COLUMNS, header)?;
     let numbers = file.numbers(&[time]);
     let mut by_lower_case = BTreeMap::new();
     for &kernel in kernels {

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use dovetail_ir::analysis::{self, Origins};
 use dovetail_ir::pointer::{self, Kind};
-use dovetail_ir::price::{BlockPrice, Marks, Prices};
+use dovetail_ir::price::{BlockPrice, Marks, Prices, SlowPath};
 use dovetail_ir::{
-    Atomic, BlockId, Combine, Flow, Function, Object, Op, Space, Ty, Unsupported, Value, Variable,
-    passes, price,
+    Atomic, BlockId, Combine, Flow, Function, Object, Op, Pure, Space, Ty, Unsupported, Value,
+    Variable, passes, price,
 };
 use dovetail_model::outline::Outline;
 use dovetail_model::{AccessKind, Manner};
@@ -40,6 +40,7 @@ pub struct Executable {
     pub layout: Arc<Layout>,
     /// By the instruction of the first scalar.
     accesses: FxHashMap<Value, (MemoryOp, Vec<Value>)>,
+    slow_paths: Vec<Option<SlowPath>>,
     /// For each instruction, the arguments that its first operand may point into.
     reaches: Vec<Origins>,
     /// The allocation of each private and local variable that is used.
@@ -93,11 +94,20 @@ pub struct MemoryOp {
 }
 
 impl MemoryOp {
-    /// The passes of a local atomic that `retries`: one try takes `passes`, and so many work-items of
-    /// the warp compete for one address.
-    pub fn passes_with_retries(passes: u64, competing: u64) -> u64 {
-        // Each try is a load and an exchange, by half of the work-items on average.
-        passes * (competing + 1)
+    /// Whether it is a sum that `retries`. Adding zero changes nothing, so no other warp must try again.
+    pub fn is_retried_sum(&self) -> bool {
+        let is_sum = |op| matches!(op, Pure::Add | Pure::FAdd | Pure::FlushedAdd);
+        self.retries && matches!(self.atomic, Some(Atomic::Apply(it)) if is_sum(it.operation()))
+    }
+
+    /// The tries and the passes of one warp's local atomic that `retries`. So many of its `lanes` compete
+    /// for one address, so many `warps` of the group change the address at which it begins, and a plain
+    /// access would take so many `passes`. The rule is from `results/hardware/contention.csv`.
+    pub fn with_retries(lanes: u64, warps: u64, passes: u64) -> [u64; 2] {
+        let warps = warps.max(1);
+        // One lane wins in each try. Of many warps, only some try at the same moment.
+        let tries = lanes * (2 * warps).min((16 * warps).isqrt() - 1) / 2;
+        [tries, 3 * tries + 2 * (passes - 1)]
     }
 }
 
@@ -175,6 +185,7 @@ impl Executable {
             function: f,
             flow,
             accesses,
+            slow_paths: prices.slow_paths,
             reaches,
             allocations,
         })
@@ -183,6 +194,11 @@ impl Executable {
     /// The access that starts with `instruction`, and the instructions of all its scalars.
     pub fn access(&self, instruction: Value) -> Option<&(MemoryOp, Vec<Value>)> {
         self.accesses.get(&instruction)
+    }
+
+    /// What a GPU adds to `instruction` for unusual operands.
+    pub fn slow_path(&self, instruction: Value) -> Option<SlowPath> {
+        self.slow_paths.get(instruction.index()).copied().flatten()
     }
 
     /// The arguments that the first operand of `instruction` may point into.

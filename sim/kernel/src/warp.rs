@@ -22,6 +22,12 @@ pub fn bits(mut mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
+/// Gives `visit` the lanes that `mask` has, more quickly if that is all.
+#[inline(always)]
+pub fn each_lane(mask: u32, visit: impl FnMut(usize)) {
+    if mask == u32::MAX { (0..WARP).for_each(visit) } else { bits(mask).for_each(visit) }
+}
+
 /// The bit of each lane in a mask.
 pub const BITS: Warp = {
     let (mut bits, mut lane) = ([0; WARP], 0);

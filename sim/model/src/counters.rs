@@ -152,6 +152,10 @@ pub struct Counters {
     pub global_atomic_passes: u64,
     /// The same for local atomics, by bank, with the retries of those that are loops of exchanges.
     pub local_atomic_passes: u64,
+    /// The iterations of those loops, summed over warps.
+    pub local_atomic_tries: u64,
+    /// Warp instructions beyond `issued`, in the routines that divide zeros and other unusual numbers.
+    pub slow_path_instructions: u64,
     /// The work of tensor cores and asynchronous copies, by [`Tensor`].
     pub tensor: [u64; Tensor::COUNT],
     /// The warps and the work-items that ran the blocks of the kernel's outline, by
@@ -204,6 +208,8 @@ impl AddAssign<&Counters> for Counters {
         self.global_atomics += other.global_atomics;
         self.global_atomic_passes += other.global_atomic_passes;
         self.local_atomic_passes += other.local_atomic_passes;
+        self.local_atomic_tries += other.local_atomic_tries;
+        self.slow_path_instructions += other.slow_path_instructions;
         let tallies = self.tallies.as_flattened_mut().iter_mut();
         tallies.zip(other.tallies.as_flattened()).for_each(|(mine, theirs)| *mine += theirs);
         for (mine, theirs) in self.tensor.iter_mut().zip(other.tensor) {

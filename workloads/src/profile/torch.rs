@@ -99,7 +99,7 @@ fn read_parts(values: &mut Values, events: &mut Events) -> Result<(), String> {
                 Ok((Ok(()), end))
             })?;
         }
-        is_over = values.expect(",}")? == b'}';
+        is_over = values.expect(",}")? == b'}' || values.skip(b'}')?;
     }
     let lack = "it has no `traceEvents`, so it is no trace of PyTorch's profiler";
     if has_events { Ok(()) } else { Err(lack.to_owned()) }

@@ -160,16 +160,19 @@ impl Library {
         if let Some(data) = loaded.by_path.get(file) {
             return Ok(data.clone());
         }
-        let (path, bytes) = match &self.place {
+        let (path, array) = match &self.place {
             Place::Folder(folder) => {
                 let path = resolve(folder, file);
-                let bytes = read_bytes(&path, self.limits)?;
+                let (opened, len) = crate::files::open_whole(&path, self.limits)?;
                 loaded.files.insert(path.clone());
-                (path, bytes)
+                (path, npy::read(opened, len))
             }
-            Place::Bundled(kind) => (PathBuf::from(file), embedded(*kind, file)?.to_vec()),
+            Place::Bundled(kind) => {
+                let bytes = embedded(*kind, file)?;
+                (PathBuf::from(file), npy::read(bytes, bytes.len() as u64))
+            }
         };
-        let array = npy::read(bytes).map_err(|cause| Error::reading(&path, cause))?;
+        let array = array.map_err(|cause| Error::reading(&path, cause))?;
         let data = Data { element: array.element, bytes: array.bytes };
         // What does not fit is read again, so that keeping files cannot double a run's memory.
         if loaded.bytes + data.bytes.len() as u64 <= self.limits.buffer_bytes / 4 {

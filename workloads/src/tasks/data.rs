@@ -18,12 +18,16 @@ pub(super) enum Access {
 
 impl Access {
     /// `None` for a `link` that moves no data between tasks.
-    pub fn of_link(link: &str) -> Option<Access> {
+    pub fn of_link(link: &str, place: Place) -> Result<Option<Access>> {
         match link.trim().to_ascii_lowercase().as_str() {
-            "input" | "in" => Some(Access::Read),
-            "output" | "out" => Some(Access::Write),
-            "inout" => Some(Access::Update),
-            _ => None,
+            "input" | "in" => Ok(Some(Access::Read)),
+            "output" | "out" => Ok(Some(Access::Write)),
+            "inout" => Ok(Some(Access::Update)),
+            "none" | "checkpoint" | "" => Ok(None),
+            _ => Err(place.mistake(format!(
+                "a file has the link `{}`; use input, output, inout, checkpoint or none",
+                dovetail_model::excerpt(link)
+            ))),
         }
     }
 }

@@ -155,7 +155,9 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<String> {
                 nested.extend((element.name != "job").then_some(task));
                 for uses in element.all("uses") {
                     let file = uses.get("file").map_or_else(|| uses.required("name"), Ok)?.clone();
-                    if let Some(access) = uses.get("link").and_then(|link| Access::of_link(link)) {
+                    if let Some(access) =
+                        Access::of_link(uses.get("link").map_or("", |it| it), uses.place)?
+                    {
                         let bytes = uses.number(&["size"])?;
                         workflow.uses(task, Use { file, access, bytes, place: uses.place });
                     }

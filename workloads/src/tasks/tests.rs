@@ -230,6 +230,8 @@ fn a_file_with_several_writers_only_adds_data_to_declared_edges() {
         "a=1 b=1 c=1<a@8"
     );
     assert_eq!(dax(&[job("a", "input"), job("c", "inout")]), "a=1 c=1<a");
+    assert_eq!(dax(&[job("a", "none"), job("c", "input")]), "a=1 c=1<a");
+    holds(&refusal("g.dax", &format!("<adag>{}</adag>", job("a", "outptu"))), "link `outptu`");
 }
 
 #[test]

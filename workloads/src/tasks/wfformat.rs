@@ -216,7 +216,7 @@ pub(super) fn read(text: &str, draft: &mut Draft) -> Result<String> {
         let job = Job { id, kernel: task.kernel(), time, cores, place: here };
         let id = workflow.job(draft, job)?;
         for file in each(&task.files) {
-            if let Some(access) = text_of(&file.link).and_then(Access::of_link) {
+            if let Some(access) = Access::of_link(text_of(&file.link).unwrap_or_default(), here)? {
                 workflow.uses(
                     id,
                     Use { file: file.key(here)?, access, bytes: file.bytes(here)?, place: here },

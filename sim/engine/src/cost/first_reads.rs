@@ -26,6 +26,8 @@ pub(super) struct Found {
     pub far: f32,
     /// The bytes that an upload has left in memory alone.
     pub evicted: f32,
+    /// Whether it updates parts of sectors, within a range that other groups of its launch update.
+    pub is_contended: bool,
 }
 
 #[derive(Clone, Default)]
@@ -139,6 +141,9 @@ impl FirstReads {
             self.begin(extent.buffer, launch);
         }
         let state = &mut self.buffers[extent.buffer.index()];
+        let updates_parts = extent.loaded && extent.stored && extent.partial;
+        let is_contended =
+            updates_parts && state.is_stored && outside(extent, &state.reading) < 0.5;
         state.is_stored |= extent.stored;
         let reads = extent.loaded || extent.atomic;
         if reads {
@@ -150,7 +155,7 @@ impl FirstReads {
         let may_be_evicted = state.evicted > 0 && outside(extent, &state.settled) > 0.0;
         let spans = || footprint.spans_in(extent.buffer);
         let evicted = if may_be_evicted { self.restore(extent.buffer, spans()) } else { 0 };
-        Found { far, evicted: if reads { evicted as f32 } else { 0.0 } }
+        Found { far, evicted: if reads { evicted as f32 } else { 0.0 }, is_contended }
     }
 
     /// Takes in what the last launch did to `buffer`.

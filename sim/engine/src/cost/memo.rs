@@ -36,10 +36,10 @@ fn group_row(shape: &Shape, crowding: Crowding, activity: Activity<'_>) -> Row {
 #[inline(always)]
 fn extent_row((extent, passage): (&Extent, &Passage)) -> Row {
     let Extent { bytes, burst_bytes, loaded, stored, atomic, partial, scattered, .. } = *extent;
-    let kind = [loaded, stored, atomic, partial, scattered]
+    let Passage { held, arrived, missed, evicted, far, atomic_range, is_contended } = *passage;
+    let kind = [loaded, stored, atomic, partial, scattered, is_contended]
         .into_iter()
         .fold(0, |all, it| all << 1 | u64::from(it));
-    let Passage { held, arrived, missed, evicted, far, atomic_range } = *passage;
     // The upper bits tell the few values of `far` apart.
     let far = u64::from(far.to_bits() >> 8);
     [

@@ -25,6 +25,8 @@ pub(super) struct Passage {
     pub far: f32,
     /// The bytes across which the atomics of its launch have spread so far.
     pub atomic_range: f32,
+    /// Whether it updates parts of sectors whose other parts other groups update.
+    pub is_contended: bool,
 }
 
 /// The company that a group has.
@@ -49,6 +51,8 @@ pub(super) struct Misses {
     pub unforeseen: f32,
     /// Bytes that another group on the unit was still fetching. They cost latency and no bandwidth.
     pub awaited: f32,
+    /// The part of `fetched` that other groups keep storing to.
+    pub contended: f32,
     /// The part of the private arrays and spilled registers that the unit's cache cannot hold.
     pub private_lost: f32,
     /// The part of the stores that might have been joined with others, but went to other sectors.
@@ -79,7 +83,7 @@ pub(super) fn misses(
     shared_capacity: f32,
 ) -> (Misses, Traffic) {
     let mut misses = Misses::default();
-    let line_sectors = (profile.sectors_loaded / profile.lines_loaded.max(1.0)).max(1.0);
+    let line_sectors = profile.sectors_in_line();
     let (mut distinct, mut memory, mut table, mut only_loaded) = (0.0, 0.0, 0.0, 0.0);
     for (extent, passage) in extents.iter().zip(passages) {
         let Passage { held, arrived, missed, evicted, atomic_range, .. } = *passage;
@@ -92,6 +96,7 @@ pub(super) fn misses(
             distinct += extent.bytes;
             table += if extent.scattered { extent.bytes } else { 0.0 };
             misses.fetched += near;
+            misses.contended += near * f32::from(passage.is_contended);
             misses.awaited += extent.bytes * (held - arrived);
             only_loaded += near * f32::from(!extent.stored);
             misses.fetched_scattered += near * scattered;

@@ -243,16 +243,25 @@ impl CostModel {
         }
         self.unit_caches.get_mut(unit.index()).into_iter().for_each(UnitCache::start_group);
         for extent in extents {
+            let Found { far, evicted, is_contended } =
+                self.first_reads.touch(extent, footprint, launch);
             // A GPU's stores and atomics always go on to the shared cache.
-            let [held, arrived] = match capacity > 0.0 && !extent.atomic {
+            let [held, arrived] = match capacity > 0.0 && !extent.atomic && !is_contended {
                 true => self.unit_caches[unit.index()].touch(extent, launch, capacity, on_unit),
                 false => [0.0; 2],
             };
             let wanted = if extent.stored { 1.0 } else { 1.0 - held };
             let missed = self.shared_cache.touch(extent, footprint, wanted, launch);
             let atomic_range = if extent.atomic { self.atomic_range(extent, launch) } else { 0.0 };
-            let Found { far, evicted } = self.first_reads.touch(extent, footprint, launch);
-            self.passages.push(Passage { held, arrived, missed, evicted, far, atomic_range });
+            self.passages.push(Passage {
+                held,
+                arrived,
+                missed,
+                evicted,
+                far,
+                atomic_range,
+                is_contended,
+            });
         }
     }
 

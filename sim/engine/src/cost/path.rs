@@ -20,6 +20,10 @@ const FAR_LINES: f32 = 0.15;
 const EDGE_ROUNDS: f32 = 16.0;
 /// Spills for each wait for those that are loads.
 const SPILLS_IN_A_ROUND: f32 = 12.0;
+/// In dependent instructions: a try of a loop of exchanges beside its two accesses, and an instruction
+/// of a division's slow path.
+const TRY_DEPTH: f32 = 10.0;
+const SLOW_PATH_DEPTH: f32 = 1.1;
 /// Within a group, `queueing` times this comes between its latency and its throughput.
 const OWN_QUEUEING: f32 = 1.1;
 
@@ -115,10 +119,15 @@ impl Latencies {
         let private_misses =
             misses.private_lost * share(private, private + profile.of(Class::Local));
         let local = profile.local_rounds * (self.local + private_misses * self.cache_delay)
-            + conflicts * self.pass;
+            + conflicts * self.pass
+            + profile.local_atomic_tries / warps * (2.0 * self.local + TRY_DEPTH * self.arithmetic);
         let barriers = profile.barriers * self.barrier;
-        let own =
-            (profile.path_instructions * self.lone_issue).max(profile.path_depth * self.arithmetic);
+        let own = (profile.path_instructions * self.lone_issue)
+            .max(profile.path_depth * self.arithmetic)
+            + profile.slow_paths
+                * share(profile.path_instructions, profile.instructions() as f32)
+                * SLOW_PATH_DEPTH
+                * self.arithmetic;
         // Warps that meet at barriers go at the pace of all their work together.
         let has_barriers = profile.barriers > 0.0;
         let together =

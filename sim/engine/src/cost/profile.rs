@@ -89,6 +89,9 @@ pub(crate) struct Profile {
     pub(super) global_passes: f32,
     pub(super) local_passes: f32,
     pub(super) local_atomic_passes: f32,
+    pub(super) local_atomic_tries: f32,
+    /// Warp instructions beyond `instructions`.
+    pub(super) slow_paths: f32,
     pub(super) constant_passes: f32,
     /// Lines that private accesses met beyond one each, and the sectors that they stored.
     pub(super) private_lines: f32,
@@ -152,6 +155,8 @@ impl Profile {
             global_passes: float(counters.global_passes),
             local_passes: float(counters.local_passes) * local_share,
             local_atomic_passes: float(counters.local_atomic_passes),
+            local_atomic_tries: float(counters.local_atomic_tries),
+            slow_paths: float(counters.slow_path_instructions),
             constant_passes: float(counters.constant_passes),
             // Accesses to an array that a compiler turns into registers are not issued.
             private_lines: float(counters.extra_passes.min(32 * counters.of(Class::Private))),
@@ -172,6 +177,12 @@ impl Profile {
     #[inline]
     pub(super) fn of(&self, class: Class) -> f32 {
         self.issued[class as usize]
+    }
+
+    /// The sectors that a warp's load asks for in each line.
+    #[inline]
+    pub(super) fn sectors_in_line(&self) -> f32 {
+        (self.sectors_loaded / self.lines_loaded.max(1.0)).max(1.0)
     }
 
     #[inline]

@@ -14,6 +14,9 @@ const WARP: f32 = crate::device::occupancy::WARP as f32;
 const DIVISION_ISSUE: f32 = 0.6;
 /// Lines at other distances than the calibration's take so many times as long to look up.
 const TAG_CONFLICTS: f32 = 1.3;
+/// A load of a sector that other units keep storing to takes the shared cache as long as so many more,
+/// since each store voids the copy in that cache's other part.
+const CONTENDED_LOADS: f32 = 1.6;
 
 /// How long a slice keeps each resource busy, and how long it waits.
 #[derive(Clone, Copy, Debug, Default)]
@@ -161,7 +164,7 @@ impl Timing {
     fn arithmetic(&self, profile: &Profile, spills: f32) -> f32 {
         use Class::*;
         let pipeline = |class| self.pipeline(profile, class);
-        let issue = (profile.instructions() as f32 + spills) * self.issue
+        let issue = (profile.instructions() as f32 + spills + profile.slow_paths) * self.issue
             + DIVISION_ISSUE * pipeline(Divide);
         let pipelines = [Integer, Multiply, Float, Double, Barrier].map(pipeline);
         let special = pipeline(Special) + pipeline(Convert) + pipeline(Divide);
@@ -201,8 +204,7 @@ impl Timing {
         spills: f32,
     ) -> [f32; 3] {
         // A miss asks for the sectors that its warp wants of one line.
-        let line_bytes =
-            SECTOR as f32 * (profile.sectors_loaded / profile.lines_loaded.max(1.0)).max(1.0);
+        let line_bytes = SECTOR as f32 * profile.sectors_in_line();
         let requests = |bytes: f32, scattered: f32| {
             (bytes - scattered).max(0.0) / line_bytes.max(2.0 * SECTOR as f32)
                 + scattered / SECTOR as f32
@@ -229,6 +231,7 @@ impl Timing {
             + fetches * self.unit_loads.request;
         let cache = self.cache_loads.time(fetched, fetches)
             * (1.0 - profile.copied * self.copy_saving)
+            + misses.contended / line_bytes * CONTENDED_LOADS * self.cache_loads.request
             + self.cache_stores.time(stored, stores);
         [inward, outward, cache + profile.sector_atomics * self.atomic(shape, misses.atomic_range)]
     }

@@ -1,6 +1,8 @@
 //! What the cost model must show on real kernels.
 
-use dovetail_testing::{Finished, Scratch};
+use std::fs;
+
+use dovetail_testing::{Finished, Scratch, repository};
 
 const KERNELS: &str = "
 kernel void copy(global const float* in, global float* out, int stride) {
@@ -156,4 +158,37 @@ fn overlapping_two_memory_bound_kernels_gains_little() {
     let time = |policy| run(script, policy, SMALL).ns();
     let gain = time("barrier") / time("dag");
     assert!((0.97..1.05).contains(&gain), "{gain}");
+}
+
+#[test]
+fn contention_and_slow_paths_cost_what_they_did_on_an_h100() {
+    let folder = repository("results/hardware");
+    let measured = fs::read_to_string(folder.join("contention.csv")).unwrap();
+    let check = |row: &str, predicted: f64| {
+        let ns = measured.lines().find_map(|line| line.strip_prefix(row)).unwrap();
+        let ratio = predicted / ns.parse::<f64>().unwrap();
+        assert!((0.8..1.2).contains(&ratio), "{row} {ratio}");
+    };
+    let loops = [
+        ("shared atomic,float,4 lanes,1,32,", "sums, [1], [32], [a, n, 4, true]"),
+        ("shared atomic,float,32 lanes,1,32,", "sums, [1], [32], [a, n, 32, true]"),
+        ("shared atomic,float,32 lanes of all warps,1,128,", "sums, [1], [128], [a, n, 32, false]"),
+        ("division,double,of 3,1,32,", "divide, [1], [32], [a, n, 3.0, 7.0]"),
+        ("division,double,of 0,1,32,", "divide, [1], [32], [a, n, 0.0, 7.0]"),
+    ];
+    let launches = loops.map(|(_, call)| format!("for n in [20, 40] {{ q.launch_grid({call}); }}"));
+    let script = format!(
+        r#"let p = build({:?}); let a = floats("a", 1 << 20); let b = floats("b", 1 << 20);
+           let sums = p.kernel("shared_sums<float>"); let divide = p.kernel("quotients<double, false>");
+           {}
+           for to in [b, a] {{ q.launch_grid(p.kernel("columns"), [4, 1024], [256, 1], [to, a]); }}"#,
+        folder.join("contention.cu"),
+        launches.concat()
+    );
+    let times = durations(&script, "h100");
+    for ((row, _), pair) in loops.iter().zip(times.chunks(2)) {
+        check(row, (pair[1] - pair[0]) / 20.0);
+    }
+    check("columns,float,256 by 1,4096,256,", times[10]);
+    check("columns,float,256 by 1 in place,4096,256,", times[11]);
 }

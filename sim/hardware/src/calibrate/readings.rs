@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use dovetail_model::spreadsheet::{Format, Mistake, Spreadsheet, letters};
+use dovetail_model::spreadsheet::{Mistake, Spreadsheet};
 use dovetail_model::{Error, Result, read_text};
 
 const VERSION: &str = "1";
@@ -74,21 +74,12 @@ impl Readings {
     /// Reads a file that [`Readings::write`] wrote.
     pub fn read(path: &Path) -> Result<Readings> {
         let text = read_text(path, MOST_FILE_BYTES)?;
-        Readings::parse(&text).map_err(|Mistake { line, cause }| {
-            Error::input(format!("line {line}: {cause}")).at(path.display())
-        })
+        Readings::parse(&text).map_err(|it| it.in_file(path))
     }
 
     fn parse(text: &str) -> Result<Readings, Mistake> {
-        let recognise =
-            |cell: &str| HEADER.into_iter().find(|it| *it == letters(cell)).map(str::to_owned);
-        let format = Format { columns: &HEADER, required: 3, recognise, on_extra_cells: "" };
-        let file = Spreadsheet::find(text, format).ok_or_else(|| {
-            let cause = "found no header as `sim calibrate --readings` writes it".to_owned();
-            Mistake { line: 1, cause }
-        })?;
-        let column = |name| file.required(name).map_err(|cause| Mistake { line: file.line, cause });
-        let (name, size, value) = (column(HEADER[0])?, column(HEADER[1])?, column(HEADER[2])?);
+        let header = "as `sim calibrate --readings` writes it";
+        let (file, [name, size, value]) = Spreadsheet::with_columns(text, &HEADER, header)?;
         let (numbers, mut readings) = (file.numbers(&[value]), Readings::new("an unnamed device"));
         let mut seen = HashMap::new();
         file.rows(size, |row| {

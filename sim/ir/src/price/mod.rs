@@ -14,6 +14,7 @@ mod regions;
 mod registers;
 mod reuse;
 mod share;
+mod slow_path;
 mod tallies;
 mod tensor;
 mod timeline;
@@ -33,6 +34,7 @@ use warp::Code;
 
 pub use registers::registers;
 pub use reuse::Reuse;
+pub use slow_path::{SlowPath, Usual};
 pub use tallies::{Marks, tallies};
 
 /// The price of one instruction.
@@ -84,6 +86,8 @@ pub struct Prices {
     pub shared: Vec<bool>,
     /// For each value, whether it is an access that goes to the constant cache.
     pub from_constant_bank: Vec<bool>,
+    /// For each value, what it adds for unusual operands.
+    pub slow_paths: Vec<Option<SlowPath>>,
     /// The length of its machine code.
     pub instructions: u32,
     /// The bytes of a work-item's arrays that stay in memory.
@@ -110,6 +114,9 @@ pub fn prices(f: &Function, flow: &Flow) -> Prices {
         shared: facts.shared_by_warps(),
         private_bytes: facts.array_bytes(true),
         from_constant_bank: values().map(|value| facts.is_in_constant_bank(value)).collect(),
+        slow_paths: values()
+            .map(|it| SlowPath::of(&f[it]).filter(|_| expansions[it.index()].branches))
+            .collect(),
         blocks,
         reuse,
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use dovetail_ir::analysis::Origins;
-use dovetail_ir::price::{BlockPrice, Marks};
+use dovetail_ir::price::{BlockPrice, Marks, SlowPath};
 use dovetail_ir::{Op, Pending, Product, Pure, Query, Rendezvous, Ty, pointer};
 use dovetail_model::GridControl;
 use smallvec::SmallVec;
@@ -97,6 +97,7 @@ pub struct Operation {
     pub from: Ty,
     pub result: Reg,
     pub args: [Reg; 3],
+    pub slow_path: Option<SlowPath>,
     pub vector: Option<VectorLoop>,
 }
 

@@ -153,7 +153,8 @@ impl Lowering<'_> {
                 let (ty, from) = (inst.ty, f[inst.args[0]].ty);
                 let second = inst.args.get(1).and_then(|second| f.as_constant(*second));
                 let vector = vector_loop(op, ty, from, second);
-                Instr::Pure(Operation { op, ty, from, result: value.0, args, vector })
+                let slow_path = self.executable.slow_path(value);
+                Instr::Pure(Operation { op, ty, from, result: value.0, args, slow_path, vector })
             }
             Op::Load(place) | Op::Store(place) | Op::Atomic(_, place) => {
                 let Some((op, scalars)) = self.executable.access(value) else { return };

@@ -184,6 +184,23 @@ macro_rules! integer_loops {
     };
 }
 
+/// On lanes that hold a narrower integer in their low bits, and zeros above.
+macro_rules! narrow_loops {
+    ($op:expr, $unsigned:ty, $signed:ty) => {{
+        const ONES: u32 = <$unsigned>::MAX as u32;
+        match $op {
+            Pure::Add => over_lanes!(u32, |a, b| a.wrapping_add(b) & ONES),
+            Pure::Sub => over_lanes!(u32, |a, b| a.wrapping_sub(b) & ONES),
+            Pure::Mul => over_lanes!(u32, |a, b| a.wrapping_mul(b) & ONES),
+            Pure::Shl => over_lanes!(u32, |a, b| a << (b % <$unsigned>::BITS) & ONES),
+            Pure::LShr => over_lanes!(u32, |a, b| a >> (b % <$unsigned>::BITS)),
+            Pure::SLt => over_lanes!(u32, |a, b| truth((a as $signed) < b as $signed)),
+            Pure::SLe => over_lanes!(u32, |a, b| truth(a as $signed <= b as $signed)),
+            _ => return None,
+        }
+    }};
+}
+
 macro_rules! float_loops {
     ($op:expr, $float:ty) => {
         match $op {
@@ -234,7 +251,9 @@ pub fn vector_loop(op: Pure, ty: Ty, from: Ty, second: Option<u64>) -> Option<Ve
         Pure::Convert(conversion) => convert(conversion, ty, from),
         Pure::ShortFma(Short::Half) => Some(over_lanes!(u32, |a, b, c| Short::Half.fma(a, b, c))),
         Pure::ShortFma(Short::Brain) => Some(over_lanes!(u32, |a, b, c| Short::Brain.fma(a, b, c))),
-        _ if from == Ty::I64 => wide_integer(op).or_else(|| double(op)),
+        _ if from == Ty::I64 => {
+            wide_integer(op).or_else(|| double(op)).or_else(|| only_64_bits(op))
+        }
         _ if from == Ty::I32 => {
             integer(op).or_else(|| float(op)).or_else(|| only_32_bits(op, second))
         }
@@ -243,6 +262,9 @@ pub fn vector_loop(op: Pure, ty: Ty, from: Ty, second: Option<u64>) -> Option<Ve
         Pure::And | Pure::Or | Pure::Xor | Pure::Eq | Pure::Ne | Pure::ULt | Pure::ULe => {
             integer(op)
         }
+        Pure::UMin | Pure::UMax => only_32_bits(op, None),
+        _ if from == Ty::I8 => Some(narrow_loops!(op, u8, i8)),
+        _ if from == Ty::I16 => Some(narrow_loops!(op, u16, i16)),
         _ => None,
     }
 }
@@ -276,6 +298,18 @@ fn shifted_quotient(a: i32, power: i32) -> i32 {
     // The exponent of a power of two is its logarithm.
     a.wrapping_add(a >> 31 & power.wrapping_sub(1))
         .wrapping_shr(((power as f32).to_bits() >> 23).wrapping_sub(127))
+}
+
+fn only_64_bits(op: Pure) -> Option<VectorLoop> {
+    Some(match op {
+        Pure::UMin => over_lanes!(u64, |a, b| a.min(b)),
+        Pure::UMax => over_lanes!(u64, |a, b| a.max(b)),
+        Pure::SMin => over_lanes!(i64, |a, b| a.min(b)),
+        Pure::SMax => over_lanes!(i64, |a, b| a.max(b)),
+        Pure::FTrunc => over_lanes!(f64, |a| a.trunc()),
+        Pure::Rint => over_lanes!(f64, |a| a.round_ties_even()),
+        _ => return None,
+    })
 }
 
 fn only_32_bits(op: Pure, second: Option<u64>) -> Option<VectorLoop> {
@@ -328,6 +362,10 @@ fn only_32_bits(op: Pure, second: Option<u64>) -> Option<VectorLoop> {
         }
         Pure::Rotate => over_lanes!(u32, |a, b| a.rotate_left(b)),
         Pure::Popcount => over_lanes!(u32, |a| a.count_ones()),
+        Pure::Clz => over_lanes!(u32, |a| a.leading_zeros()),
+        Pure::Ctz => over_lanes!(u32, |a| a.trailing_zeros()),
+        Pure::UAddSat => over_lanes!(u32, |a, b| a.saturating_add(b)),
+        Pure::USubSat => over_lanes!(u32, |a, b| a.saturating_sub(b)),
         Pure::Ceil => over_lanes!(f32, |a| a.ceil()),
         Pure::FTrunc => over_lanes!(f32, |a| a.trunc()),
         Pure::Rint => over_lanes!(f32, |a| a.round_ties_even()),
@@ -407,6 +445,9 @@ fn convert(conversion: Conversion, ty: Ty, from: Ty) -> Option<VectorLoop> {
         (Signed, Ty::I32, Float, Ty::I32) => over_lanes!(i32, |a| a as f32),
         (Unsigned, Ty::I8 | Ty::I16 | Ty::I32, Float, Ty::I32) => over_lanes!(u32, |a| a as f32),
         (Signed, Ty::I32, Float, Ty::I64) => over_lanes!(i32, |a| f64::from(a)),
+        (Unsigned, Ty::I8 | Ty::I16 | Ty::I32, Float, Ty::I64) => {
+            over_lanes!(u32, |a| f64::from(a))
+        }
         (Unsigned, Ty::I64, Float, Ty::I32) => over_lanes!(u64, |a| a as f32),
         (Float, Ty::I32, Signed, Ty::I32) => over_lanes!(f32, |a| a as i32),
         (Float, Ty::I32, Unsigned, Ty::I32) => over_lanes!(f32, |a| a as u32),

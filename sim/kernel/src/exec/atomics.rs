@@ -7,7 +7,7 @@ use super::active::Active;
 use super::registers::Registers;
 use crate::bytecode::{Plane, Site};
 use crate::bytes::{read_bits, write_bits};
-use crate::warp::{WARP, Warp, bits};
+use crate::warp::{WARP, Warp, bits, each_lane};
 
 /// What the atomic of `lane` leaves in place of `old`.
 #[inline(always)]
@@ -18,6 +18,17 @@ pub fn updated(site: &Site, registers: &Registers, lane: usize, old: u64) -> u64
         Some(Atomic::CompareExchange) if registers.get(site.data[2], lane) != old => old,
         _ => value,
     }
+}
+
+/// The warps that only add zeros, in a sum that retries.
+pub fn idle_warps(site: &Site, registers: &Registers, active: &Active) -> Vec<usize> {
+    if !site.op.is_retried_sum() {
+        return Vec::new();
+    }
+    let is_idle = |&(warp, mask): &(usize, u32)| {
+        bits(mask).all(|lane| registers.get(site.data[1], warp * WARP + lane) == 0)
+    };
+    active.masks().filter(is_idle).map(|(warp, _)| warp).collect()
 }
 
 /// Gives each lane its result, if no lane would change `bytes`. A failed attempt on a lock must not
@@ -101,8 +112,9 @@ impl Words<'_> {
         for (warp, mask) in self.active.masks() {
             let [first, second] = self.operands.map(|it| self.file[it.at + warp * it.step]);
             let olds = &mut self.file[self.results + warp];
-            for lane in bits(mask) {
-                let offset = self.offsets[warp][lane] as usize;
+            let offsets = &self.offsets[warp];
+            each_lane(mask, |lane| {
+                let offset = offsets[lane] as usize;
                 olds[lane] = read_bits(self.bytes, offset, 4) as u32;
                 write_bits(
                     self.bytes,
@@ -110,7 +122,7 @@ impl Words<'_> {
                     4,
                     new(olds[lane], first[lane], second[lane]).into(),
                 );
-            }
+            });
         }
     }
 }

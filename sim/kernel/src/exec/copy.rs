@@ -3,7 +3,8 @@
 use dovetail_ir::Ty;
 
 use super::active::Active;
-use super::pattern::{Pattern, Rows};
+use super::packed;
+use super::pattern::{Pattern, Rows, for_each_row};
 use super::registers::Registers;
 use crate::bytecode::Site;
 use crate::bytes::{read_bits, write_bits};
@@ -92,6 +93,9 @@ fn plane_of_words(site: &Site, pattern: &Pattern) -> Option<Rows> {
 
 #[inline(never)]
 fn load_any(site: &Site, bytes: &[u8], registers: &mut Registers, route: Route) {
+    if let Some(rows) = packed::rows(site, &route.0) {
+        return packed::load(site, &rows, bytes, registers, route.1);
+    }
     let size = site.op.ty.bytes();
     for (part, register) in site.data.iter().enumerate() {
         let bytes = &bytes[part * size as usize..];
@@ -113,6 +117,9 @@ fn load_any(site: &Site, bytes: &[u8], registers: &mut Registers, route: Route) 
 
 #[inline(never)]
 fn store_any(site: &Site, bytes: &mut [u8], registers: &mut Registers, route: Route) {
+    if let Some(rows) = packed::rows(site, &route.0) {
+        return packed::store(site, &rows, bytes, registers, route.1);
+    }
     let size = site.op.ty.bytes();
     for (part, register) in site.data.iter().enumerate() {
         let bytes = &mut bytes[part * size as usize..];
@@ -133,20 +140,6 @@ fn store_any(site: &Site, bytes: &mut [u8], registers: &mut Registers, route: Ro
 }
 
 type Route<'a> = (Pattern, &'a Active, &'a [Warp]);
-
-/// Calls `row` with the first lane and the first offset of each row of work-items.
-#[inline(always)]
-fn for_each_row(rows: &Rows, size: [u32; 3], mut row: impl FnMut(usize, usize)) {
-    let ([x, y, z], [_, height, depth]) = (rows.extent.first, rows.extent.size);
-    for layer in 0..depth {
-        let mut lane = (((z + layer) * size[1] + y) * size[0] + x) as usize;
-        let mut offset = rows.first.wrapping_add(layer.wrapping_mul(rows.steps[2] as u32));
-        for _ in 0..height {
-            row(lane, offset as usize);
-            (lane, offset) = (lane + size[0] as usize, offset.wrapping_add(rows.steps[1] as u32));
-        }
-    }
-}
 
 #[inline(always)]
 fn read<const N: usize>(bytes: &[u8], offset: usize) -> u32 {

@@ -6,6 +6,7 @@ use super::arithmetic::compute;
 use super::control::Control;
 use super::examination::Examination;
 use super::memory::MemoryUnit;
+use super::slow_paths::count_slow_path;
 use super::split::Split;
 use super::tape::{Entry, Recorded, Tape};
 use super::{calls, copy, products, warps};
@@ -57,6 +58,12 @@ impl Interpreter<'_> {
             }
             let split = &mut self.control.running;
             if let Instr::Pure(operation) = instr {
+                count_slow_path(
+                    operation,
+                    &mut split.registers,
+                    &split.active,
+                    self.memory.counters,
+                );
                 compute(operation, &mut split.registers, &split.active, switches);
                 pc += 1;
                 continue;
@@ -196,7 +203,10 @@ pub fn replay(
                 let Split { registers, active, .. } = split;
                 let mut step = Ok(());
                 match entry {
-                    Entry::Pure(operation) => compute(operation, registers, active, switches),
+                    Entry::Pure(operation) => {
+                        count_slow_path(operation, registers, active, memory.counters);
+                        compute(operation, registers, active, switches)
+                    }
                     Entry::Warp(call, op) => {
                         warps::call(&code.calls[*call as usize], *op, registers, active)
                     }

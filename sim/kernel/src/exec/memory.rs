@@ -161,6 +161,7 @@ impl MemoryUnit<'_> {
         self.admit(store)?;
         let (registers, active) = (&mut split.registers, &split.active);
         pattern.expand(active, self.offsets);
+        let idle = atomics::idle_warps(site, registers, active);
         if let (Some(log), Store::Global(buffer), AccessKind::Update) =
             (&mut self.deferred, store, site.op.kind)
         {
@@ -176,7 +177,7 @@ impl MemoryUnit<'_> {
         }
         let access =
             Counted { op: &site.op, store, pattern: &pattern, active, offsets: self.offsets };
-        self.traffic.count_atomic(access, self.counters, self.switches);
+        self.traffic.count_atomic(access, &idle, self.counters, self.switches);
         self.trace(site, store, &pattern, active);
         Ok(())
     }
@@ -322,7 +323,7 @@ impl MemoryUnit<'_> {
         if self.deferred.is_some() && (op.kind == AccessKind::Update || strays()) {
             return Err(Halt::Shared);
         }
-        let size = op.ty.bytes();
+        let (size, idle) = (op.ty.bytes(), atomics::idle_warps(site, registers, &split.active));
         for part in 0..op.bytes / size {
             for &(lane, target) in &located {
                 match target.scalar(&self.launch.map, part * size, size) {
@@ -349,7 +350,7 @@ impl MemoryUnit<'_> {
         let (store, pattern) = (located[0].1.location.store, &Pattern::Scattered);
         let access = Counted { op, store, pattern, active: &split.active, offsets: self.offsets };
         match op.atomic {
-            Some(_) => self.traffic.count_atomic(access, self.counters, self.switches),
+            Some(_) => self.traffic.count_atomic(access, &idle, self.counters, self.switches),
             None => self.traffic.count(access, self.counters, self.switches),
         }
         Ok(())

@@ -207,6 +207,20 @@ impl Rows {
     }
 }
 
+/// Calls `row` with the first lane and the first offset of each row of work-items.
+#[inline(always)]
+pub fn for_each_row(rows: &Rows, size: [u32; 3], mut row: impl FnMut(usize, usize)) {
+    let ([x, y, z], [_, height, depth]) = (rows.extent.first, rows.extent.size);
+    for layer in 0..depth {
+        let mut lane = (((z + layer) * size[1] + y) * size[0] + x) as usize;
+        let mut offset = rows.first.wrapping_add(layer.wrapping_mul(rows.steps[2] as u32));
+        for _ in 0..height {
+            row(lane, offset as usize);
+            (lane, offset) = (lane + size[0] as usize, offset.wrapping_add(rows.steps[1] as u32));
+        }
+    }
+}
+
 /// Lists the offset of each lane, and says whether those of the active ones are all in bounds.
 #[inline(never)]
 pub fn scatter(

@@ -9,7 +9,7 @@ use super::registers::Registers;
 use crate::address_map::{AddressMap, Location, Store};
 use crate::bytecode::Site;
 use crate::bytes::{read_bits, write_bits};
-use crate::warp::{WARP, Warp, bits, blend};
+use crate::warp::{WARP, Warp, bits, blend, each_lane};
 
 /// The memory that belongs to a group.
 #[derive(Default)]
@@ -62,7 +62,9 @@ impl GroupMemory {
             _ => {
                 pattern.expand(active, offsets);
                 let of_warp = |(warp, mask): (usize, u32)| {
-                    bits(mask).fold(0, |all, lane| all | offsets[warp][lane])
+                    let mut own = [0; WARP];
+                    blend(&mut own, &offsets[warp], mask);
+                    own.into_iter().fold(0, |all, offset| all | offset)
                 };
                 active.masks().map(of_warp).fold(0, |all, more| all | more)
             }
@@ -90,10 +92,14 @@ impl GroupMemory {
                         (Pattern::Uniform(offset), true) => {
                             blend(&mut private[word(*offset)], &file[warp], mask)
                         }
-                        (_, false) => bits(mask)
-                            .for_each(|l| file[warp][l] = private[word(offsets[warp][l])][l]),
-                        (_, true) => bits(mask)
-                            .for_each(|l| private[word(offsets[warp][l])][l] = file[warp][l]),
+                        (_, false) => {
+                            let (lanes, offsets) = (&mut file[warp], &offsets[warp]);
+                            each_lane(mask, |l| lanes[l] = private[word(offsets[l])][l])
+                        }
+                        (_, true) => {
+                            let (lanes, offsets) = (&file[warp], &offsets[warp]);
+                            each_lane(mask, |l| private[word(offsets[l])][l] = lanes[l])
+                        }
                     }
                 }
             }

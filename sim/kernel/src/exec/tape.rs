@@ -14,6 +14,7 @@ use dovetail_model::Counters;
 use super::active::Active;
 use super::pattern::{Pattern, Windows};
 use super::registers::{Registers, Saved};
+use super::slow_paths::count_plainly;
 use super::traffic::{Analyser, Counted};
 use crate::accelerators::{Accelerator, Switches};
 use crate::address_map::{AddressMap, Store};
@@ -129,6 +130,9 @@ impl Recorder {
         let (registers, active) = (group.registers, &*group.active);
         match instr {
             Instr::Pure(operation) if operation.args.iter().all(|arg| self.knows(*arg)) => {
+                self.tape.counters.slow_path_instructions += operation
+                    .slow_path
+                    .map_or(0, |path| count_plainly(path, operation, registers, active));
                 self.set(&[operation.result], Knowledge::Known);
             }
             Instr::Pure(operation) => {

@@ -7,6 +7,7 @@ use std::ops::AddAssign;
 use dovetail_model::Counters;
 
 use super::active::Active;
+use super::lanes_alike::{most_on_one_address, nearest_before, private_words, words_of};
 use super::pattern::{Pattern, Rows, SPARSE};
 use crate::accelerators::{Accelerator, Switches};
 use crate::address_map::Store;
@@ -220,30 +221,35 @@ impl Analyser {
             return;
         }
         pattern.expand(active, offsets);
-        for (warp, mask) in active.masks() {
-            let (mut words, mut sectors) = (0, 0);
-            self.stamp += 1;
-            for lane in bits(mask) {
-                let quarters = self.slot(offsets[warp][lane] / 4);
-                words += u64::from(*quarters == 0);
-                sectors += u64::from(*quarters >> (lane / 8) == 0);
-                *quarters |= 1 << (lane / 8);
-            }
-            counters.extra_passes += words - 1;
-            counters.private_sectors_stored += sectors * stored;
-        }
+        vectorised(
+            self.simd,
+            #[inline(always)]
+            || {
+                for (warp, mask) in active.masks() {
+                    let [words, sectors] = private_words(&offsets[warp], mask, stored > 0);
+                    counters.extra_passes += u64::from(words - 1);
+                    counters.private_sectors_stored += u64::from(sectors) * stored;
+                }
+            },
+        );
     }
 
-    /// Counts an atomic, whose offsets must be listed.
+    /// Counts an atomic, whose offsets must be listed. The `idle` warps change nothing.
     #[inline(never)]
-    pub fn count_atomic(&mut self, access: Counted, counters: &mut Counters, switches: &Switches) {
+    pub fn count_atomic(
+        &mut self,
+        access: Counted,
+        idle: &[usize],
+        counters: &mut Counters,
+        switches: &Switches,
+    ) {
         if access.op.uncounted {
             return;
         }
         vectorised(
             self.simd,
             #[inline(always)]
-            || self.count_atomic_of_warps(access, counters, switches),
+            || self.count_atomic_of_warps(access, idle, counters, switches),
         )
     }
 
@@ -251,25 +257,32 @@ impl Analyser {
     fn count_atomic_of_warps(
         &mut self,
         access: Counted,
+        idle: &[usize],
         counters: &mut Counters,
         switches: &Switches,
     ) {
-        let Counted { op, store, active, offsets, .. } = access;
+        let Counted { op, store, active, offsets: all, .. } = access;
         for (warp, mask) in active.masks() {
+            let first_of =
+                |(warp, mask): (usize, u32)| all[warp][mask.trailing_zeros() as usize % WARP];
             let (offsets, made) =
-                (&offsets[warp], if op.per_warp { 1 << mask.trailing_zeros() } else { mask });
+                (&all[warp], if op.per_warp { 1 << mask.trailing_zeros() } else { mask });
             match store {
-                Store::Local if op.retries || !op.counts => {
+                Store::Local if op.retries => {
+                    let own = first_of((warp, mask));
+                    let is_rival =
+                        |it: &(usize, u32)| first_of(*it) == own && !idle.contains(&it.0);
+                    let rivals = active.masks().filter(is_rival).count();
+                    let lanes = most_on_one_address(offsets, made).into();
+                    let passes = self.of_warp(offsets, made, 4, switches).passes.into();
+                    let [tries, passes] = MemoryOp::with_retries(lanes, rivals as u64, passes);
+                    counters.local_atomic_tries += tries;
+                    counters.local_atomic_passes += passes;
+                }
+                Store::Local if !op.counts => {
                     let mut banks = [0u8; WARP];
                     bits(made).for_each(|lane| banks[offsets[lane] as usize / 4 % WARP] += 1);
-                    let passes = u64::from(banks.into_iter().fold(0, u8::max));
-                    counters.local_atomic_passes += match op.retries {
-                        true => MemoryOp::passes_with_retries(
-                            passes,
-                            most_on_one_address(offsets, made).into(),
-                        ),
-                        false => passes,
-                    };
+                    counters.local_atomic_passes += u64::from(banks.into_iter().fold(0, u8::max));
                 }
                 Store::Private | Store::Constant(_) => {}
                 Store::Local | Store::Global(_) => {
@@ -398,52 +411,26 @@ impl Analyser {
     }
 }
 
-/// `keys` after as many of a key that no lane has. A window of it has for each lane an earlier one.
-#[inline(always)]
-fn preceded(keys: &Warp) -> [u32; 2 * WARP] {
-    let mut all = [u32::MAX; 2 * WARP];
-    all[WARP..].copy_from_slice(keys);
-    all
-}
-
-/// What [`Analyser::tally`] gives, from comparing each lane with all before it at once.
+/// What [`Analyser::tally`] gives, in vector instructions.
 #[inline(always)]
 fn tally_in_vectors(offsets: &Warp, mask: u32) -> Traffic {
-    // An idle lane repeats an active one, which adds nothing.
-    let mut words = [offsets[mask.trailing_zeros() as usize % WARP]; WARP];
-    blend(&mut words, offsets, mask);
-    words.iter_mut().for_each(|offset| *offset /= 4);
     // The highest bit in which a word differs from the nearest before it tells what is new in it.
-    let (earlier, mut nearest) = (preceded(&words), [u32::MAX; WARP]);
-    for others in earlier[1..2 * WARP - 1].windows(WARP) {
+    let words = words_of(offsets, mask);
+    let nearest = nearest_before(&words);
+    let (mut sectors, mut lines, mut distinct, mut used) = (0, 0, 0, 0u32);
+    for lane in 0..WARP {
+        sectors += u32::from(nearest[lane] >= 8);
+        lines += u32::from(nearest[lane] >= 32);
+        distinct += u32::from(nearest[lane] != 0);
+        used |= 1 << (words[lane] % 32);
+    }
+    let mut passes = 1;
+    if used.count_ones() < distinct {
+        let mut banks = [0u8; WARP];
         for lane in 0..WARP {
-            nearest[lane] = nearest[lane].min(words[lane] ^ others[lane]);
+            banks[words[lane] as usize % WARP] += u8::from(nearest[lane] != 0);
         }
+        passes = banks.into_iter().fold(0, u8::max).into();
     }
-    let (mut sectors, mut lines, mut banks) = (0, 0, [0u8; WARP]);
-    for apart in nearest {
-        (sectors, lines) = (sectors + u32::from(apart >= 8), lines + u32::from(apart >= 32));
-    }
-    for (word, apart) in words.into_iter().zip(nearest) {
-        banks[word as usize % WARP] += u8::from(apart != 0);
-    }
-    Traffic { sectors, lines, passes: banks.into_iter().fold(0, u8::max).into(), staggered: 0 }
-}
-
-#[inline(always)]
-fn most_on_one_address(offsets: &Warp, mask: u32) -> u32 {
-    if mask & (mask - 1) == 0 {
-        return 1;
-    }
-    let mut own = [u32::MAX; WARP];
-    blend(&mut own, offsets, mask);
-    let (earlier, mut repeats) = (preceded(&own), [0; WARP]);
-    for others in earlier[1..2 * WARP - 1].windows(WARP) {
-        for lane in 0..WARP {
-            repeats[lane] += u32::from(own[lane] == others[lane]);
-        }
-    }
-    let mut of_active = [0; WARP];
-    blend(&mut of_active, &repeats, mask);
-    1 + of_active.into_iter().fold(0, u32::max)
+    Traffic { sectors, lines, passes, staggered: 0 }
 }

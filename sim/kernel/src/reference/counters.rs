@@ -98,13 +98,20 @@ fn add<const N: usize>(totals: &mut [u64; N], more: [impl Into<u64>; N]) {
 }
 
 /// Counts an access, all of which is taken to go to the store of its first work-item. A work-item's
-/// first byte stands for all that one instruction of a device moves, since that is aligned.
-pub fn count_access(op: &MemoryOp, store: Store, lanes: &[Lane], counters: &mut Counters) {
+/// first byte stands for all that one instruction of a device moves, since that is aligned. Of
+/// an atomic, only the `changing` work-items can change memory.
+pub fn count_access(
+    op: &MemoryOp,
+    store: Store,
+    lanes: &[Lane],
+    changing: &[usize],
+    counters: &mut Counters,
+) {
     let (width, pieces) = (u64::from(op.width), u64::from(op.pieces));
     for warp in warps(lanes) {
         match store {
             _ if op.atomic.is_some() && op.uncounted => {}
-            _ if op.atomic.is_some() => count_atomic(op, store, warp, counters),
+            _ if op.atomic.is_some() => count_atomic(op, store, warp, lanes, changing, counters),
             Store::Private if !op.from_constant_bank => {
                 let sectors: BTreeSet<_> =
                     warp.iter().map(|(item, at)| (at / 4, item / 8)).collect();
@@ -153,7 +160,14 @@ fn count_global(writes: bool, warp: &[Lane], least: u64, pieces: u64, counters: 
     }
 }
 
-fn count_atomic(op: &MemoryOp, store: Store, warp: &[Lane], counters: &mut Counters) {
+fn count_atomic(
+    op: &MemoryOp,
+    store: Store,
+    warp: &[Lane],
+    group: &[Lane],
+    changing: &[usize],
+    counters: &mut Counters,
+) {
     let made = if op.per_warp { &warp[..1] } else { warp };
     let offsets = made.iter().map(|(_, offset)| *offset);
     match store {
@@ -163,9 +177,12 @@ fn count_atomic(op: &MemoryOp, store: Store, warp: &[Lane], counters: &mut Count
             counters.global_atomic_passes += most_alike(offsets);
         }
         Store::Local if op.retries => {
-            let passes = most_alike(offsets.clone().map(|at| at / 4 % 32));
-            counters.local_atomic_passes +=
-                MemoryOp::passes_with_retries(passes, most_alike(offsets));
+            let changes = |other: &[Lane]| other.iter().any(|(item, _)| changing.contains(item));
+            let rivals =
+                warps(group).filter(|it| it[0].1 == warp[0].1 && changes(it)).count() as u64;
+            let [tries, passes] = MemoryOp::with_retries(most_alike(offsets), rivals, passes(made));
+            counters.local_atomic_tries += tries;
+            counters.local_atomic_passes += passes;
         }
         Store::Local if op.counts => counters.local_atomic_passes += passes(made),
         Store::Local => counters.local_atomic_passes += most_alike(offsets.map(|at| at / 4 % 32)),

@@ -158,6 +158,15 @@ impl Group {
         self.line = if inst.line == 0 { self.line } else { inst.line };
         match inst.op {
             Op::Pure(op) => {
+                if let Some(path) = executable.slow_path(value) {
+                    let operands =
+                        |item| [0, inst.args.len() - 1].map(|at| self.get(inst.args[at], item));
+                    let slow = active.iter().filter(|item| path.is_taken(operands(**item)));
+                    let warps: std::collections::BTreeSet<_> =
+                        slow.map(|item| item / WARP).collect();
+                    context.counters.slow_path_instructions +=
+                        warps.len() as u64 * path.instructions();
+                }
                 for item in active {
                     let operand =
                         |at: usize| inst.args.get(at).map_or(0, |arg| self.get(*arg, item));
@@ -342,6 +351,8 @@ impl Group {
         if located.iter().any(|(_, at)| is_watched(at.location.store)) {
             self.admission.require()?;
         }
+        let is_idle = |item| op.is_retried_sum() && self.get(f[scalars[0]].args[1], item) == 0;
+        let changing: Vec<_> = located.iter().map(|it| it.0).filter(|it| !is_idle(*it)).collect();
         let size = op.ty.bytes();
         for (index, &scalar) in (0..).zip(scalars) {
             for &(item, target) in &located {
@@ -380,7 +391,7 @@ impl Group {
             }
         }
         let lanes: Vec<_> = located.iter().map(|(item, at)| (*item, at.location.offset)).collect();
-        count_access(op, located[0].1.location.store, &lanes, context.counters);
+        count_access(op, located[0].1.location.store, &lanes, &changing, context.counters);
         Ok(())
     }
 

@@ -33,6 +33,18 @@ kernel void few_private_stores(global const int* in, global int* out) {
   int own[64];
   if (ID < 9) { own[in[0]] = ID; out[ID] = own[in[1]]; }
 }
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+kernel void wide_sum(global const int* in, global long* out) {
+  local long sum;
+  if (ID == 0) sum = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  atom_add(&sum, (long)(ID < in[0]) * 5);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[ID] = sum;
+}
+kernel void divide(global const int* in, global double* out) {
+  out[ID] = (ID == in[0] || ID == in[0] + 1 ? 0.0 : 3.0) / (ID + 1.0);
+}
 kernel void one_busy_warp(global const int* in, global float* out) {
   float x = ID;
   if (ID == 40) for (int i = 0; i < in[0]; i++) x = x * x + 1;
@@ -157,6 +169,19 @@ fn an_atomic_is_an_update_only_if_nothing_sees_its_order() {
 #[test]
 fn a_private_store_writes_a_sector_for_each_eight_lanes_that_take_part() {
     assert_eq!(counters("few_private_stores", 3).private_sectors_stored, 2);
+}
+
+#[test]
+fn a_wide_local_sum_retries_for_each_lane_and_each_warp_that_adds_something() {
+    let tries = [32, 64].map(|adding| counters("wide_sum", adding).local_atomic_tries);
+    assert_eq!(tries, [2 * 32, 2 * 32 * 2]);
+}
+
+#[test]
+fn a_warp_takes_the_slow_path_of_a_division_once_if_any_lane_has_a_zero() {
+    let [none, one, both] = [99, 4, 31].map(|at| counters("divide", at).slow_path_instructions);
+    assert!(one > 0);
+    assert_eq!([none, both], [0, 2 * one]);
 }
 
 #[test]

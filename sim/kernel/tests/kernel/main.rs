@@ -18,3 +18,4 @@ mod support;
 mod threads;
 mod uneven_loops;
 mod values;
+mod widths;

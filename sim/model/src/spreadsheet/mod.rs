@@ -3,11 +3,13 @@
 
 mod cells;
 
+use std::path::Path;
+
 pub use cells::{Numbers, is_blank, letters, looks_like_formula, unguarded};
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use crate::excerpt;
 use crate::progress::Meter;
+use crate::{Error, excerpt};
 
 /// How far down the header may be, below titles and notes.
 const SEARCHED_LINES: usize = 200;
@@ -25,6 +27,13 @@ pub struct Mistake {
     pub cause: String,
 }
 
+impl Mistake {
+    /// The error of a file at `path` that has it.
+    pub fn in_file(self, path: &Path) -> Error {
+        Error::input(format!("line {}: {}", self.line, self.cause)).at(path.display())
+    }
+}
+
 /// The columns of one kind of file.
 #[derive(Clone, Copy)]
 pub struct Format {
@@ -32,7 +41,7 @@ pub struct Format {
     pub columns: &'static [&'static str],
     /// With so many of them in a line, the search for the header ends.
     pub required: usize,
-    /// The name of the column that a header's cell stands for, unless it is the user's own.
+    /// The name of the column that a header's cell stands for, if that is not spelt as one of `columns`.
     pub recognise: fn(&str) -> Option<String>,
     /// The end of the message about a cell past the last column.
     pub on_extra_cells: &'static str,
@@ -40,7 +49,8 @@ pub struct Format {
 
 impl Format {
     fn name(&self, cell: &str) -> String {
-        (self.recognise)(cell).unwrap_or_else(|| cell.trim().to_owned())
+        let spelt = || self.columns.iter().find(|name| letters(name) == letters(cell));
+        (self.recognise)(cell).unwrap_or_else(|| spelt().map_or(cell.trim(), |it| it).to_owned())
     }
 }
 
@@ -108,6 +118,22 @@ impl<'a> Spreadsheet<'a> {
             line += u64::from(!(row.ends_with('\r') && text[start..].starts_with('\n')));
         }
         best
+    }
+
+    /// A file with these `columns`, and where the first `N` of them stand, which it must have. `header`
+    /// describes its header, for a file that has none.
+    pub fn with_columns<const N: usize>(
+        text: &'a str,
+        columns: &'static [&'static str],
+        header: &str,
+    ) -> Result<(Spreadsheet<'a>, [usize; N]), Mistake> {
+        let format = Format { columns, required: N, recognise: |_| None, on_extra_cells: "" };
+        let lack = || Mistake { line: 1, cause: format!("found no header {header}") };
+        let (file, mut places) = (Spreadsheet::find(text, format).ok_or_else(lack)?, [0; N]);
+        for (place, name) in places.iter_mut().zip(columns) {
+            *place = file.required(name).map_err(|cause| Mistake { line: file.line, cause })?;
+        }
+        Ok((file, places))
     }
 
     /// Where the column `name` stands, if anywhere. Refuses one that stands twice.

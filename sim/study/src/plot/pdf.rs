@@ -50,7 +50,9 @@ pub(super) fn pdf(picture: &Picture) -> io::Result<Vec<u8>> {
 }
 
 fn compressed(file: &mut Pdf, id: Ref, bytes: &[u8]) {
-    let packed = miniz_oxide::deflate::compress_to_vec_zlib(bytes, 6);
+    let mut packed = Vec::new();
+    let mut encoder = flate2::read::ZlibEncoder::new(bytes, flate2::Compression::default());
+    std::io::copy(&mut encoder, &mut packed).expect("memory can be read and written");
     file.stream(id, &packed).filter(Filter::FlateDecode);
 }
 

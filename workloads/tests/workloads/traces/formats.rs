@@ -26,6 +26,7 @@ fn every_form_gives_the_same_run() {
         ("t.json", reversed.json().into()),
         ("t.json", padded((1 << 20) - 900).into()),
         ("t.json", replaced(&[("}\n  ]\n}", "},\n]}")])),
+        ("t.json", replaced(&[("}\n  ]\n}", "}],}")])),
         (
             "t.json",
             replaced(&[

@@ -13,7 +13,7 @@ use dovetail_hardware::cuda::Gpu;
 use dovetail_model::{Error, Result, Spec};
 
 use super::arguments::{Args, predict};
-use super::rows::{Measured, Row, Rows, WHOLE};
+use super::rows::{Measured, Row, Rows, WHOLE, named};
 use super::saved::Saved;
 use super::workload::Validator;
 use crate::console::say;
@@ -196,7 +196,7 @@ fn beside(
         let (launches, predicted_ns) = if measured.kernel == WHOLE {
             (kernels.iter().map(Vec::len).sum(), schedule.busy_time().total.ns())
         } else {
-            let all = kernels.iter().find(|it| it[0].kernel.name == measured.kernel);
+            let all = named(&kernels, |it| &it[0].kernel.name, &measured.kernel);
             let first = all.and_then(|all| all.get(..count.unwrap_or(all.len()).max(1)));
             let first = first.ok_or_else(|| {
                 let kernel = &measured.kernel;

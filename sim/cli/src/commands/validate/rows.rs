@@ -35,6 +35,12 @@ pub struct Rows {
     origins: Vec<String>,
 }
 
+/// The one of `all` that has the name `wanted`, or else has it in another letter case.
+pub fn named<'a, T>(all: &'a [T], name: impl Fn(&T) -> &str, wanted: &str) -> Option<&'a T> {
+    let exact = all.iter().find(|it| name(it) == wanted);
+    exact.or_else(|| all.iter().find(|it| name(it).eq_ignore_ascii_case(wanted)))
+}
+
 impl Measured {
     /// From a time that still holds that of an empty kernel.
     pub fn net(kernel: String, ns: f64, empty_ns: f64) -> Measured {

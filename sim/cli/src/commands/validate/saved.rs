@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use dovetail_model::spreadsheet::{Format, Mistake, Spreadsheet, letters, unguarded};
+use dovetail_model::spreadsheet::{Mistake, Spreadsheet, unguarded};
 use dovetail_model::{Error, Result, Spec, read_text};
 
 use super::rows::Measured;
@@ -51,9 +51,7 @@ impl Saved {
         what: &str,
         is_wanted: &dyn Fn(&str) -> bool,
     ) -> Result<Vec<(Measured, Option<usize>)>> {
-        let found = kernels(&self.text, is_wanted).map_err(|Mistake { line, cause }| {
-            Error::input(format!("line {line}: {cause}")).at(self.path.display())
-        })?;
+        let found = kernels(&self.text, is_wanted).map_err(|it| it.in_file(&self.path))?;
         match found.is_empty() {
             true => Err(Error::input(format!("no row is for {what}")).at(self.path.display())),
             false => Ok(found),
@@ -66,19 +64,10 @@ fn kernels(
     text: &str,
     is_wanted: &dyn Fn(&str) -> bool,
 ) -> Result<Vec<(Measured, Option<usize>)>, Mistake> {
-    let recognise = |cell: &str| {
-        COLUMNS.into_iter().find(|name| letters(name) == letters(cell)).map(str::to_owned)
-    };
-    let format = Format { columns: &COLUMNS, required: 4, recognise, on_extra_cells: "" };
-    let file = Spreadsheet::find(text, format).ok_or_else(|| {
-        let cause = "found no header as `sim validate --format csv` writes it".to_owned();
-        Mistake { line: 1, cause }
-    })?;
-    let in_header = |cause| Mistake { line: file.line, cause };
-    let [workload, kernel, time, empty] = [0, 1, 2, 3].map(|at| file.required(COLUMNS[at]));
-    let (workload, kernel) = (workload.map_err(in_header)?, kernel.map_err(in_header)?);
-    let (time, empty) = (time.map_err(in_header)?, empty.map_err(in_header)?);
-    let launches = file.column("launches").map_err(in_header)?;
+    let header = "as `sim validate --format csv` writes it";
+    let (file, [workload, kernel, time, empty]) =
+        Spreadsheet::with_columns(text, &COLUMNS, header)?;
+    let launches = file.column("launches").map_err(|cause| Mistake { line: file.line, cause })?;
     let numbers = file.numbers(&[time, empty]);
     let (mut found, mut places) = (Vec::<(Measured, _)>::new(), HashMap::new());
     file.rows(time, |row| {

@@ -9,7 +9,7 @@ use dovetail_model::trace::Trace;
 use dovetail_model::{Error, Result, Spec};
 
 use super::arguments::{Args, predict};
-use super::rows::{Measured, Row, Rows};
+use super::rows::{Measured, Row, Rows, named};
 use super::saved::Saved;
 use crate::console;
 
@@ -127,9 +127,7 @@ impl<'a> Validator<'a> {
             }
         };
         let row = |(kernel, launches, predicted_ns): (String, u32, f64)| {
-            let exact = measured.iter().find(|it| it.kernel == kernel);
-            let found = exact
-                .or_else(|| measured.iter().find(|it| it.kernel.eq_ignore_ascii_case(&kernel)));
+            let found = named(&measured, |it| &it.kernel, &kernel);
             if found.is_none() {
                 console::say(format!("warning: {source} has no time for `{kernel}` of `{label}`"));
             }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 
 use super::api::{Host, HostProgram};
-use super::calls::{Calls, Summary};
+use super::calls::Calls;
 use super::driver::Driver;
 use super::replay::replay;
 use super::seat::Seat;
+use super::summary::Summary;
 use super::turn::{Coroutine, coroutine};
 use crate::error::RunError;
 use crate::recording::Recording;

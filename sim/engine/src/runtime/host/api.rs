@@ -11,7 +11,8 @@ use dovetail_model::{
     OutOfBounds, QueueId, Region, Result, Time,
 };
 
-use super::calls::{Calls, Summary, Value};
+use super::calls::Calls;
+use super::summary::{Summary, Value};
 use crate::command::Operation;
 use crate::device::{Device, SubDevice};
 use crate::error::{CallError, RunError};

@@ -1,25 +1,15 @@
-//! The scheduler's parts, and the way of each command through them until its nodes are ready.
+//! The way of each command through the scheduler's parts, until its nodes are ready.
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use dovetail_model::{GroupId, Time};
 
-use super::commands::Commands;
-use super::controls::Controls;
-use super::readiness::{Phase, Readiness};
-use super::residents::Residents;
-use super::rules::Rules;
+use super::parts::Scheduler;
+use super::readiness::Phase;
 use super::task::Stage;
-use super::timeline::Timeline;
-use super::transfers::Transfers;
-use super::upcoming::Upcoming;
-use super::watchdog::Watchdogs;
+use super::timeline::StayId;
 use crate::command::Command;
-use crate::device::Device;
-use crate::graph::Graph;
-use crate::recording::Recording;
-use crate::runtime::clock::Clock;
 use crate::runtime::ids::TaskId;
 
 /// What the rest of the simulation must hear of a task's steps.
@@ -31,57 +21,7 @@ pub(crate) struct Advance {
     pub child_completed: bool,
 }
 
-/// Each part owns its data. A step that concerns several of them is a method here.
-pub(crate) struct Scheduler {
-    pub devices: Arc<[Device]>,
-    pub clock: Clock,
-    pub rules: Rules,
-    pub commands: Commands,
-    pub controls: Controls,
-    pub readiness: Readiness,
-    pub residents: Residents,
-    pub transfers: Transfers,
-    pub timeline: Timeline,
-    pub upcoming: Upcoming,
-    pub watchdogs: Watchdogs,
-    /// Given edges that cost time between devices.
-    pub(super) costly_edges: Option<Arc<Graph>>,
-    /// Whether anything has happened that the policy could answer.
-    pub(super) unsettled: bool,
-}
-
 impl Scheduler {
-    /// With `runs_ahead`, it lists the groups that other threads could run early.
-    pub fn new(
-        devices: Arc<[Device]>,
-        reference: &Recording,
-        rules: Rules,
-        runs_ahead: bool,
-    ) -> Scheduler {
-        let graph = rules.plan.graph.clone().unwrap_or_default();
-        let nodes = graph.nodes().max(reference.id_count()) as usize;
-        let readiness = Readiness::new(graph, nodes, devices.len());
-        Scheduler {
-            clock: Clock::default(),
-            rules,
-            commands: Commands::new(reference, nodes, &devices),
-            upcoming: if runs_ahead {
-                Upcoming::new(readiness.unmet())
-            } else {
-                Upcoming::default()
-            },
-            controls: Controls::default(),
-            readiness,
-            residents: Residents::new(&devices),
-            transfers: Transfers::new(devices.clone()),
-            timeline: Timeline::new(nodes),
-            watchdogs: Watchdogs::new(&devices),
-            costly_edges: reference.given_edges.clone().filter(|graph| graph.has_edge_costs()),
-            unsettled: false,
-            devices,
-        }
-    }
-
     /// Whether anything has happened since the last call that the policy could answer.
     #[inline]
     pub fn take_unsettled(&mut self) -> bool {
@@ -219,5 +159,21 @@ impl Scheduler {
     #[inline]
     pub fn executed(&mut self, node: GroupId) {
         self.upcoming.executed(node, self.readiness.graph(), &self.commands);
+    }
+
+    pub fn end_transfer(&mut self, task: TaskId) {
+        let (node, device, now) = (
+            GroupId(self.commands[task].ids.start),
+            self.commands.device_of(task),
+            self.clock.now(),
+        );
+        self.transfers.end(task, (device, self.commands[task].route.engine), now);
+        self.timeline.end(StayId::Group(node), now);
+        self.readiness.set_transfer_phase(node, Phase::Done);
+        self.commands.note_end(task, now);
+        self.commands.node_done(task);
+        self.use_copy_engines(device);
+        self.executed(node);
+        self.signal(node, self.rules.transfer_hop(&self.devices[device.index()]));
     }
 }

@@ -2,8 +2,8 @@
 
 use dovetail_model::Time;
 
-use super::flow::Scheduler;
 use super::ledger::Idleness;
+use super::parts::Scheduler;
 use super::readiness::Counts;
 
 /// Moves the clock on to `time`, and enters the time until then in each device's ledger.

@@ -2,7 +2,7 @@
 
 use dovetail_model::{GroupId, Time};
 
-use super::flow::Scheduler;
+use super::parts::Scheduler;
 use super::readiness::Phase;
 use crate::decision::{Dispatch, Unit};
 use crate::error::{DispatchError, PolicyError};

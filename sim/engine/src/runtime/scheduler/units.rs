@@ -184,7 +184,12 @@ impl Units {
     fn first_idle(&self, [low, high]: [u64; 2], class: Class, among: Range<u32>) -> Option<u32> {
         let first = match (among.start, low) {
             (0, 1..) => low.trailing_zeros(),
-            (start, _) => start + (u128::from(high) << 64 | u128::from(low)).checked_shr(start)?.trailing_zeros(),
+            (start, _) => {
+                start
+                    + (u128::from(high) << 64 | u128::from(low))
+                        .checked_shr(start)?
+                        .trailing_zeros()
+            }
         };
         (first < among.end && self.per_unit(class) > 0).then_some(first)
     }

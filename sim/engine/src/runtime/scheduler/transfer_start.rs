@@ -1,11 +1,10 @@
-//! The way of a ready transfer through the scheduler's parts.
+//! When a ready transfer starts.
 
 use dovetail_model::{DeviceId, GroupId};
 
-use super::flow::Scheduler;
+use super::parts::Scheduler;
 use super::readiness::Phase;
 use super::route::Engine;
-use super::timeline::StayId;
 use crate::numbering::Numbering;
 use crate::runtime::ids::TaskId;
 
@@ -70,21 +69,5 @@ impl Scheduler {
         self.timeline.dispatch_transfer(node, self.clock.now(), start);
         self.commands.note_transfer_start(task, start);
         self.readiness.set_transfer_phase(node, Phase::Dispatched);
-    }
-
-    pub fn end_transfer(&mut self, task: TaskId) {
-        let (node, device, now) = (
-            GroupId(self.commands[task].ids.start),
-            self.commands.device_of(task),
-            self.clock.now(),
-        );
-        self.transfers.end(task, (device, self.commands[task].route.engine), now);
-        self.timeline.end(StayId::Group(node), now);
-        self.readiness.set_transfer_phase(node, Phase::Done);
-        self.commands.note_end(task, now);
-        self.commands.node_done(task);
-        self.use_copy_engines(device);
-        self.executed(node);
-        self.signal(node, self.rules.transfer_hop(&self.devices[device.index()]));
     }
 }
