@@ -23,10 +23,10 @@ def ratios(
     measured: str = "measured_ns",
     where: Callable[[Row], bool] = lambda _: True,
 ) -> list[float]:
-    """Predicted over measured. Of a file that has held-out rows, only those count."""
+    """Predicted over measured. Of a file with rows that are or were held out, only those count."""
     with (ROOT / "results" / path).open(newline="") as file:
         rows = list(csv.DictReader(file))
-    held_out = [row for row in rows if row.get("set", "").startswith("held")]
+    held_out = [row for row in rows if row.get("set", "").startswith(("held", "looked"))]
     timed = [row for row in held_out or rows if row[predicted] and float(row[measured] or 0) > 0]
     return [float(row[predicted]) / float(row[measured]) for row in timed if where(row)]
 

@@ -188,7 +188,14 @@ impl RequestRun {
 
 impl Schedule {
     /// Every group that took a slot, by launch and linear id, each followed by its discarded runs.
+    #[inline(never)]
     pub fn groups(&self) -> impl Iterator<Item = GroupRun> + '_ {
+        // Behind a pointer, it is compiled here and not in a caller that is built without optimising.
+        let groups: Box<dyn Iterator<Item = GroupRun> + Send + Sync> = Box::new(self.each_group());
+        groups
+    }
+
+    fn each_group(&self) -> impl Iterator<Item = GroupRun> + '_ {
         (0..).zip(&self.launches).flat_map(move |(launch, run)| {
             (0..run.range.groups() as u32).flat_map(move |group| {
                 let id = GroupId(run.first.0 + group);

@@ -7,8 +7,8 @@ use std::sync::{Arc, OnceLock};
 use dovetail_ir::analysis::{self, Effects};
 use dovetail_ir::pointer::GLOBALS_START;
 use dovetail_ir::{
-    ConstantData, Flow, Function, Module, Parameter, ParameterKind, Relocation, Space, Ty, access,
-    price,
+    ConstantData, Flow, Function, Module, Op, Parameter, ParameterKind, Relocation, Space, Ty,
+    access, price,
 };
 use dovetail_model::{Code as Source, Error, KernelInfo, Result};
 
@@ -244,6 +244,9 @@ impl Program {
             float_atomics: executable.float_atomics,
             instructions: executable.instructions,
             global_atomics: effects.global_atomics,
+            prints: function
+                .instructions()
+                .any(|it| matches!(function[it].op, Op::Printf | Op::PrintList)),
             enqueues: !effects.children.is_empty(),
             files: module.files.clone(),
             outline: executable.outline.clone(),

@@ -176,6 +176,8 @@ pub struct KernelInfo {
     pub global_atomics: bool,
     /// Whether some of them work on floating-point numbers.
     pub float_atomics: bool,
+    /// Whether it has a call of `printf`.
+    pub prints: bool,
     /// Whether it enqueues children.
     pub enqueues: bool,
     /// The source files, the main one first.

@@ -61,7 +61,7 @@ pub struct RecordingFile {
 }
 
 /// The digest of the stored types' layout. It takes long to work out, so a test keeps it current.
-const LAYOUT: &str = "5bede888f6939340";
+const LAYOUT: &str = "826940b1839110ab";
 
 fn too_large(what: &str, limits: Limits) -> Error {
     Error::input(Limits::refusal(what, "recorded_bytes", limits.recorded_bytes))

@@ -3,7 +3,7 @@
 use dovetail_model::Shape;
 
 use super::demand::{Activity, Traffic};
-use super::extent::SECTOR;
+use super::extent::{Extent, SECTOR};
 
 /// An extent has no gaps if its bursts hold at most so many times its bytes.
 const DENSE: f32 = 1.3;
@@ -74,6 +74,18 @@ pub(super) struct Misses {
     pub atomic_range: f32,
 }
 
+fn is_updated(extent: &Extent) -> bool {
+    extent.loaded && extent.stored && !extent.atomic
+}
+
+/// The most that stores of so many `bytes` can have changed of the extents that are also loaded.
+fn changed_share(bytes: f32, extents: &[Extent]) -> f32 {
+    let only_stored: f32 =
+        extents.iter().filter(|it| it.stored && !it.loaded).map(|it| it.bytes).sum();
+    let updated: f32 = extents.iter().filter(|it| is_updated(it)).map(|it| it.bytes).sum();
+    ((bytes - only_stored) / updated.max(1.0)).clamp(0.0, 1.0)
+}
+
 /// What `passages`, one for each extent, come to.
 pub(super) fn misses(
     shape: &Shape,
@@ -84,6 +96,7 @@ pub(super) fn misses(
 ) -> (Misses, Traffic) {
     let mut misses = Misses::default();
     let line_sectors = profile.sectors_in_line();
+    let changed = changed_share(profile.sectors_stored * SECTOR as f32, extents);
     let (mut distinct, mut memory, mut table, mut only_loaded) = (0.0, 0.0, 0.0, 0.0);
     for (extent, passage) in extents.iter().zip(passages) {
         let Passage { held, arrived, missed, evicted, atomic_range, .. } = *passage;
@@ -110,15 +123,17 @@ pub(super) fn misses(
             misses.from_memory += far.min(near);
             misses.from_memory_scattered += far.min(near) * scattered;
         }
-        let written = extent.stored || extent.atomic;
-        match (extent.scattered, written) {
-            (true, true) => misses.memory_stores += read / 64.0,
-            (true, false) => misses.memory_loads += read / 64.0,
-            (false, _) => {
-                let is_read = extent.loaded || extent.atomic || extent.partial;
-                misses.memory_read += read * f32::from(is_read);
-                misses.memory_written += missed * f32::from(written);
-            }
+        let written = match is_updated(extent) {
+            true => changed,
+            false => f32::from(extent.stored || extent.atomic),
+        };
+        if extent.scattered {
+            misses.memory_stores += read / 64.0 * written;
+            misses.memory_loads += read / 64.0 * (1.0 - written);
+        } else {
+            let is_read = extent.loaded || extent.atomic || extent.partial;
+            misses.memory_read += read * f32::from(is_read);
+            misses.memory_written += missed * written;
         }
         misses.atomic_range += atomic_range;
     }

@@ -8,6 +8,12 @@ const KERNELS: &str = "
 kernel void copy(global const float* in, global float* out, int stride) {
     out[get_global_id(0)] = in[get_global_id(0) * stride];
 }
+kernel void fold(global float* a, int parts) {
+    global float* own = a + get_group_id(0) * 256 * parts + get_local_id(0);
+    float sum = 0;
+    for (int k = 0; k < parts; k++) sum += own[k * 256];
+    *own = sum + 1;
+}
 kernel void banks(global float* out, int stride) {
     local float words[2048];
     int l = get_local_id(0);
@@ -53,6 +59,13 @@ fn a_stream_takes_its_bytes_over_the_bandwidth_and_a_stride_wastes_bursts() {
         let floor = f64::from(1 << 18) * bytes_each / 50.0;
         assert!((floor * 0.97..floor * 1.1).contains(time), "{time} for {floor}");
     }
+}
+
+#[test]
+fn a_kernel_that_works_in_place_writes_only_what_it_stores() {
+    let script = r#"q.launch(p.kernel("fold"), 1 << 18, 256, [floats("a", 8 << 18), 8]);"#;
+    let (time, floor) = (durations(script, SMALL)[0], f64::from(1 << 18) * (32.0 + 4.0) / 50.0);
+    assert!((floor * 0.97..floor * 1.1).contains(&time), "{time} for {floor}");
 }
 
 #[test]

@@ -34,23 +34,6 @@ pub fn words_of(offsets: &Warp, mask: u32) -> Warp {
     words
 }
 
-/// The distinct words of a private array that a warp goes to and, if it `stores`, those of each eight
-/// lanes, which share a sector.
-#[inline(always)]
-pub fn private_words(offsets: &Warp, mask: u32, stores: bool) -> [u32; 2] {
-    let distinct =
-        |keys: &Warp| nearest_before(keys).iter().map(|it| u32::from(*it != 0)).sum::<u32>();
-    let words = words_of(offsets, mask);
-    if !stores {
-        return [distinct(&words), 0];
-    }
-    let mut sectors = [0; WARP];
-    for lane in 0..WARP {
-        sectors[lane] = words[lane] << 4 | (lane as u32 / 8) << 2;
-    }
-    [distinct(&words), distinct(&words_of(&sectors, mask))]
-}
-
 #[inline(always)]
 pub fn most_on_one_address(offsets: &Warp, mask: u32) -> u32 {
     if mask & (mask - 1) == 0 {

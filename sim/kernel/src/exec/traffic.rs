@@ -7,7 +7,7 @@ use std::ops::AddAssign;
 use dovetail_model::Counters;
 
 use super::active::Active;
-use super::lanes_alike::{most_on_one_address, nearest_before, private_words, words_of};
+use super::lanes_alike::{most_on_one_address, nearest_before, words_of};
 use super::pattern::{Pattern, Rows, SPARSE};
 use crate::accelerators::{Accelerator, Switches};
 use crate::address_map::Store;
@@ -221,17 +221,18 @@ impl Analyser {
             return;
         }
         pattern.expand(active, offsets);
-        vectorised(
-            self.simd,
-            #[inline(always)]
-            || {
-                for (warp, mask) in active.masks() {
-                    let [words, sectors] = private_words(&offsets[warp], mask, stored > 0);
-                    counters.extra_passes += u64::from(words - 1);
-                    counters.private_sectors_stored += u64::from(sectors) * stored;
-                }
-            },
-        );
+        for (warp, mask) in active.masks() {
+            let (mut words, mut sectors) = (0, 0);
+            self.stamp += 1;
+            for lane in bits(mask) {
+                let quarters = self.slot(offsets[warp][lane] / 4);
+                words += u64::from(*quarters == 0);
+                sectors += u64::from(*quarters >> (lane / 8) == 0);
+                *quarters |= 1 << (lane / 8);
+            }
+            counters.extra_passes += words - 1;
+            counters.private_sectors_stored += sectors * stored;
+        }
     }
 
     /// Counts an atomic, whose offsets must be listed. The `idle` warps change nothing.

@@ -110,6 +110,9 @@ pub(super) fn doubts(pass: &Pass, used: &[&Device]) -> Vec<String> {
     if recorded.iter().any(|launch| launch.order_dependent) {
         doubts.push("some kernels' work depends on the order of their groups".to_owned());
     }
+    if recorded.iter().any(|launch| launch.work.shape().kernel.prints) {
+        doubts.push("the time of a kernel's printf is left out".to_owned());
+    }
     let is_programmatic = uses(pass, &[Mechanism::Prelaunch, Mechanism::LaunchFlags])
         || recorded.iter().any(|launch| launch.work.is_programmatic());
     let without = used.iter().find(|device| is_programmatic && !device.programmatic_launch);

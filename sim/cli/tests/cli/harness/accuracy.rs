@@ -70,3 +70,19 @@ fn every_report_says_when_a_device_was_not_measured() {
     assert_eq!(report("--device h100:units=8")["device_origin"], "changed");
     assert!(report("--device ideal")["expected_error"].is_null());
 }
+
+#[test]
+fn a_kernel_that_prints_is_doubted() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "k.rhai",
+        r#"queue().launch(build("k.cl").kernel("k"), 1, 1, [zeros("a", "i32", 1)]);"#,
+    );
+    for (body, doubts) in [("*a = 1;", 0), (r#"if (*a) printf("%d", *a);"#, 1)] {
+        scratch.write("k.cl", format!("kernel void k(global int* a) {{ {body} }}"));
+        let report = scratch.report("--workload k.rhai --policy barrier");
+        let found = report["accuracy"]["doubts"].as_array().unwrap();
+        assert_eq!(found.len(), doubts);
+        assert!(found.iter().all(|it| it.to_string().contains("printf")));
+    }
+}

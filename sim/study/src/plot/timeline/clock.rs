@@ -30,8 +30,16 @@ impl Clock {
 
     /// Pixels from the axis's left end.
     pub fn offset(self, time: Time) -> f64 {
-        let inside = time.clamp(self.start, self.end) - self.start;
-        inside.0 as f64 / (self.end - self.start).0 as f64 * self.width
+        // Plain integers, since this runs for every group in a crate that is not optimised.
+        let (time, start, end) = (time.0, self.start.0, self.end.0);
+        let inside = if time < start {
+            start
+        } else if time > end {
+            end
+        } else {
+            time
+        };
+        (inside - start) as f64 / (end - start) as f64 * self.width
     }
 
     /// The pixels that are shown of the time in between.
@@ -41,7 +49,7 @@ impl Clock {
 
     /// Whether any of the time in between is shown.
     pub fn shows(self, from: Time, to: Time) -> bool {
-        from <= self.end && self.start <= to
+        from.0 <= self.end.0 && self.start.0 <= to.0
     }
 
     pub fn columns(self) -> usize {
@@ -51,12 +59,18 @@ impl Clock {
     /// Adds `level` to the columns in between. A running sum of `steps` then gives each column's mean,
     /// so that a long stretch costs no more than a short one.
     pub fn add(self, steps: &mut Vec<f64>, [from, to]: [Time; 2], level: f64) {
-        steps.resize(self.columns() + 2, 0.0);
-        for (time, change) in [(from, level), (to, -level)] {
-            let offset = self.offset(time);
-            steps[offset as usize] += change * (1.0 - offset.fract());
-            steps[offset as usize + 1] += change * offset.fract();
+        if steps.is_empty() {
+            steps.resize(self.columns() + 2, 0.0);
         }
+        let steps = &mut steps[..];
+        let mut step = |time: Time, change: f64| {
+            let offset = self.offset(time);
+            let (column, fraction) = (offset as usize, offset - offset as usize as f64);
+            steps[column] += change * (1.0 - fraction);
+            steps[column + 1] += change * fraction;
+        };
+        step(from, level);
+        step(to, -level);
     }
 
     /// Turns such steps into the columns' means.

@@ -156,13 +156,20 @@ impl Colours {
             };
             legend.push((name, Swatch::Blocks((0..launches(None)).map(Colour::series).collect())));
         }
-        let groups = || tracks.iter().flat_map(|track| track.schedule.groups());
-        if groups().any(|group| group.wait[0] < group.wait[1]) {
+        let (mut waits, mut starts_late, mut is_discarded) = (false, false, false);
+        for track in tracks {
+            for group in track.schedule.groups() {
+                waits |= group.wait[0].0 < group.wait[1].0;
+                starts_late |= group.dispatch.0 < group.start.0;
+                is_discarded |= group.discarded;
+            }
+        }
+        if waits {
             legend.push(("in a slot, waiting".to_owned(), Swatch::Blocks(vec![WAITING])));
-        } else if groups().any(|group| group.dispatch < group.start) {
+        } else if starts_late {
             legend.push(("in a slot, not yet running".to_owned(), Swatch::Blocks(vec![WAITING])));
         }
-        if groups().any(|group| group.discarded) {
+        if is_discarded {
             legend.push(("discarded".to_owned(), Swatch::Blocks(vec![DISCARDED])));
         }
         legend

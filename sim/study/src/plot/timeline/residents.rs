@@ -1,5 +1,7 @@
 //! The number of resident groups over time, stacked by launch.
 
+use dovetail_model::Time;
+
 use super::Track;
 use super::clock::Clock;
 use super::colours::{Colours, DISCARDED, WAITING};
@@ -26,13 +28,16 @@ impl Residents {
         let mut devices = vec![vec![Vec::new(); colours.len()]; track.devices.len()];
         for group in track.schedule.groups() {
             let running = if group.discarded { discarded } else { bands[group.launch as usize] };
-            let times = [group.dispatch, group.start, group.wait[0], group.wait[1], group.end];
-            for (at, band) in [waiting, running, waiting, running].into_iter().enumerate() {
-                let (from, to) = (times[at], times[at + 1]);
-                if from < to && clock.shows(from, to) {
-                    clock.add(&mut devices[group.device.index()][band], [from, to], 1.0);
+            let own = &mut devices[group.device.index()];
+            let mut add = |band: usize, from: Time, to: Time| {
+                if from.0 < to.0 && clock.shows(from, to) {
+                    clock.add(&mut own[band], [from, to], 1.0);
                 }
-            }
+            };
+            add(waiting, group.dispatch, group.start);
+            add(running, group.start, group.wait[0]);
+            add(waiting, group.wait[0], group.wait[1]);
+            add(running, group.wait[1], group.end);
         }
         devices.iter_mut().flatten().for_each(|steps| clock.sum(steps));
         let launches = track.schedule.launches().iter();

@@ -17,6 +17,10 @@ pub(super) struct Traffic(Vec<[Vec<f64>; 2]>);
 impl Traffic {
     pub fn new(track: &Track, clock: Clock) -> Traffic {
         let mut devices = vec![<[Vec<f64>; 2]>::default(); track.devices.len()];
+        let launches = track.schedule.launches();
+        if launches.iter().all(|it| it.traffic.shared_cache + it.traffic.memory == 0) {
+            return Traffic(devices);
+        }
         for (group, rates) in rates(track.schedule) {
             let sources = devices[group.device.index()].iter_mut().zip(rates);
             for (steps, rate) in sources.filter(|(_, rate)| *rate > 0.0) {
