@@ -34,7 +34,8 @@ def test_python_has_all_that_rust_has(kind, file):
     source = (ROOT / "sim" / "engine" / "src" / file).read_text()
     if kind is Policy:
         trait = source.split("pub trait Policy {")[1].split("\n}")[0]
-        names = set(re.findall(r"fn (\w+)", trait)) - {"begin", "failure"}
+        # `ready_order` only makes a replay faster, and takes a Rust function.
+        names = set(re.findall(r"fn (\w+)", trait)) - {"begin", "failure", "ready_order"}
     else:
         names = set(re.findall(r"pub fn (\w+)", source))
     assert len(names) >= 5 and names <= set(dir(kind))
